@@ -1,0 +1,1 @@
+//! The switch in rust-hdl.

@@ -1,0 +1,1 @@
+//! An exact Verilog back end and a run-time module builder for rust-hdl.

@@ -1,0 +1,4 @@
+//! The cycle-accurate model of the switch, and the hosts and links around it.
+
+pub mod engine;
+pub mod frame;

@@ -1,0 +1,160 @@
+//! What a design file asks for, in base units and before any check.
+
+use crate::time::Picos;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The preset's name or the file's stem. It never reaches the Verilog.
+    pub name: String,
+    pub clock_hz: u64,
+    pub data_width_bits: u32,
+    pub buffer_bytes: u64,
+    /// `None` picks the smallest cell of at least 64 bytes that the ports and the data width allow.
+    pub cell_bytes: Option<u32>,
+    /// The longest frame taken, from its destination address up to, and not counting, its FCS.
+    pub mtu_bytes: u32,
+    /// The period of the tick that ageing and the watchdog count.
+    pub tick: Picos,
+    /// How many IPv6 extension headers the parser steps over.
+    pub ipv6_extension_depth: u32,
+    pub ports: Vec<Port>,
+    /// One for each priority.
+    pub classes: Vec<Class>,
+    pub classing: Classing,
+    pub bridge: Bridge,
+    /// `false` leaves the marker out of the hardware.
+    pub ecn: bool,
+    /// `None` leaves flow control out of the hardware, and every priority is then lossy.
+    pub pfc: Option<Pfc>,
+    /// `None` leaves the watchdog out of the hardware, as does leaving out `pfc`.
+    pub watchdog: Option<Watchdog>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Port {
+    pub rate_bps: u64,
+    pub cable_millimetres: u64,
+    pub trust: Trust,
+    pub shaper: Option<Shaper>,
+    /// Bit N makes priority N lossless on this port: it sends pauses and obeys them.
+    pub lossless: u8,
+    pub pause: PauseKind,
+}
+
+/// Where a port takes an IP frame's priority from. Other frames always go by PCP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Dscp,
+    Pcp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PauseKind {
+    /// 802.1Qbb: each priority pauses by itself.
+    Priority,
+    /// 802.3x: the whole link pauses.
+    Link,
+}
+
+/// A limit on what a port sends, counting preamble, FCS and gap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shaper {
+    pub rate_bps: u64,
+    pub burst_bytes: u32,
+}
+
+/// How one priority is queued, on every port.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Class {
+    /// Strict priorities go before weighted ones, the highest first.
+    pub strict: bool,
+    /// Its share against other weighted priorities, 1 to 127.
+    pub weight: u32,
+    /// A lossy queue may hold up to 2^`alpha_log2` times the free part of the lossy pool: -7 to 3.
+    pub alpha_log2: i32,
+    pub marking: Option<Marking>,
+}
+
+/// The line that gives a frame's chance of being picked from the bytes queued behind it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Marking {
+    pub kmin_bytes: u64,
+    pub kmax_bytes: u64,
+    /// The chance at `kmax_bytes`, 0 to 1.
+    pub pmax: f64,
+    /// A picked frame that is ECN-capable gets CE.
+    pub mark: bool,
+    /// A picked lossy frame that is not ECN-capable is dropped.
+    pub wred: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Classing {
+    /// Priority by DSCP.
+    pub dscp: [u8; 64],
+    /// Priority by the outer tag's PCP. An untagged frame has PCP 0.
+    pub pcp: [u8; 8],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bridge {
+    /// Size of the MAC table, a power of two.
+    pub entries: u32,
+    pub learning: bool,
+    /// `None` keeps learned addresses for ever. In nanoseconds, since days would overflow picoseconds.
+    pub ageing_nanos: Option<u64>,
+    pub statics: Vec<StaticAddress>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StaticAddress {
+    /// The first byte on the wire is bits 47 to 40.
+    pub mac: u64,
+    /// Where frames for it go. With no port they are dropped.
+    pub ports: Vec<usize>,
+}
+
+/// Thresholds are for each port and lossless priority, in bytes of whole cells.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pfc {
+    /// `None` shares out half of what headroom leaves of the buffer.
+    pub xoff_bytes: Option<u64>,
+    /// `None` is two longest frames below XOFF, and at least half of it.
+    pub xon_bytes: Option<u64>,
+    /// `None` is the computed figure.
+    pub headroom_bytes: Option<u64>,
+    /// Allows `headroom_bytes` below the computed figure.
+    pub accept_loss: bool,
+    /// The time that an XOFF asks for.
+    pub quanta: u32,
+    /// Delay through this switch's MAC and PHY, receive and transmit together.
+    pub mac_latency: Picos,
+    /// Source address of port 0's pause frames. Port N adds N.
+    pub source_mac: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Watchdog {
+    pub action: WatchdogAction,
+    pub detect: Picos,
+    pub restore: Picos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WatchdogAction {
+    /// Built, but idle until a register turns it on.
+    Off,
+    Drop,
+    Forward,
+    Alert,
+}
+
+/// Why settings cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}: {reason}; {cure}")]
+pub struct Refusal {
+    /// The dotted key of the design file that is at fault, such as `clock` or `port.2.rate`.
+    pub key: String,
+    pub reason: String,
+    pub cure: String,
+}

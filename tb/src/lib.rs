@@ -1,0 +1,1 @@
+//! The Verilator engine and lockstep comparison.
