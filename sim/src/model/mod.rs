@@ -1,0 +1,3 @@
+//! The cycle-accurate model of the switch.
+
+pub mod parser;

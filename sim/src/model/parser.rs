@@ -1,0 +1,225 @@
+//! Finds the headers of a frame and reads their fields, by the rules in `docs/parser.md`.
+
+use roce_spec::headers::{
+    ARP_ADDRESS_LENGTHS, Derived, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, FIRST_TAG_OFFSET,
+    Field, Header, IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT, PROTOCOL_TCP, PROTOCOL_UDP, Source,
+    UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers,
+};
+use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
+
+use crate::frame::Frame;
+
+/// Where the headers of one frame are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Headers {
+    /// A bit for each valid header.
+    valid: u32,
+    offsets: [u16; Header::COUNT],
+    ethertype: u16,
+    tags: u8,
+    /// DSCP and ECN.
+    traffic_class: u8,
+    truncated: bool,
+    payload: Payload,
+}
+
+/// What an IP header, with its options or extension headers, says of the bytes after it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Payload {
+    protocol: u8,
+    fragment: bool,
+    later_fragment: bool,
+    too_deep: bool,
+}
+
+/// Finds the headers of `frame`, stepping over at most `ipv6_extension_depth` IPv6 extension headers.
+pub fn parse(frame: &Frame, ipv6_extension_depth: u32) -> Headers {
+    let mut headers = Headers::default();
+    if !headers.accept(frame, Header::Ethernet, 0) {
+        return headers;
+    }
+    headers.read_tags(frame);
+    let offset = headers.ip_offset();
+    match headers.ethertype {
+        ETHERTYPE_IPV4 => headers.read_ipv4(frame, offset),
+        ETHERTYPE_IPV6 => headers.read_ipv6(frame, offset, ipv6_extension_depth),
+        ETHERTYPE_ROCE_V1 => headers.read_grh(frame, offset),
+        ETHERTYPE_ARP if word_at(frame, offset + 4) == ARP_ADDRESS_LENGTHS => {
+            headers.accept(frame, Header::Arp, offset);
+        }
+        ETHERTYPE_MAC_CONTROL if headers.tags == 0 => {
+            headers.accept(frame, Header::Control, offset);
+        }
+        _ => {}
+    }
+    headers
+}
+
+impl Headers {
+    /// The value of `field` in the frame that was parsed.
+    #[inline]
+    pub fn field(&self, frame: &Frame, field: Field) -> u128 {
+        match field.source() {
+            Source::Valid(header) => self.has(header).into(),
+            Source::Bits { header, first_bit, bits } => self.offset(header).map_or(0, |offset| {
+                let window = u128::from_be_bytes(frame.bytes_at(offset + first_bit as usize / 8));
+                window << (first_bit % 8) >> (u128::BITS - bits)
+            }),
+            Source::Derived(derived) => self.derived(derived).into(),
+        }
+    }
+
+    /// Where `header` starts, if it is valid.
+    #[inline]
+    pub fn offset(&self, header: Header) -> Option<usize> {
+        self.has(header).then(|| self.offsets[header as usize].into())
+    }
+
+    /// Where the bytes after the tags and the EtherType start, whether or not they are IP.
+    #[inline]
+    pub fn ip_offset(&self) -> usize {
+        size(Header::Ethernet) + size(Header::Vlan) * usize::from(self.tags)
+    }
+
+    #[inline]
+    fn has(&self, header: Header) -> bool {
+        self.valid >> header as u32 & 1 == 1
+    }
+
+    #[inline]
+    fn derived(&self, derived: Derived) -> u16 {
+        match derived {
+            Derived::EthType => self.ethertype,
+            Derived::VlanCount => self.tags.into(),
+            Derived::IpValid => (self.has(Header::Ipv4) || self.has(Header::Ipv6)).into(),
+            Derived::IpDscp => (self.traffic_class >> 2).into(),
+            Derived::IpEcn => (self.traffic_class & 3).into(),
+            Derived::IpTruncated => self.truncated.into(),
+            Derived::IpProtocol => self.payload.protocol.into(),
+            Derived::IpFragment => self.payload.fragment.into(),
+            Derived::IpLaterFragment => self.payload.later_fragment.into(),
+            Derived::Ipv6TooDeep => self.payload.too_deep.into(),
+        }
+    }
+
+    /// Marks `header` valid at `offset`, unless the frame ends too soon for it.
+    fn accept(&mut self, frame: &Frame, header: Header, offset: usize) -> bool {
+        match u16::try_from(offset) {
+            Ok(start) if reaches(frame, offset + size(header)) => {
+                self.valid |= 1 << header as u32;
+                self.offsets[header as usize] = start;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn read_tags(&mut self, frame: &Frame) {
+        let mut offset = FIRST_TAG_OFFSET as usize;
+        for tag in [Header::Vlan, Header::InnerVlan] {
+            if !VLAN_ETHERTYPES.contains(&word_at(frame, offset)) || !self.accept(frame, tag, offset) {
+                break;
+            }
+            self.tags += 1;
+            offset += size(tag);
+        }
+        self.ethertype = word_at(frame, offset);
+    }
+
+    fn read_ipv4(&mut self, frame: &Frame, offset: usize) {
+        let [first, traffic_class] = frame.bytes_at(offset);
+        let header_bytes = 4 * usize::from(first & 0xf);
+        if first >> 4 != 4 || header_bytes < size(Header::Ipv4) || !self.accept(frame, Header::Ipv4, offset) {
+            return;
+        }
+        self.traffic_class = traffic_class;
+        self.truncated = !reaches(frame, offset + usize::from(word_at(frame, offset + 2)));
+        let flags_and_offset = word_at(frame, offset + 6);
+        let payload = Payload {
+            protocol: byte_at(frame, offset + 9),
+            fragment: flags_and_offset & 0x3fff != 0,
+            later_fragment: flags_and_offset & 0x1fff != 0,
+            too_deep: false,
+        };
+        self.read_transport(frame, offset + header_bytes, payload);
+    }
+
+    fn read_ipv6(&mut self, frame: &Frame, start: usize, depth: u32) {
+        let first = word_at(frame, start);
+        if first >> 12 != 6 || !self.accept(frame, Header::Ipv6, start) {
+            return;
+        }
+        let mut offset = start + size(Header::Ipv6);
+        self.traffic_class = (first >> 4) as u8;
+        self.truncated = !reaches(frame, offset + usize::from(word_at(frame, start + 4)));
+        let mut payload = Payload { protocol: byte_at(frame, start + 6), ..Payload::default() };
+        let mut stepped = 0;
+        while IPV6_EXTENSIONS.contains(&payload.protocol) && !payload.later_fragment {
+            if stepped == depth {
+                payload.too_deep = true;
+                break;
+            }
+            let [next, mut extra_units] = frame.bytes_at(offset);
+            if payload.protocol == PROTOCOL_IPV6_FRAGMENT {
+                let offset_and_flags = word_at(frame, offset + 2);
+                payload.later_fragment = offset_and_flags >> 3 != 0;
+                payload.fragment |= payload.later_fragment || offset_and_flags & 1 == 1;
+                extra_units = 0;
+            }
+            payload.protocol = next;
+            offset += 8 * (1 + usize::from(extra_units));
+            stepped += 1;
+        }
+        self.read_transport(frame, offset, payload);
+    }
+
+    fn read_grh(&mut self, frame: &Frame, offset: usize) {
+        let valid = byte_at(frame, offset) >> 4 == 6 && self.accept(frame, Header::Grh, offset);
+        if valid && byte_at(frame, offset + 6) == PROTOCOL_BTH {
+            self.read_roce(frame, offset + size(Header::Grh));
+        }
+    }
+
+    fn read_transport(&mut self, frame: &Frame, offset: usize, payload: Payload) {
+        if !reaches(frame, offset) {
+            return;
+        }
+        self.payload = payload;
+        let header = match payload.protocol {
+            _ if payload.later_fragment => return,
+            PROTOCOL_TCP => Header::Tcp,
+            PROTOCOL_UDP => Header::Udp,
+            _ => return,
+        };
+        let valid = self.accept(frame, header, offset);
+        if valid && header == Header::Udp && word_at(frame, offset + 2) == UDP_PORT_ROCE_V2 {
+            self.read_roce(frame, offset + size(Header::Udp));
+        }
+    }
+
+    fn read_roce(&mut self, frame: &Frame, mut offset: usize) {
+        let extensions = extension_headers(byte_at(frame, offset));
+        for &header in [Header::Bth].iter().chain(extensions) {
+            if !self.accept(frame, header, offset) {
+                return;
+            }
+            offset += size(header);
+        }
+    }
+}
+
+fn size(header: Header) -> usize {
+    header.bytes() as usize
+}
+
+fn reaches(frame: &Frame, end: usize) -> bool {
+    end <= frame.length() as usize
+}
+
+fn byte_at(frame: &Frame, offset: usize) -> u8 {
+    u8::from_be_bytes(frame.bytes_at(offset))
+}
+
+fn word_at(frame: &Frame, offset: usize) -> u16 {
+    u16::from_be_bytes(frame.bytes_at(offset))
+}
