@@ -3,5 +3,7 @@
 
 pub mod headers;
 pub mod settings;
+pub mod source;
 pub mod time;
+pub mod units;
 pub mod wire;

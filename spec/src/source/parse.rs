@@ -1,0 +1,120 @@
+//! Turns a file, as any editor saves it, into a tree of [`Node`]s.
+
+use super::error::{InputError, Place, Source};
+use super::{Node, Value};
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+const MAX_FILE_MIB: u64 = 16;
+
+impl Node {
+    /// Reads a TOML file in UTF-8, UTF-16 or Latin-1, with any line ending.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        let limit = MAX_FILE_MIB << 20;
+        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
+            let cure = match error.kind() {
+                ErrorKind::IsADirectory => "name a TOML file, not a folder",
+                _ => "check the path and the file's permissions",
+            };
+            InputError::new(&name, format!("cannot be read: {error}"), cure)
+        })?;
+        if bytes.len() as u64 > limit {
+            return Err(InputError::new(name, format!("is larger than {MAX_FILE_MIB} MiB"), "name a TOML file"));
+        }
+        let text = decode(bytes);
+        if text.contains('\0') {
+            return Err(InputError::new(name, "is not a text file", "name a TOML file, saved as UTF-8"));
+        }
+        parse_document(name, &text, path.parent().unwrap_or(path).into())
+    }
+
+    /// Parses text that has no file, which errors call `name`.
+    pub fn parse(name: &str, text: &str) -> Result<Self, InputError> {
+        parse_document(name.into(), text, PathBuf::new())
+    }
+}
+
+fn decode(bytes: Vec<u8>) -> String {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().map(|&b| char::from(b)).collect()),
+    }
+}
+
+fn parse_document(name: String, text: &str, folder: PathBuf) -> Result<Node, InputError> {
+    // Text pasted from a web page has no-break spaces.
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let source = Arc::new(Source { name, text, folder, is_override: false });
+    let whole = Place { source: source.clone(), span: None };
+    let table = DeTable::parse(&source.text).map_err(|error| syntax_error(&whole, &error))?;
+    let mut root =
+        Node { value: Value::Table(Vec::new()), key: String::new(), place: whole.clone(), key_place: whole, layer: 0 };
+    root.value = convert(&root, &DeValue::Table(table.into_inner()))?;
+    Ok(root)
+}
+
+fn syntax_error(whole: &Place, error: &toml::de::Error) -> InputError {
+    let text = &whole.source.text;
+    let start = error.span().and_then(|span| text.get(..span.start)).map_or(0, |s| s.rfind('\n').map_or(0, |n| n + 1));
+    let line = text[start..].lines().next().unwrap_or_default();
+    let value = line.split('#').next().and_then(|code| code.split_once('=')).map(|(_, value)| value.trim());
+    let cure = match value {
+        _ if error.message().contains("duplicate") => "give each key and each [table] once".into(),
+        _ if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => "use plain quotes: \"...\"".into(),
+        Some(value) if value.eq_ignore_ascii_case("true") || value.eq_ignore_ascii_case("false") => {
+            format!("write {} in lower case", value.to_lowercase())
+        }
+        Some(value) if !value.is_empty() && !value.contains(['"', '\'', '[', '{']) => {
+            format!("put text, and numbers with units, in quotes: \"{value}\"")
+        }
+        Some(value) if value.contains('\\') => "write paths with / or in single quotes".into(),
+        _ => "write `key = value` lines and `[table]` headings, and close every quote and bracket".into(),
+    };
+    let place = Place { source: whole.source.clone(), span: error.span() };
+    place.error(format!("not valid TOML: {}", error.message()), cure)
+}
+
+/// Converts `value` for `node`, which already has its key and place.
+pub(super) fn convert(node: &Node, value: &DeValue) -> Result<Value, InputError> {
+    Ok(match value {
+        DeValue::String(text) => Value::Text(text.to_string()),
+        DeValue::Datetime(time) => Value::Text(time.to_string()),
+        DeValue::Boolean(flag) => Value::Boolean(*flag),
+        DeValue::Float(number) => Value::Float(number.as_str().into()),
+        DeValue::Integer(number) => Value::Integer(
+            i128::from_str_radix(number.as_str(), number.radix())
+                .map_err(|_| node.error("the number is too large", "write a smaller one"))?,
+        ),
+        DeValue::Array(items) => {
+            let children = items.iter().enumerate().map(|(index, item)| child(node, &index.to_string(), None, item));
+            Value::List(children.collect::<Result<_, _>>()?)
+        }
+        DeValue::Table(table) => {
+            let mut entries: Vec<_> = table.iter().collect();
+            entries.sort_by_key(|(key, _)| key.span().start);
+            let children = entries.into_iter().map(|(key, value)| {
+                let name = key.get_ref().to_string();
+                child(node, &name, Some(node.place.at(key.span())), value).map(|child| (name, child))
+            });
+            Value::Table(children.collect::<Result<_, _>>()?)
+        }
+    })
+}
+
+fn child(parent: &Node, name: &str, key_place: Option<Place>, value: &Spanned<DeValue>) -> Result<Node, InputError> {
+    let mut node = parent.empty_table(name);
+    node.place = parent.place.at(value.span());
+    node.key_place = key_place.unwrap_or_else(|| node.place.clone());
+    node.value = convert(&node, value.get_ref())?;
+    Ok(node)
+}
