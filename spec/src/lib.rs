@@ -1,7 +1,14 @@
 //! The facts that the hardware and the model share: design files, sizes and latencies, the register map, table
 //! programs and wire formats. Nothing here says how the switch behaves.
 
+pub mod buffer_plan;
+pub mod counters;
+pub mod design;
+pub mod geometry;
 pub mod headers;
+pub mod program;
+pub mod registers;
+pub mod schedule;
 pub mod settings;
 pub mod source;
 pub mod time;

@@ -158,3 +158,9 @@ pub struct Refusal {
     pub reason: String,
     pub cure: String,
 }
+
+impl Refusal {
+    pub(crate) fn new(key: impl Into<String>, reason: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self { key: key.into(), reason: reason.into(), cure: cure.into() }
+    }
+}

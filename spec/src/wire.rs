@@ -47,3 +47,15 @@ pub fn reaction_quanta(bits_per_second: u64) -> u32 {
     ];
     BY_MEGABITS.iter().find(|(megabits, _)| bits_per_second <= megabits * 1_000_000).map_or(905, |&(_, quanta)| quanta)
 }
+
+/// The bit of a MAC address that marks multicast and broadcast.
+pub const GROUP_BIT: u64 = 1 << 40;
+
+pub fn is_group_address(mac: u64) -> bool {
+    mac & GROUP_BIT != 0
+}
+
+/// A MAC address as people write it.
+pub fn mac_text(mac: u64) -> String {
+    mac.to_be_bytes()[2..].iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
+}

@@ -1,0 +1,102 @@
+//! The 64-bit counters of each port and queue.
+
+use crate::settings::Settings;
+
+macro_rules! counters {
+    ($($variant:ident $name:literal $scope:ident $slot:literal $feature:ident $doc:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Counter { $(#[doc = $doc] $variant,)* }
+
+        impl Counter {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $doc,)* }
+            }
+
+            fn place(self) -> (Scope, u32, Feature) {
+                match self { $(Self::$variant => (Scope::$scope, $slot, Feature::$feature),)* }
+            }
+        }
+    };
+}
+
+#[derive(PartialEq)]
+enum Scope {
+    Port,
+    Queue,
+}
+
+/// The part of a design without which a register or counter is left out.
+#[derive(Clone, Copy)]
+pub(crate) enum Feature {
+    Always,
+    Ecn,
+    Pfc,
+    Watchdog,
+}
+
+impl Feature {
+    pub(crate) fn is_in(self, settings: &Settings) -> bool {
+        match self {
+            Self::Always => true,
+            Self::Ecn => settings.ecn,
+            Self::Pfc => settings.pfc.is_some(),
+            Self::Watchdog => settings.watchdog.is_some(),
+        }
+    }
+}
+
+counters! {
+    RxFrames "rx_frames" Port 0 Always "Frames that came in, whatever became of them.";
+    RxBytes "rx_bytes" Port 1 Always "Bytes of the frames that came in whole, sound and of a legal length.";
+    RxControl "rx_control" Port 2 Always "MAC control frames, which end at the port.";
+    DropNotReady "drop_not_ready" Port 3 Always "Frames that began before `ready`.";
+    DropBad "drop_bad" Port 4 Always "Frames with `tuser` set on their last beat, or with a gap in `tkeep`.";
+    DropRunt "drop_runt" Port 5 Always "Frames of under 60 bytes.";
+    DropOversize "drop_oversize" Port 6 Always "Frames longer than the MTU.";
+    DropBacklog "drop_backlog" Port 7 Always "Frames that the ingress FIFO had no room for, but for those of the next counter.";
+    DropBacklogLossless "drop_backlog_lossless" Port 8 Pfc "Guarded frames that the ingress FIFO had no room for.";
+    DropReserved "drop_reserved" Port 9 Always "Frames for 01:80:c2:00:00:0x.";
+    DropTable "drop_table" Port 10 Always "Frames that a table's action dropped.";
+    DropNoPort "drop_no_port" Port 11 Always "Frames with nowhere to go but back, or to ports whose link is down.";
+    RoceDropBacklog "roce_drop_backlog" Port 12 Always "The RoCE frames among the two backlog counters.";
+    RoceDropBuffer "roce_drop_buffer" Port 13 Always "RoCE frames from this port that lost a copy to `drop_full` or `drop_headroom`.";
+    LearnFailed "learn_failed" Port 14 Always "Frames that were not learned from because every place for their key was taken.";
+    TxControl "tx_control" Port 15 Pfc "Pause and PFC frames sent.";
+    TxPause "tx_pause" Port 16 Pfc "The frames of `tx_control` that ask for a pause, and not only for an end to one.";
+    DropLinkDown "drop_link_down" Port 17 Always "Queued frames thrown away because this port's link went down.";
+    TxFrames "tx_frames" Queue 0 Always "Frames sent from this queue.";
+    TxBytes "tx_bytes" Queue 1 Always "Bytes of those frames.";
+    DropFull "drop_full" Queue 2 Always "Lossy frames for this queue that found it at its threshold, or the pool full.";
+    DropHeadroom "drop_headroom" Queue 3 Pfc "Lossless frames that came in on this port and priority and found its headroom spent.";
+    DropWred "drop_wred" Queue 4 Ecn "Lossy frames, not ECN-capable, that WRED dropped from this queue.";
+    DropWatchdog "drop_watchdog" Queue 5 Watchdog "Frames in or for this queue that the watchdog dropped.";
+    EcnMarked "ecn_marked" Queue 6 Ecn "Frames from this queue whose ECN field was changed to CE.";
+    PauseSent "pause_sent" Queue 7 Pfc "Frames sent that ask this priority to pause.";
+    PauseReceived "pause_received" Queue 8 Pfc "Frames obeyed that ask this priority to pause.";
+    Storms "storms" Queue 9 Watchdog "Times that the watchdog found this queue stuck.";
+}
+
+impl Counter {
+    /// Whether each priority of a port has one.
+    pub fn is_per_queue(self) -> bool {
+        self.place().0 == Scope::Queue
+    }
+
+    /// Its position among the counters of its port or queue, which is the same in every design.
+    pub(crate) fn slot(self) -> u32 {
+        self.place().1
+    }
+
+    /// The counters that each port of this design has, with their queue: 0 for those of the whole port.
+    pub fn of_port(settings: &Settings) -> Vec<(Self, usize)> {
+        let queues = |counter: Self| 0..if counter.is_per_queue() { settings.classes.len() } else { 1 };
+        let built = Self::ALL.iter().copied().filter(|counter| counter.place().2.is_in(settings));
+        built.flat_map(|counter| queues(counter).map(move |queue| (counter, queue))).collect()
+    }
+}

@@ -1,0 +1,148 @@
+//! The range of every setting, and the checks that need no derived sizes.
+
+use crate::registers::{MIN_TICK_CYCLES, SHAPER_BURST_BITS};
+use crate::settings::{Class, Port, Refusal, Settings};
+use crate::time::{Clock, MILLISECOND, NANOSECOND};
+use crate::wire::{MAX_PRIORITIES, OVERHEAD_BYTES, QUANTUM_BYTES, RESERVED_ADDRESS_BASE, is_group_address};
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+pub(super) fn check(settings: &Settings) -> Result<(), Refusal> {
+    within("ports", settings.ports.len(), 2..=64, "")?;
+    within("priorities", settings.classes.len(), 1..=MAX_PRIORITIES, "")?;
+    within("clock", settings.clock_hz as f64 / 1e6, 1.0..=10_000.0, " MHz")?;
+    power_of_two("data_width", settings.data_width_bits, 16..=512, " bits")?;
+    within("mtu", settings.mtu_bytes, 128..=16_000, " bytes")?;
+    within("ipv6_extension_depth", settings.ipv6_extension_depth, 0..=8, "")?;
+    if let Some(cell_bytes) = settings.cell_bytes {
+        power_of_two("cell", cell_bytes, 16..=4096, " bytes")?;
+    }
+    for (number, port) in settings.ports.iter().enumerate() {
+        check_port(number, port, settings.classes.len())?;
+    }
+    for (priority, class) in settings.classes.iter().enumerate() {
+        check_class(priority, class)?;
+    }
+    for (table, priorities) in [("dscp", &settings.classing.dscp[..]), ("pcp", &settings.classing.pcp[..])] {
+        for (value, &priority) in priorities.iter().enumerate() {
+            priority_exists(&format!("classing.{table}.{value}"), priority.into(), settings.classes.len())?;
+        }
+    }
+    check_bridge(settings)?;
+    check_pfc(settings)?;
+    check_timers(settings)
+}
+
+fn check_port(number: usize, port: &Port, priorities: usize) -> Result<(), Refusal> {
+    let key = |name: &str| format!("port.{number}.{name}");
+    within(&key("rate"), port.rate_bps as f64 / 1e6, 10.0..=1_600_000.0, " Mb/s")?;
+    within(&key("cable"), port.cable_millimetres as f64 / 1e3, 0.0..=100_000.0, " m")?;
+    if let Some(highest) = port.lossless.checked_ilog2() {
+        priority_exists(&key("lossless"), highest as usize, priorities)?;
+    }
+    if let Some(shaper) = port.shaper {
+        within(&key("shaper"), shaper.rate_bps as f64 / 1e6, 1.0..=port.rate_bps as f64 / 1e6, " Mb/s")?;
+        within(&key("shaper_burst"), shaper.burst_bytes, 0..=1 << (SHAPER_BURST_BITS - 1), " bytes")?;
+    }
+    Ok(())
+}
+
+fn check_class(priority: usize, class: &Class) -> Result<(), Refusal> {
+    let key = |name: &str| format!("priority.{priority}.{name}");
+    within(&key("weight"), class.weight, 1..=127, "")?;
+    within(&key("alpha"), 2f64.powi(class.alpha_log2), 1.0 / 128.0..=8.0, "")?;
+    let Some(marking) = class.marking else { return Ok(()) };
+    within(&key("pmax"), marking.pmax * 100.0, 0.0..=100.0, "%")?;
+    if marking.kmin_bytes > marking.kmax_bytes {
+        let reason = format!("kmin, {} bytes, is above kmax, {} bytes", marking.kmin_bytes, marking.kmax_bytes);
+        return Err(Refusal::new(key("kmin"), reason, "lower kmin or raise kmax"));
+    }
+    Ok(())
+}
+
+fn check_bridge(settings: &Settings) -> Result<(), Refusal> {
+    power_of_two("bridge.entries", settings.bridge.entries, 8..=1 << 18, "")?;
+    let mut seen = std::collections::HashSet::new();
+    for address in &settings.bridge.statics {
+        let refuse = |problem: String, cure: &str| {
+            Err(Refusal::new("bridge.static", format!("{} {problem}", crate::wire::mac_text(address.mac)), cure))
+        };
+        if let Some(port) = address.ports.iter().find(|&&port| port >= settings.ports.len()) {
+            return refuse(format!("goes to port {port}"), &format!("name ports 0 to {}", settings.ports.len() - 1));
+        }
+        if address.mac & !0xf == RESERVED_ADDRESS_BASE {
+            return refuse("is reserved, and a bridge never forwards it".into(), "remove the entry");
+        }
+        if !seen.insert(address.mac) {
+            return refuse("is listed twice".into(), "keep one entry, with all its ports");
+        }
+    }
+    Ok(())
+}
+
+fn check_pfc(settings: &Settings) -> Result<(), Refusal> {
+    let Some(pfc) = &settings.pfc else { return Ok(()) };
+    within("pfc.mac_latency", pfc.mac_latency / NANOSECOND, 0..=MILLISECOND / NANOSECOND, " ns")?;
+    // A pause is sent again at half its time, and may then wait for one longest frame.
+    let least_quanta = 2 * (settings.mtu_bytes + OVERHEAD_BYTES).div_ceil(QUANTUM_BYTES) + 8;
+    if pfc.quanta < least_quanta {
+        let reason =
+            format!("a pause of {} quanta can run out while its renewal waits behind a longest frame", pfc.quanta);
+        return Err(Refusal::new("pfc.quanta", reason, format!("use {least_quanta} to 65535")));
+    }
+    within("pfc.quanta", pfc.quanta, least_quanta..=0xffff, "")?;
+    if is_group_address(pfc.source_mac) || is_group_address(pfc.source_mac + settings.ports.len() as u64) {
+        let cure = "use a unicast address, such as 02:00:00:00:ff:00";
+        return Err(Refusal::new("pfc.source_mac", "a group address cannot be a source", cure));
+    }
+    Ok(())
+}
+
+fn check_timers(settings: &Settings) -> Result<(), Refusal> {
+    let clock = Clock::from_hz(settings.clock_hz);
+    let nanos = |cycles| clock.start_of(cycles).div_ceil(NANOSECOND);
+    within("tick", settings.tick / NANOSECOND, nanos(MIN_TICK_CYCLES)..=nanos(1 << 31), " ns")?;
+    let ticks_within = |key: &str, picos: u128, most: u128| {
+        let tick = u128::from(settings.tick);
+        if (tick..=tick * most).contains(&picos) {
+            return Ok(());
+        }
+        let reason = format!("it is {} ticks of {} ns", picos as f64 / tick as f64, settings.tick / NANOSECOND);
+        Err(Refusal::new(key, reason, format!("change it or `tick` so that it is 1 to {most} ticks")))
+    };
+    if let Some(ageing_nanos) = settings.bridge.ageing_nanos {
+        ticks_within("bridge.ageing", u128::from(ageing_nanos) * u128::from(NANOSECOND), u32::MAX.into())?;
+    }
+    if let Some(watchdog) = settings.watchdog {
+        ticks_within("watchdog.detect", watchdog.detect.into(), 0xffff)?;
+        ticks_within("watchdog.restore", watchdog.restore.into(), 0xffff)?;
+    }
+    Ok(())
+}
+
+fn priority_exists(key: &str, priority: usize, priorities: usize) -> Result<(), Refusal> {
+    if priority < priorities {
+        return Ok(());
+    }
+    let cure = format!("name a priority from 0 to {}, or raise `priorities`", priorities - 1);
+    Err(Refusal::new(key, format!("there is no priority {priority}"), cure))
+}
+
+fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>, unit: &str) -> Result<(), Refusal> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        key,
+        format!("{value}{unit} is out of range"),
+        format!("use {} to {}{unit}", range.start(), range.end()),
+    ))
+}
+
+fn power_of_two(key: &str, value: u32, range: RangeInclusive<u32>, unit: &str) -> Result<(), Refusal> {
+    if value.is_power_of_two() && range.contains(&value) {
+        return Ok(());
+    }
+    let cure = format!("use a power of two from {} to {}{unit}", range.start(), range.end());
+    Err(Refusal::new(key, format!("{value}{unit} cannot be built"), cure))
+}

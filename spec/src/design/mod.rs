@@ -1,0 +1,85 @@
+//! A design that can be built: its settings, and everything that follows from them.
+
+mod checks;
+
+use crate::buffer_plan::BufferPlan;
+use crate::geometry::Geometry;
+use crate::program::Program;
+use crate::registers::RegisterMap;
+use crate::schedule::Schedule;
+use crate::settings::{Refusal, Settings};
+use crate::time::{Clock, LineRate};
+use crate::wire::FCS_BYTES;
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    settings: Settings,
+    geometry: Geometry,
+    program: Program,
+    schedule: Schedule,
+    buffer_plan: BufferPlan,
+    registers: RegisterMap,
+}
+
+impl Design {
+    pub fn new(mut settings: Settings) -> Result<Self, Refusal> {
+        if settings.pfc.is_none() {
+            settings.watchdog = None;
+            settings.ports.iter_mut().for_each(|port| port.lossless = 0);
+        }
+        checks::check(&settings)?;
+        let geometry = Geometry::new(&settings)?;
+        let program = Program::bridge(&settings)?;
+        let schedule = Schedule::new(&settings, &geometry, &program);
+        let buffer_plan = BufferPlan::new(&settings, &geometry, &schedule)?;
+        let registers = RegisterMap::new(&settings, &geometry, &program, &buffer_plan);
+        Ok(Self { settings, geometry, program, schedule, buffer_plan, registers })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    pub fn buffer_plan(&self) -> &BufferPlan {
+        &self.buffer_plan
+    }
+
+    pub fn registers(&self) -> &RegisterMap {
+        &self.registers
+    }
+
+    pub fn ports(&self) -> usize {
+        self.geometry.ports
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock::from_hz(self.settings.clock_hz)
+    }
+
+    pub fn line_rate(&self, port: usize) -> LineRate {
+        LineRate::from_bps(self.settings.ports[port].rate_bps)
+    }
+
+    /// The smallest length, with its FCS, from which every length runs at line rate on all ports at once.
+    pub fn line_rate_from_bytes(&self) -> Option<u32> {
+        let fastest_bps = self.settings.ports.iter().map(|port| port.rate_bps).max()?;
+        self.geometry.line_rate_from(fastest_bps).map(|length| length + FCS_BYTES)
+    }
+
+    /// The most cycles from a frame's last beat in to its first beat out, when nothing else is in the switch.
+    pub fn idle_latency_cycles(&self) -> u64 {
+        self.schedule.idle_latency(&self.geometry)
+    }
+}

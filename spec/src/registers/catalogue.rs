@@ -1,0 +1,117 @@
+//! Every register: its name, its place, whether it can be written, and what it means.
+
+use crate::counters::Feature;
+
+macro_rules! registers {
+    ($($variant:ident $name:literal $scope:ident $offset:literal $kind:ident $feature:ident $doc:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Register { $(#[doc = $doc] $variant,)* }
+
+        impl Register {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $doc,)* }
+            }
+
+            pub fn scope(self) -> Scope {
+                match self { $(Self::$variant => Scope::$scope,)* }
+            }
+
+            pub fn kind(self) -> Kind {
+                match self { $(Self::$variant => Kind::$kind,)* }
+            }
+
+            pub(super) fn offset(self) -> u32 {
+                match self { $(Self::$variant => $offset,)* }
+            }
+
+            pub(super) fn feature(self) -> Feature {
+                match self { $(Self::$variant => Feature::$feature,)* }
+            }
+        }
+    };
+}
+
+/// What there is one of a register for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Switch,
+    Priority,
+    Port,
+    Queue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Read only, and fixed by the design.
+    Constant,
+    /// Read only.
+    Status,
+    /// Read and write. Reset gives it the design's value.
+    Setting,
+    /// Read and write, and a table read overwrites it.
+    Staging,
+}
+
+registers! {
+    Identity "identity" Switch 0x000 Constant Always "0x524f4345, which spells ROCE.";
+    Version "version" Switch 0x004 Constant Always "The version of this register map.";
+    Ports "ports" Switch 0x008 Constant Always "The number of ports.";
+    Priorities "priorities" Switch 0x00c Constant Always "The number of priorities.";
+    CellBytes "cell_bytes" Switch 0x010 Constant Always "The size of a cell.";
+    Cells "cells" Switch 0x014 Constant Always "The cells that frames can use.";
+    CellsFree "cells_free" Switch 0x018 Status Always "The cells that no frame holds.";
+    LossyCells "lossy_cells" Switch 0x01c Status Always "The cells that lossy frames hold.";
+    BufferFault "buffer_fault" Switch 0x020 Status Always "1 once the free list has disagreed with `cells_free`. Only a hardware fault sets it.";
+    TickCycles "tick_cycles" Switch 0x040 Setting Always "Cycles in a tick. Less than 16 acts as 16.";
+    EpochTicks "epoch_ticks" Switch 0x044 Setting Always "Ticks in an ageing epoch. A learned entry lives four to five epochs. 0 stops ageing.";
+    LossyPool "lossy_pool" Switch 0x048 Setting Always "The cells that lossy frames may hold together.";
+    PauseQuanta "pause_quanta" Switch 0x04c Setting Pfc "The time that a pause asks for.";
+    WatchdogAction "watchdog_action" Switch 0x050 Setting Watchdog "0 off, 1 drop, 2 forward, 3 alert.";
+    WatchdogDetect "watchdog_detect" Switch 0x054 Setting Watchdog "Whole ticks that a queue must be stuck for.";
+    WatchdogRestore "watchdog_restore" Switch 0x058 Setting Watchdog "Whole ticks without a pause that end a storm.";
+    TableCommand "table_command" Switch 0x100 Setting Always "Writing it reads or writes one entry. Bits 19:0 index, 22:20 way, 30:24 table, 31 write.";
+    TableEntry "table_entry" Switch 0x104 Staging Always "Bit 0 valid, bit 1 learned, bits 9:2 action.";
+    TableKey0 "table_key_0" Switch 0x140 Staging Always "Bits 31:0 of a hashed entry's key.";
+    TableKey1 "table_key_1" Switch 0x144 Staging Always "Bits 63:32 of the key.";
+    TableKey2 "table_key_2" Switch 0x148 Staging Always "Bits 95:64 of the key.";
+    TableKey3 "table_key_3" Switch 0x14c Staging Always "Bits 127:96 of the key.";
+    TableData0 "table_data_0" Switch 0x180 Staging Always "Bits 31:0 of the action's parameters.";
+    TableData1 "table_data_1" Switch 0x184 Staging Always "Bits 63:32 of the parameters.";
+    TableData2 "table_data_2" Switch 0x188 Staging Always "Bits 95:64 of the parameters.";
+    TableData3 "table_data_3" Switch 0x18c Staging Always "Bits 127:96 of the parameters.";
+    AlphaShift "alpha_shift" Priority 0x800 Setting Always "A lossy queue takes frames while it holds less than 8 >> this times the free lossy pool.";
+    Strict "strict" Port 0x000 Setting Always "The mask of strict priorities.";
+    ShaperRate "shaper_rate" Port 0x004 Setting Always "Wire bytes a round, times 65,536. 0 turns the shaper off.";
+    ShaperBurst "shaper_burst" Port 0x008 Setting Always "Wire bytes that the port may be ahead of its rate when it starts a frame.";
+    EcnMark "ecn_mark" Port 0x00c Setting Ecn "The mask of queues that mark.";
+    EcnWred "ecn_wred" Port 0x010 Setting Ecn "The mask of queues that drop what they cannot mark.";
+    Lossless "lossless" Port 0x014 Setting Pfc "The mask of priorities that send and obey pauses.";
+    LinkPause "link_pause" Port 0x018 Setting Pfc "1 sends and obeys 802.3x pauses instead of PFC.";
+    XoffCells "xoff_cells" Port 0x01c Setting Pfc "A priority is paused when `ingress_cells` reaches this.";
+    XonCells "xon_cells" Port 0x020 Setting Pfc "It resumes when `ingress_cells` is down to this.";
+    LimitCells "limit_cells" Port 0x024 Setting Pfc "The most that `ingress_cells` may be: XOFF plus headroom.";
+    RefreshCycles "refresh_cycles" Port 0x028 Setting Pfc "Cycles after which a pause is sent again.";
+    GuardDscpLow "guard_dscp_low" Port 0x02c Setting Pfc "The mask of DSCPs 0 to 31 that a backlog does not turn away.";
+    GuardDscpHigh "guard_dscp_high" Port 0x030 Setting Pfc "The same for DSCPs 32 to 63.";
+    GuardPcp "guard_pcp" Port 0x034 Setting Pfc "The same for PCPs.";
+    GuardTrustPcp "guard_trust_pcp" Port 0x038 Setting Pfc "1 makes the guard go by PCP for IP frames too.";
+    LinkUp "link_up" Port 0x100 Status Always "The port's `link_up` pin.";
+    RxBacklog "rx_backlog" Port 0x104 Status Always "Frames that wait in the ingress FIFO.";
+    TxBusy "tx_busy" Port 0x108 Status Always "1 while a frame is between the buffer and the pins.";
+    Paused "paused" Port 0x10c Status Pfc "The mask of priorities that the peer has paused.";
+    Pausing "pausing" Port 0x110 Status Pfc "The mask of priorities that the peer was last told to pause.";
+    Storm "storm" Port 0x114 Status Watchdog "The mask of queues that the watchdog holds to be in a storm.";
+    Weight "weight" Queue 0x00 Setting Always "The queue's share against other weighted ones. 0 acts as 1.";
+    Kmin "kmin" Queue 0x04 Setting Ecn "Bytes behind a frame up to which it is never picked for marking.";
+    Kmax "kmax" Queue 0x08 Setting Ecn "Bytes behind a frame above which it always is.";
+    Pmax "pmax" Queue 0x0c Setting Ecn "The chance at `kmax`, times 65,536.";
+    QueueBytes "queue_bytes" Queue 0x40 Status Always "Bytes in this egress queue.";
+    QueueCells "queue_cells" Queue 0x44 Status Always "Cells of the frames in this egress queue.";
+    IngressCells "ingress_cells" Queue 0x48 Status Pfc "Cells of the lossless frames that came in on this port with this priority.";
+}

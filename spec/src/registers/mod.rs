@@ -1,0 +1,163 @@
+//! The register map. An address means the same in every design; a design leaves out those it has no use for.
+
+mod catalogue;
+mod values;
+
+pub use catalogue::{Kind, Register, Scope};
+
+use crate::buffer_plan::BufferPlan;
+use crate::counters::Counter;
+use crate::geometry::Geometry;
+use crate::program::Program;
+use crate::settings::Settings;
+use std::collections::BTreeMap;
+
+pub const ADDRESS_BITS: u32 = 24;
+pub const PORT_BASE: u32 = 0x1_0000;
+pub const PORT_STRIDE: u32 = 0x1000;
+const PORT_COUNTERS: u32 = 0x200;
+const QUEUE_BASE: u32 = 0x800;
+const QUEUE_STRIDE: u32 = 0x100;
+const QUEUE_COUNTERS: u32 = 0x80;
+
+pub const MIN_TICK_CYCLES: u64 = 16;
+pub const SHAPER_FRACTION_BITS: u32 = 16;
+pub const SHAPER_BURST_BITS: u32 = 20;
+/// `alpha_shift` of 0 stands for an alpha of 2 to the power of this.
+pub const ALPHA_MAX_LOG2: u32 = 3;
+/// The marker's random number generator, xorshift32, starts here.
+pub const MARKER_SEED: u32 = 0x9e37_79b9;
+
+/// Some bits of a register.
+#[derive(Clone, Copy, Debug)]
+pub struct BitField {
+    pub low: u32,
+    pub bits: u32,
+}
+
+impl BitField {
+    pub const COMMAND_INDEX: Self = Self { low: 0, bits: 20 };
+    pub const COMMAND_WAY: Self = Self { low: 20, bits: 3 };
+    pub const COMMAND_TABLE: Self = Self { low: 24, bits: 7 };
+    pub const COMMAND_WRITE: Self = Self { low: 31, bits: 1 };
+    pub const ENTRY_VALID: Self = Self { low: 0, bits: 1 };
+    pub const ENTRY_LEARNED: Self = Self { low: 1, bits: 1 };
+    pub const ENTRY_ACTION: Self = Self { low: 2, bits: 8 };
+
+    pub fn extract(self, register: u32) -> u32 {
+        register >> self.low & ((1 << self.bits) - 1)
+    }
+
+    pub fn place(self, value: u32) -> u32 {
+        value << self.low
+    }
+}
+
+impl Register {
+    pub const TABLE_KEY: [Self; 4] = [Self::TableKey0, Self::TableKey1, Self::TableKey2, Self::TableKey3];
+    pub const TABLE_DATA: [Self; 4] = [Self::TableData0, Self::TableData1, Self::TableData2, Self::TableData3];
+
+    /// Its address. `port` and `queue` count only where its scope has them.
+    pub fn address(self, port: usize, queue: usize) -> u32 {
+        self.offset()
+            + match self.scope() {
+                Scope::Switch => 0,
+                Scope::Priority => 4 * queue as u32,
+                Scope::Port => port_base(port),
+                Scope::Queue => queue_base(port, queue),
+            }
+    }
+}
+
+impl Counter {
+    /// The address of its low half. Reading that latches the high half, which is at the next address.
+    pub fn address(self, port: usize, queue: usize) -> u32 {
+        let base = if self.is_per_queue() {
+            queue_base(port, queue) + QUEUE_COUNTERS
+        } else {
+            port_base(port) + PORT_COUNTERS
+        };
+        base + 8 * self.slot()
+    }
+}
+
+fn port_base(port: usize) -> u32 {
+    PORT_BASE + PORT_STRIDE * port as u32
+}
+
+fn queue_base(port: usize, queue: usize) -> u32 {
+    port_base(port) + QUEUE_BASE + QUEUE_STRIDE * queue as u32
+}
+
+/// One register of one design.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placed {
+    pub register: Register,
+    pub port: usize,
+    pub queue: usize,
+    /// Bits above these read as 0 and ignore writes.
+    pub bits: u32,
+    pub reset: u32,
+}
+
+/// What an address leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Register(Placed),
+    CounterLow { counter: Counter, port: usize, queue: usize },
+    CounterHigh,
+}
+
+#[derive(Clone, Debug)]
+pub struct RegisterMap {
+    targets: BTreeMap<u32, Target>,
+}
+
+impl RegisterMap {
+    pub(crate) fn new(settings: &Settings, geometry: &Geometry, program: &Program, plan: &BufferPlan) -> Self {
+        let values = values::Values { settings, geometry, program, plan };
+        let mut targets = BTreeMap::new();
+        for &register in Register::ALL.iter().filter(|register| register.feature().is_in(settings)) {
+            let ports = if matches!(register.scope(), Scope::Port | Scope::Queue) { geometry.ports } else { 1 };
+            let queues =
+                if matches!(register.scope(), Scope::Priority | Scope::Queue) { geometry.priorities } else { 1 };
+            for (port, queue) in (0..ports).flat_map(|port| (0..queues).map(move |queue| (port, queue))) {
+                if let Some(placed) = values.place(register, port, queue) {
+                    targets.insert(register.address(port, queue), Target::Register(placed));
+                }
+            }
+        }
+        for (counter, queue) in Counter::of_port(settings) {
+            for port in 0..geometry.ports {
+                targets.insert(counter.address(port, queue), Target::CounterLow { counter, port, queue });
+                targets.insert(counter.address(port, queue) + 4, Target::CounterHigh);
+            }
+        }
+        Self { targets }
+    }
+
+    /// What is at an address, whose two low bits do not count.
+    pub fn decode(&self, address: u32) -> Option<Target> {
+        self.targets.get(&(address & !3)).copied()
+    }
+
+    /// The register, if this design has it.
+    pub fn find(&self, register: Register, port: usize, queue: usize) -> Option<Placed> {
+        match self.decode(register.address(port, queue)) {
+            Some(Target::Register(placed)) => Some(placed),
+            _ => None,
+        }
+    }
+
+    /// Every address, in order.
+    pub fn targets(&self) -> impl Iterator<Item = (u32, Target)> {
+        self.targets.iter().map(|(&address, &target)| (address, target))
+    }
+
+    /// Every register but the counters, in order of address.
+    pub fn registers(&self) -> impl Iterator<Item = Placed> {
+        self.targets
+            .values()
+            .filter_map(|target| if let Target::Register(placed) = target { Some(*placed) } else { None })
+    }
+}

@@ -1,0 +1,117 @@
+//! Each register's width in a design, and the value that reset gives it.
+
+use super::{ALPHA_MAX_LOG2, BitField, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS};
+use crate::buffer_plan::BufferPlan;
+use crate::geometry::{Geometry, bits_for};
+use crate::program::{EPOCHS_ALIVE, Lookup, Program, Table};
+use crate::settings::{Class, PauseKind, Settings, Trust};
+use crate::time::{Clock, NANOSECOND};
+
+const MAP_VERSION: u64 = 1;
+
+pub(super) struct Values<'a> {
+    pub settings: &'a Settings,
+    pub geometry: &'a Geometry,
+    pub program: &'a Program,
+    pub plan: &'a BufferPlan,
+}
+
+impl Values<'_> {
+    /// `None` if the design has no use for the register. A value too large for its register is cut to the largest.
+    pub fn place(&self, register: Register, port: usize, queue: usize) -> Option<Placed> {
+        let (bits, value) = self.bits_and_reset(register, port, queue)?;
+        let bits = bits.min(32);
+        (bits > 0).then(|| Placed { register, port, queue, bits, reset: value.min((1 << bits) - 1) as u32 })
+    }
+
+    fn bits_and_reset(&self, register: Register, number: usize, queue: usize) -> Option<(u32, u64)> {
+        use Register::*;
+        let Self { settings, geometry, .. } = *self;
+        let (port, plan, class) = (&settings.ports[number], &self.plan.ports[number], &settings.classes[queue]);
+        let (mask_bits, cell_bits) = (geometry.priorities as u32, geometry.cell_count_bits());
+        let quantum = geometry.cycles_per_quantum(port.rate_bps);
+        let guard = |priorities: &[u8]| {
+            plan.fifo_guard.map(|_| mask(priorities, |priority| port.lossless >> priority & 1 == 1))
+        };
+        let round_bytes =
+            |rate_bps| geometry.bytes_per_cycle(rate_bps).ceil(u64::from(geometry.slots) << SHAPER_FRACTION_BITS);
+        Some(match register {
+            Identity => (32, u32::from_be_bytes(*b"ROCE").into()),
+            Version => (8, MAP_VERSION),
+            Ports => (8, geometry.ports as u64),
+            Priorities => (4, geometry.priorities as u64),
+            CellBytes => (16, geometry.cell_bytes.into()),
+            Cells | CellsFree => (cell_bits, geometry.usable_cells().into()),
+            LossyCells | QueueCells | IngressCells => (cell_bits, 0),
+            BufferFault | LinkUp | TxBusy => (1, 0),
+            TickCycles => (32, Clock::from_hz(settings.clock_hz).first_cycle_from(settings.tick)),
+            EpochTicks => (32, self.epoch_ticks()),
+            LossyPool => (cell_bits, self.plan.lossy_pool_cells.into()),
+            PauseQuanta => (16, settings.pfc.as_ref()?.quanta.into()),
+            WatchdogAction => (2, settings.watchdog?.action as u64),
+            WatchdogDetect => (16, settings.watchdog?.detect.div_ceil(settings.tick)),
+            WatchdogRestore => (16, settings.watchdog?.restore.div_ceil(settings.tick)),
+            TableCommand => (32, 0),
+            TableEntry => (BitField::ENTRY_ACTION.low + self.widest(Table::action_bits), 0),
+            TableKey0 | TableKey1 | TableKey2 | TableKey3 => {
+                let stored_key_bits = |table: &Table| if table.lookup == Lookup::Direct { 0 } else { table.key_bits };
+                (self.widest(stored_key_bits).saturating_sub(8 * (register.offset() - TableKey0.offset())), 0)
+            }
+            TableData0 | TableData1 | TableData2 | TableData3 => {
+                (self.widest(Table::data_bits).saturating_sub(8 * (register.offset() - TableData0.offset())), 0)
+            }
+            AlphaShift => (4, (ALPHA_MAX_LOG2 as i32 - class.alpha_log2) as u64),
+            Strict => (mask_bits, self.class_mask(|class| class.strict)),
+            ShaperRate => (
+                bits_for(geometry.word_bytes()) + SHAPER_FRACTION_BITS,
+                port.shaper.map_or(0, |shaper| round_bytes(shaper.rate_bps)),
+            ),
+            // A round's worth on top keeps the wait for a slot from eating into the rate.
+            ShaperBurst => {
+                let slot_wait_bytes = |rate_bps| (round_bytes(rate_bps) >> SHAPER_FRACTION_BITS) + 1;
+                (
+                    SHAPER_BURST_BITS,
+                    port.shaper.map_or(0, |shaper| u64::from(shaper.burst_bytes) + slot_wait_bytes(shaper.rate_bps)),
+                )
+            }
+            EcnMark => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.mark))),
+            EcnWred => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.wred))),
+            Lossless => (mask_bits, port.lossless.into()),
+            LinkPause => (1, (port.pause == PauseKind::Link).into()),
+            XoffCells => (cell_bits, plan.xoff_cells.into()),
+            XonCells => (cell_bits, plan.xon_cells.into()),
+            LimitCells => (cell_bits, u64::from(plan.xoff_cells) + u64::from(plan.headroom_cells)),
+            RefreshCycles => {
+                (bits_for(quantum.ceil(0xffff)), quantum.floor((settings.pfc.as_ref()?.quanta / 2).into()))
+            }
+            GuardDscpLow => (32, guard(&settings.classing.dscp[..32])?),
+            GuardDscpHigh => (32, guard(&settings.classing.dscp[32..])?),
+            GuardPcp => (8, guard(&settings.classing.pcp)?),
+            GuardTrustPcp => (1, plan.fifo_guard.map(|_| (port.trust == Trust::Pcp).into())?),
+            RxBacklog => (bits_for(plan.fifo_capacity.frames), 0),
+            Paused | Pausing | Storm => (mask_bits, 0),
+            Weight => (7, class.weight.into()),
+            Kmin => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmin_bytes)),
+            Kmax => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmax_bytes)),
+            Pmax => (17, class.marking.map_or(0, |marking| (marking.pmax * 65_536.0).round() as u64)),
+            QueueBytes => (geometry.byte_count_bits(), 0),
+        })
+    }
+
+    fn epoch_ticks(&self) -> u64 {
+        let ageing = u128::from(self.settings.bridge.ageing_nanos.unwrap_or(0)) * u128::from(NANOSECOND);
+        ageing.div_ceil(u128::from(self.settings.tick) * u128::from(EPOCHS_ALIVE)) as u64
+    }
+
+    fn widest(&self, bits: impl Fn(&Table) -> u32) -> u32 {
+        self.program.tables.iter().map(bits).max().unwrap_or(0)
+    }
+
+    fn class_mask(&self, is_set: impl Fn(&Class) -> bool) -> u64 {
+        mask(&self.settings.classes, is_set)
+    }
+}
+
+fn mask<T>(items: &[T], is_set: impl Fn(&T) -> bool) -> u64 {
+    items.iter().enumerate().map(|(bit, item)| u64::from(is_set(item)) << bit).sum()
+}

@@ -1,0 +1,73 @@
+//! The static schedule: how many cycles lie between the steps of a frame's way through the switch.
+//!
+//! The steps are *arrival* (the parser's verdict, at the ingress FIFO), *launch* (into the tables, in the port's
+//! slot), *admission*, *pick* (by the scheduler, in the egress port's slot), *fetch* (from the buffer), *release* (of
+//! its cells) and *load* (of its first beat into the output register). A register that a step changes shows its new
+//! value one cycle later.
+
+use crate::counters::Counter;
+use crate::geometry::Geometry;
+use crate::headers::{Field, parser_latency};
+use crate::program::Program;
+use crate::settings::Settings;
+use crate::time::Cycle;
+use std::collections::BTreeSet;
+
+/// The least time from arrival to launch.
+pub const ARRIVAL_TO_LAUNCH: Cycle = 2;
+/// The time in one match-action stage.
+pub const STAGE: Cycle = 3;
+/// The least time from admission to pick.
+pub const ADMISSION_TO_PICK: Cycle = 2;
+pub const PICK_TO_FETCH: Cycle = 3;
+/// From pick to release for a frame of one word. Each further word adds a round.
+pub const PICK_TO_RELEASE: Cycle = 4;
+/// The least time from pick to load.
+pub const PICK_TO_LOAD: Cycle = 7;
+/// From the cycle in which the register bus starts an access to the one in which it takes effect.
+pub const BUS_START_TO_EFFECT: Cycle = 3;
+
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// What the parser extracts: the fields that the tables or the fixed blocks read.
+    pub parsed_fields: BTreeSet<Field>,
+    /// From the end of reset to `ready`, while the memories are set up. A whole number of rounds.
+    pub startup: Cycle,
+    pub last_beat_to_arrival: Cycle,
+    pub launch_to_admission: Cycle,
+    /// From an access's effect to the first cycle of its response: long enough for a table access to finish.
+    pub bus_effect_to_response: Cycle,
+}
+
+impl Schedule {
+    pub(crate) fn new(settings: &Settings, geometry: &Geometry, program: &Program) -> Self {
+        let mut parsed_fields = program.header_fields();
+        parsed_fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
+        if settings.ecn {
+            parsed_fields.extend([Field::VlanCount, Field::Ipv6Valid, Field::IpEcn]);
+        }
+        if settings.pfc.is_some() {
+            parsed_fields.extend([Field::ControlOpcode, Field::ControlArgument, Field::ControlTimes]);
+            parsed_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
+        }
+        let deepest_table = program.tables.iter().map(|table| table.depth()).max().unwrap_or(0);
+        let counters = geometry.ports * Counter::of_port(settings).len() + 8;
+        let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
+        Self {
+            startup: geometry.cells.max(deepest_table).max(counters as u32).next_multiple_of(geometry.slots).into(),
+            last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, settings.ipv6_extension_depth)),
+            launch_to_admission,
+            bus_effect_to_response: launch_to_admission + 1,
+            parsed_fields,
+        }
+    }
+
+    /// The most cycles from the last beat in to admission, for a frame that finds its ingress FIFO empty.
+    pub(crate) fn last_beat_to_admission(&self, geometry: &Geometry) -> Cycle {
+        self.last_beat_to_arrival + ARRIVAL_TO_LAUNCH + Cycle::from(geometry.slots - 1) + self.launch_to_admission
+    }
+
+    pub(crate) fn idle_latency(&self, geometry: &Geometry) -> Cycle {
+        self.last_beat_to_admission(geometry) + ADMISSION_TO_PICK + Cycle::from(geometry.slots - 1) + PICK_TO_LOAD + 1
+    }
+}
