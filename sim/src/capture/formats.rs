@@ -1,0 +1,148 @@
+//! Recognises a capture's format by its first bytes, and gives the records of either format in one shape.
+
+use flate2::read::MultiGzDecoder;
+use pcap_file::DataLink;
+use pcap_file::pcap::{PcapReader, PcapTsResolution};
+use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
+use pcap_file::pcapng::blocks::interface_description::{InterfaceDescriptionBlock, InterfaceDescriptionOption};
+use pcap_file::pcapng::blocks::{ENHANCED_PACKET_BLOCK, PACKET_BLOCK, SIMPLE_PACKET_BLOCK};
+use pcap_file::pcapng::{Block, PcapNgReader};
+use std::error::Error;
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::time::Duration;
+
+/// The longest record or block that can be read.
+const BUFFER_BYTES: usize = 1 << 20;
+
+type Input = Box<dyn Read>;
+
+/// A packet as the file holds it.
+pub struct Record {
+    pub time: Option<Duration>,
+    pub link_type: DataLink,
+    pub bytes: Vec<u8>,
+    /// The length before the snap length cut it.
+    pub wire_bytes: u32,
+    /// The file says that the packet ends in an FCS.
+    pub has_fcs: bool,
+}
+
+pub enum Fault {
+    NotACapture,
+    CutOff,
+    Damaged(String),
+}
+
+pub enum Records {
+    /// A file of no bytes at all.
+    Empty,
+    Pcap(PcapReader<Input>),
+    PcapNg(Box<PcapNgReader<Input>>),
+}
+
+impl Records {
+    pub fn open(input: Input) -> Result<Self, Fault> {
+        let (mut magic, mut input) = peek_magic(input)?;
+        if magic.starts_with(&[0x1f, 0x8b]) {
+            (magic, input) = peek_magic(Box::new(MultiGzDecoder::new(input)))?;
+        }
+        match magic[..] {
+            [] => Ok(Self::Empty),
+            [0x0a, 0x0d, 0x0d, 0x0a] => Ok(Self::PcapNg(Box::new(PcapNgReader::with_capacity(input, BUFFER_BYTES)?))),
+            [0xa1, 0xb2, 0xc3, 0xd4]
+            | [0xa1, 0xb2, 0x3c, 0x4d]
+            | [0xd4, 0xc3, 0xb2, 0xa1]
+            | [0x4d, 0x3c, 0xb2, 0xa1] => Ok(Self::Pcap(PcapReader::with_capacity(input, BUFFER_BYTES)?)),
+            _ => Err(Fault::NotACapture),
+        }
+    }
+
+    pub fn next_record(&mut self) -> Result<Option<Record>, Fault> {
+        match self {
+            Self::Empty => Ok(None),
+            Self::Pcap(reader) => next_in_pcap(reader),
+            Self::PcapNg(reader) => next_in_pcapng(reader),
+        }
+    }
+}
+
+/// The first four bytes, and the input with them put back. It never seeks, so that a pipe works.
+fn peek_magic(mut input: Input) -> io::Result<(Vec<u8>, Input)> {
+    let mut magic = Vec::new();
+    input.by_ref().take(4).read_to_end(&mut magic)?;
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(input))))
+}
+
+fn next_in_pcap(reader: &mut PcapReader<Input>) -> Result<Option<Record>, Fault> {
+    /// The top bits of the link type field: "an FCS length follows", and a length of two 16-bit words.
+    const FCS_MASK: u32 = 0xf400_0000;
+    const FCS_OF_FOUR_BYTES: u32 = 0x2400_0000;
+    let header = reader.header();
+    let link_field = u32::from(header.datalink);
+    // Raw packets, because some writers put a snap length in the header that their frames exceed.
+    let Some(packet) = reader.next_raw_packet().transpose()? else { return Ok(None) };
+    let fraction = match header.ts_resolution {
+        PcapTsResolution::MicroSecond => Duration::from_micros(packet.ts_frac.into()),
+        PcapTsResolution::NanoSecond => Duration::from_nanos(packet.ts_frac.into()),
+    };
+    Ok(Some(Record {
+        time: Some(Duration::from_secs(packet.ts_sec.into()) + fraction),
+        link_type: DataLink::from(link_field & 0xffff),
+        bytes: packet.data.into_owned(),
+        wire_bytes: packet.orig_len,
+        has_fcs: link_field & FCS_MASK == FCS_OF_FOUR_BYTES,
+    }))
+}
+
+fn next_in_pcapng(reader: &mut PcapNgReader<Input>) -> Result<Option<Record>, Fault> {
+    while let Some((raw, state)) = reader.next_raw_block().transpose()? {
+        if ![ENHANCED_PACKET_BLOCK, SIMPLE_PACKET_BLOCK, PACKET_BLOCK].contains(&raw.type_) {
+            continue;
+        }
+        let (interface, time, bytes, wire_bytes, flagged_fcs) = match raw.try_into_block(state)? {
+            Block::EnhancedPacket(packet) => {
+                let fcs = packet.options.iter().any(flags_an_fcs);
+                (packet.interface_id, Some(packet.timestamp), packet.data, packet.original_len, fcs)
+            }
+            Block::Packet(packet) => {
+                (packet.interface_id.into(), Some(packet.timestamp), packet.data, packet.original_len, false)
+            }
+            Block::SimplePacket(packet) => (0, None, packet.data, packet.original_len, false),
+            _ => continue,
+        };
+        let unknown_interface = || Fault::Damaged(format!("interface {interface} is never described"));
+        let interface = state.interfaces().get(interface as usize).ok_or_else(unknown_interface)?;
+        let has_fcs = flagged_fcs || keeps_fcs(interface);
+        return Ok(Some(Record {
+            time,
+            link_type: interface.linktype,
+            bytes: bytes.into_owned(),
+            wire_bytes,
+            has_fcs,
+        }));
+    }
+    Ok(None)
+}
+
+fn flags_an_fcs(option: &EnhancedPacketOption) -> bool {
+    matches!(option, EnhancedPacketOption::Flags(flags) if (flags >> 5) & 0xf == 4)
+}
+
+/// Writers give the length in bytes or in bits.
+fn keeps_fcs(interface: &InterfaceDescriptionBlock) -> bool {
+    interface.options.iter().any(|option| matches!(option, InterfaceDescriptionOption::IfFcsLen(4 | 32)))
+}
+
+pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, root_cause)
+}
+
+impl<E: Error + 'static> From<E> for Fault {
+    fn from(error: E) -> Self {
+        let cause = root_cause(&error);
+        match cause.downcast_ref::<io::Error>().map(io::Error::kind) {
+            Some(ErrorKind::UnexpectedEof) => Self::CutOff,
+            _ => Self::Damaged(cause.to_string()),
+        }
+    }
+}
