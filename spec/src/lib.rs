@@ -4,6 +4,7 @@
 pub mod buffer_plan;
 pub mod counters;
 pub mod design;
+pub mod design_file;
 pub mod geometry;
 pub mod headers;
 pub mod program;

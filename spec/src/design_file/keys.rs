@@ -30,7 +30,6 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         None => Count::fixed("priority", MAX_PRIORITIES),
     };
     let mtu_bytes = root.optional("mtu", Node::size)?.unwrap_or(1522);
-    let (pfc, watchdog) = (pfc(root)?, watchdog(root)?);
     let mut settings = Settings {
         name,
         clock_hz: essential(root, "clock", "\"62.5MHz\"")?.quantity(units::frequency)?,
@@ -45,12 +44,9 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         classing: classing(root, priorities)?,
         bridge: bridge(root, ports)?,
         ecn: enabled(&*root.section("ecn", &["enabled"])?)?,
-        watchdog: watchdog.filter(|_| pfc.is_some()),
-        pfc,
+        pfc: pfc(root)?,
+        watchdog: watchdog(root)?,
     };
-    if settings.pfc.is_none() {
-        settings.ports.iter_mut().for_each(|port| port.lossless = 0);
-    }
     if !settings.ecn {
         settings.classes.iter_mut().for_each(|class| class.marking = None);
     }

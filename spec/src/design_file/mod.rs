@@ -2,6 +2,8 @@
 
 mod keys;
 mod numbered;
+#[cfg(test)]
+mod tests;
 
 use crate::design::Design;
 use crate::settings::Refusal;
@@ -14,10 +16,10 @@ const MAX_CHAIN: usize = 32;
 
 /// The name and text of each built-in design.
 pub const PRESETS: [(&str, &str); 4] = [
-    ("2x1g", include_str!("../presets/2x1g.toml")),
-    ("4x1g", include_str!("../presets/4x1g.toml")),
-    ("8x25g", include_str!("../presets/8x25g.toml")),
-    ("32x100g", include_str!("../presets/32x100g.toml")),
+    ("2x1g", include_str!("../../presets/2x1g.toml")),
+    ("4x1g", include_str!("../../presets/4x1g.toml")),
+    ("8x25g", include_str!("../../presets/8x25g.toml")),
+    ("32x100g", include_str!("../../presets/32x100g.toml")),
 ];
 
 /// The design file of a preset.

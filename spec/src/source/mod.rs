@@ -49,7 +49,7 @@ impl Node {
     }
 
     /// An error at this value whose message already names a key.
-    pub fn error_verbatim(&self, message: String, cure: String) -> InputError {
+    pub(crate) fn error_verbatim(&self, message: String, cure: String) -> InputError {
         self.place.error(message, cure)
     }
 
@@ -59,11 +59,11 @@ impl Node {
     }
 
     /// The file, preset or `--set` that this value is from.
-    pub fn source_name(&self) -> &str {
+    pub(crate) fn source_name(&self) -> &str {
         &self.place.source.name
     }
 
-    pub fn layer(&self) -> usize {
+    pub(crate) fn layer(&self) -> usize {
         self.layer
     }
 
