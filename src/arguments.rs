@@ -1,0 +1,42 @@
+//! Arguments that several subcommands take.
+
+use crate::failure::Failure;
+use crate::output::Output;
+use roce_spec::design::Design;
+use roce_spec::design_file;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct SetArgument {
+    /// Override a key of the file, as in --set port.1.rate=10G; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct DesignArguments {
+    /// A preset's name (see `roce-switch preset`) or a design file
+    design: String,
+    #[command(flatten)]
+    set: SetArgument,
+}
+
+impl DesignArguments {
+    pub fn load(&self) -> Result<Design, Failure> {
+        Ok(design_file::load(&self.design, &self.set.overrides)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct OutArgument {
+    /// The folder to write to [default: out/COMMAND]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl OutArgument {
+    /// Starts the output of the subcommand named `command`.
+    pub fn stage(&self, command: &str) -> Result<Output, Failure> {
+        Output::stage(self.out.clone().unwrap_or_else(|| Path::new("out").join(command)), command)
+    }
+}

@@ -1,0 +1,7 @@
+//! The subcommands of `roce-switch`, and the arguments, output folder and exit statuses that they share.
+
+pub mod arguments;
+pub mod commands;
+pub mod console;
+pub mod failure;
+pub mod output;
