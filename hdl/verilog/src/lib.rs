@@ -1,1 +1,34 @@
 //! An exact Verilog back end and a run-time module builder for rust-hdl.
+//!
+//! A [`Module`] is a rust-hdl block whose shape is chosen at run time. It can hold other modules, RAMs and
+//! `#[hdl_gen]` blocks. [`emit`] turns the hierarchy into Verilog-2005, one module a file.
+//!
+//! ```
+//! use roce_verilog::{Module, emit};
+//!
+//! let m = Module::new("counter", "Counts the cycles in which `step` is high.");
+//! let count = m.reg("count", 8, 0);
+//! count.set_if(m.input("step", 1), count + 1);
+//! m.output("full", count.all());
+//!
+//! let rtl = emit(&m).unwrap();
+//! assert!(rtl.files[0].text.contains("assign full = &count_reg;"));
+//! ```
+//!
+//! Each module passes through `scope` (what rust-hdl's probe shows), `lower` (its syntax tree as a `netlist` over a
+//! `graph` of expressions) and `print`.
+
+mod builder;
+mod emit;
+mod error;
+mod graph;
+mod lower;
+mod names;
+mod netlist;
+mod print;
+mod ram;
+mod scope;
+
+pub use builder::{Instance, Module, Operand, Sig};
+pub use emit::{Direction, Port, Rtl, VerilogFile, emit};
+pub use error::{EmitError, Fault};

@@ -1,0 +1,65 @@
+//! Nodes that pick one value of several: multiplexers, cases and variable bit selects.
+
+use rustc_hash::FxHashSet;
+
+use super::{Gate, Graph, Id, Node, Op, index_width};
+
+impl Graph {
+    pub fn mux(&mut self, condition: Id, if_true: Id, if_false: Id) -> Id {
+        if self.value(condition).is_some() {
+            return if self.is_zero(condition) { if_false } else { if_true };
+        }
+        if self.same(if_true, if_false) {
+            return if_true;
+        }
+        let width = self.width(if_true);
+        let is_plain = |id| matches!(self.node(id), Node::Literal { label: None, .. });
+        if width == 1 && is_plain(if_true) && is_plain(if_false) {
+            return if self.is_zero(if_false) { condition } else { self.not(condition) };
+        }
+        self.add(Node::Mux { condition, if_true, if_false }, width)
+    }
+
+    /// Picks the first arm whose literal key equals `selector`.
+    pub fn case(&mut self, selector: Id, mut arms: Vec<(Id, Id)>, mut default: Id) -> Id {
+        let mut seen = FxHashSet::default();
+        arms.retain(|&(key, _)| {
+            self.known_comparison(Op::Eq, selector, key) != Some(false) && seen.insert(self.value(key))
+        });
+        if self.value(selector).is_some() {
+            return arms.first().map_or(default, |&(_, value)| value);
+        }
+        if 1usize.checked_shl(self.width(selector)) == Some(arms.len()) {
+            default = arms[arms.len() - 1].1;
+        }
+        arms.retain(|&(_, value)| !self.same(value, default));
+        match arms[..] {
+            [] => default,
+            [(key, value)] => {
+                let chosen = self.binary(Op::Eq, selector, key);
+                self.mux(chosen, value, default)
+            }
+            _ => self.add(Node::Case { selector, arms, default }, self.width(default)),
+        }
+    }
+
+    /// Bit `index` of a value, or 0 past its end.
+    pub fn index(&mut self, of: Id, index: Id) -> Id {
+        if self.value(index).is_some() || self.is_zero(of) {
+            let shifted = self.binary(Op::Shr, of, index);
+            return self.slice(shifted, 0, 1);
+        }
+        let needed = index_width(self.width(of).into());
+        if self.width(index) > needed {
+            let (low, high) = (self.slice(index, 0, needed), self.slice(index, needed, self.width(index) - needed));
+            let (bit, beyond) = (self.index(of, low), self.reduce(Gate::Or, high));
+            let within = self.not(beyond);
+            return self.bitwise(Gate::And, &[within, bit]);
+        }
+        let of = self.resize(of, 1 << self.width(index));
+        if self.is_zero(of) || self.is_ones(of) {
+            return self.slice(of, 0, 1);
+        }
+        self.add(Node::Index { of, index }, 1)
+    }
+}

@@ -1,0 +1,180 @@
+//! One module as data flow: every signal has one expression. Also the passes that check and shrink it.
+
+use num_bigint::BigUint;
+use rustc_hash::FxHashSet;
+
+use crate::error::Fault;
+use crate::graph::{Graph, Id, NetId, Node};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Input,
+    Output,
+    Wire,
+    /// An input of a register or an instance. It is a wire of its own only if something reads it.
+    PartInput,
+    InstanceOutput,
+    /// The output of the register with this index.
+    Register(usize),
+    Constant,
+    /// Stands for its value and never appears in the Verilog.
+    Temporary,
+}
+
+pub(crate) struct Net {
+    /// The name in the syntax tree.
+    pub path: String,
+    pub width: u32,
+    pub role: Role,
+    /// The expression that reads the net.
+    pub node: Id,
+    pub driver: Option<Id>,
+    /// When it was last assigned. The Verilog keeps this order.
+    pub position: usize,
+}
+
+pub(crate) struct Register {
+    pub path: String,
+    pub q: NetId,
+    pub d: NetId,
+    pub clock: NetId,
+    pub initial: BigUint,
+}
+
+pub(crate) struct Instance {
+    pub path: String,
+    /// The net on each port, in the ports' order.
+    pub pins: Vec<NetId>,
+}
+
+#[derive(Default)]
+pub(crate) struct Netlist {
+    pub graph: Graph,
+    pub nets: Vec<Net>,
+    pub registers: Vec<Register>,
+    pub instances: Vec<Instance>,
+    /// Each comment and its position among the assignments.
+    pub comments: Vec<(usize, String)>,
+}
+
+/// A path as its author wrote it, for messages.
+pub(crate) fn display_path(path: &str) -> String {
+    path.replace('$', ".")
+}
+
+impl Netlist {
+    /// The value of a net that lowering has found to be driven.
+    pub fn driver(&self, net: NetId) -> Id {
+        self.nets[net].driver.expect("every net but an input has a driver")
+    }
+
+    /// What a node depends on within one cycle.
+    fn for_each_source(&self, id: Id, visit: impl FnMut(Id)) {
+        match self.graph.node(id) {
+            Node::Net(net) => self.nets[*net].driver.into_iter().for_each(visit),
+            node => node.for_each_operand(visit),
+        }
+    }
+
+    /// Refuses a signal that feeds itself.
+    pub fn check_loops(&self) -> Result<(), Fault> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Mark {
+            New,
+            OnPath,
+            Done,
+        }
+        let mut marks = vec![Mark::New; self.graph.len()];
+        let mut stack: Vec<(Id, bool)> = self.nets.iter().map(|net| (net.node, false)).collect();
+        while let Some((id, leaving)) = stack.pop() {
+            match marks[id] {
+                _ if leaving => marks[id] = Mark::Done,
+                Mark::New => {
+                    marks[id] = Mark::OnPath;
+                    stack.push((id, true));
+                    self.for_each_source(id, |source| stack.push((source, false)));
+                }
+                Mark::OnPath => {
+                    // A loop passes through a net, so the last net on the path is in it.
+                    let path = stack.iter().rev().filter(|&&(_, leaving)| leaving);
+                    let mut nets = path.filter_map(|&(id, _)| self.nets.iter().find(|net| net.node == id));
+                    return Err(Fault::Loop(nets.next().map(|net| display_path(&net.path)).unwrap_or_default()));
+                }
+                Mark::Done => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces each wire and register that can have only one value by that value, and folds its readers.
+    pub fn propagate_constants(&mut self) {
+        let mut replaced = vec![false; self.nets.len()];
+        loop {
+            let mut constants = vec![None; self.nets.len()];
+            for net in (0..self.nets.len()).filter(|&net| !replaced[net]) {
+                constants[net] = self.constant_value(net);
+            }
+            if constants.iter().all(Option::is_none) {
+                return;
+            }
+            replaced.iter_mut().zip(&constants).for_each(|(done, value)| *done |= value.is_some());
+            self.substitute(&constants);
+        }
+    }
+
+    fn substitute(&mut self, constants: &[Option<Id>]) {
+        let uses = self.graph.count_uses(self.nets.iter().filter_map(|net| net.driver), |_| 1);
+        let mut renamed = Vec::with_capacity(uses.len());
+        for (id, &uses) in uses.iter().enumerate() {
+            renamed.push(match *self.graph.node(id) {
+                _ if uses == 0 => id,
+                Node::Net(net) => constants[net].unwrap_or(id),
+                _ => self.graph.remake(id, &renamed),
+            });
+        }
+        for net in &mut self.nets {
+            net.driver = net.driver.map(|driver| renamed[driver]);
+        }
+    }
+
+    fn constant_value(&mut self, net: NetId) -> Option<Id> {
+        let Role::Register(index) = self.nets[net].role else {
+            return self.nets[net].driver.filter(|&driver| self.graph.value(driver).is_some());
+        };
+        let register = &self.registers[index];
+        let (mut choices, mut seen) = (vec![self.driver(register.d)], FxHashSet::default());
+        while let Some(id) = choices.pop() {
+            match *self.graph.node(id) {
+                Node::Mux { if_true, if_false, .. } if seen.insert(id) => choices.extend([if_true, if_false]),
+                Node::Mux { .. } => {}
+                _ if id == self.nets[net].node || self.graph.value(id) == Some(&register.initial) => {}
+                _ => return None,
+            }
+        }
+        Some(self.graph.literal(self.nets[net].width, register.initial.clone()))
+    }
+
+    /// Which nets an output or an instance depends on, now or in a later cycle.
+    pub fn live_nets(&self) -> Vec<bool> {
+        let mut live: Vec<bool> =
+            self.nets.iter().map(|net| matches!(net.role, Role::Input | Role::Output | Role::InstanceOutput)).collect();
+        let outputs = self.nets.iter().filter(|net| net.role == Role::Output);
+        let pins = self.instances.iter().flat_map(|instance| &instance.pins).map(|&pin| &self.nets[pin]);
+        let mut stack: Vec<Id> = outputs.chain(pins).filter_map(|net| net.driver).collect();
+        let mut seen = vec![false; self.graph.len()];
+        while let Some(id) = stack.pop() {
+            if std::mem::replace(&mut seen[id], true) {
+                continue;
+            }
+            self.for_each_source(id, |source| stack.push(source));
+            if let Node::Net(net) | Node::Literal { label: Some(net), .. } = *self.graph.node(id) {
+                live[net] = true;
+                if let Role::Register(index) = self.nets[net].role {
+                    let Register { d, clock, .. } = self.registers[index];
+                    stack.extend([self.driver(d), self.driver(clock)]);
+                }
+            }
+        }
+        live
+    }
+}
