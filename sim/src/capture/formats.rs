@@ -1,20 +1,17 @@
 //! Recognises a capture's format by its first bytes, and gives the records of either format in one shape.
 
+use super::pcapng::PcapNg;
 use flate2::read::MultiGzDecoder;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapReader, PcapTsResolution};
-use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketOption;
-use pcap_file::pcapng::blocks::interface_description::{InterfaceDescriptionBlock, InterfaceDescriptionOption};
-use pcap_file::pcapng::blocks::{ENHANCED_PACKET_BLOCK, PACKET_BLOCK, SIMPLE_PACKET_BLOCK};
-use pcap_file::pcapng::{Block, PcapNgReader};
 use std::error::Error;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::time::Duration;
 
 /// The longest record or block that can be read.
-const BUFFER_BYTES: usize = 1 << 20;
+pub const BUFFER_BYTES: usize = 1 << 20;
 
-type Input = Box<dyn Read>;
+pub type Input = Box<dyn Read>;
 
 /// A packet as the file holds it.
 pub struct Record {
@@ -37,7 +34,7 @@ pub enum Records {
     /// A file of no bytes at all.
     Empty,
     Pcap(PcapReader<Input>),
-    PcapNg(Box<PcapNgReader<Input>>),
+    PcapNg(Box<PcapNg>),
 }
 
 impl Records {
@@ -48,7 +45,7 @@ impl Records {
         }
         match magic[..] {
             [] => Ok(Self::Empty),
-            [0x0a, 0x0d, 0x0d, 0x0a] => Ok(Self::PcapNg(Box::new(PcapNgReader::with_capacity(input, BUFFER_BYTES)?))),
+            [0x0a, 0x0d, 0x0d, 0x0a] => Ok(Self::PcapNg(Box::new(PcapNg::new(input)))),
             [0xa1, 0xb2, 0xc3, 0xd4]
             | [0xa1, 0xb2, 0x3c, 0x4d]
             | [0xd4, 0xc3, 0xb2, 0xa1]
@@ -61,7 +58,7 @@ impl Records {
         match self {
             Self::Empty => Ok(None),
             Self::Pcap(reader) => next_in_pcap(reader),
-            Self::PcapNg(reader) => next_in_pcapng(reader),
+            Self::PcapNg(reader) => reader.next_record(),
         }
     }
 }
@@ -92,45 +89,6 @@ fn next_in_pcap(reader: &mut PcapReader<Input>) -> Result<Option<Record>, Fault>
         wire_bytes: packet.orig_len,
         has_fcs: link_field & FCS_MASK == FCS_OF_FOUR_BYTES,
     }))
-}
-
-fn next_in_pcapng(reader: &mut PcapNgReader<Input>) -> Result<Option<Record>, Fault> {
-    while let Some((raw, state)) = reader.next_raw_block().transpose()? {
-        if ![ENHANCED_PACKET_BLOCK, SIMPLE_PACKET_BLOCK, PACKET_BLOCK].contains(&raw.type_) {
-            continue;
-        }
-        let (interface, time, bytes, wire_bytes, flagged_fcs) = match raw.try_into_block(state)? {
-            Block::EnhancedPacket(packet) => {
-                let fcs = packet.options.iter().any(flags_an_fcs);
-                (packet.interface_id, Some(packet.timestamp), packet.data, packet.original_len, fcs)
-            }
-            Block::Packet(packet) => {
-                (packet.interface_id.into(), Some(packet.timestamp), packet.data, packet.original_len, false)
-            }
-            Block::SimplePacket(packet) => (0, None, packet.data, packet.original_len, false),
-            _ => continue,
-        };
-        let unknown_interface = || Fault::Damaged(format!("interface {interface} is never described"));
-        let interface = state.interfaces().get(interface as usize).ok_or_else(unknown_interface)?;
-        let has_fcs = flagged_fcs || keeps_fcs(interface);
-        return Ok(Some(Record {
-            time,
-            link_type: interface.linktype,
-            bytes: bytes.into_owned(),
-            wire_bytes,
-            has_fcs,
-        }));
-    }
-    Ok(None)
-}
-
-fn flags_an_fcs(option: &EnhancedPacketOption) -> bool {
-    matches!(option, EnhancedPacketOption::Flags(flags) if (flags >> 5) & 0xf == 4)
-}
-
-/// Writers give the length in bytes or in bits.
-fn keeps_fcs(interface: &InterfaceDescriptionBlock) -> bool {
-    interface.options.iter().any(|option| matches!(option, InterfaceDescriptionOption::IfFcsLen(4 | 32)))
 }
 
 pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

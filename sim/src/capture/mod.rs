@@ -2,6 +2,7 @@
 
 mod formats;
 mod oddities;
+mod pcapng;
 mod reader;
 #[cfg(test)]
 mod tests;

@@ -82,7 +82,8 @@ fn pcapng_gives_each_interface_its_own_link_type_time_unit_and_fcs() {
     let packet = |interface, ticks| block(6, &[interface, 0, ticks, 16, 16, 1, 2, 3, 4]);
     let file = [
         block(0x0a0d_0d0a, &[0x1a2b_3c4d, 1, !0, !0]),
-        block(1, &[ETHERNET, 0]),
+        // A MAC address of one byte, and a name that is not UTF-8.
+        block(1, &[ETHERNET, 0, 0x0001_0006, 0, 0x0001_0002, 0xff, 0]),
         block(1, &[101, 0]),
         block(1, &[ETHERNET, 0, 0x0001_0009, 9, 0x0001_000d, 4, 0]),
         packet(0, 2),
@@ -125,6 +126,25 @@ fn a_broken_capture_is_refused_with_the_place() {
     for (file, expected) in cases {
         let error = read(&file).unwrap_err();
         assert!(error.message.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn no_change_of_one_byte_and_no_cut_makes_the_reader_panic() {
+    let pcapng = [
+        block(0x0a0d_0d0a, &[0x1a2b_3c4d, 1, !0, !0]),
+        block(1, &[ETHERNET, 0, 0x0001_0009, 9, 0x0008_000e, 1, 0, 0]),
+        block(6, &[0, !0, !0, 16, 16, 1, 2, 3, 4, 0x0004_0002, 4 << 5, 0]),
+        block(3, &[15, 1, 2, 3, 4]),
+    ];
+    for sound in [pcapng.concat(), pcap(u32::to_be_bytes, MICROS, ETHERNET, &[(0, 16, &[1; 16])])] {
+        assert!(read(&sound).is_ok() && read(&sound[..sound.len() - 1]).is_err());
+        for place in 0..sound.len() {
+            let changed = [0, 0x0c, 0x7f, 0xff].map(|byte| [&sound[..place], &[byte], &sound[place + 1..]].concat());
+            for file in changed.iter().map(Vec::as_slice).chain([&sound[..place]]) {
+                assert!(read(file).map_or_else(|error| !error.cure.is_empty(), |(frames, _)| frames.len() <= 2));
+            }
+        }
     }
 }
 

@@ -31,12 +31,13 @@ fn every_preset_is_what_its_name_says_and_has_the_roce_defaults() {
 }
 
 #[test]
-fn encodings_and_line_endings_make_no_difference() {
+fn encodings_line_endings_and_quoted_numbers_make_no_difference() {
     let text = preset_text("4x1g").unwrap();
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n").replace(" = ", "\t=\t"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [b"# r\xe9seau\n", text.as_bytes()].concat();
-    for bytes in [windows.as_bytes(), &utf16, &latin1] {
+    let quoted = text.replace("ports = 4", "ports = \"4\"");
+    for bytes in [windows.as_bytes(), &utf16, &latin1, quoted.as_bytes()] {
         assert_eq!(load_files(&[("4x1g.toml", bytes)], &[]).as_ref(), Ok(load("4x1g", &[]).unwrap().settings()));
     }
 }

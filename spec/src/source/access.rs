@@ -87,11 +87,10 @@ impl Node {
         }
     }
 
-    /// A whole number that fits `T`.
+    /// A whole number that fits `T`, in quotes or not.
     pub fn integer<T: TryFrom<i128>>(&self) -> Result<T> {
-        let Value::Integer(number) = self.value else {
-            return Err(self.wrong_kind("a whole number", "write digits only, without quotes"));
-        };
+        let number: Option<i128> = self.scalar().ok().and_then(|text| text.trim().parse().ok());
+        let number = number.ok_or_else(|| self.wrong_kind("a whole number", "write digits only"))?;
         T::try_from(number).map_err(|_| match number {
             ..0 => self.error(format!("{number} is negative"), "write 0 or more"),
             _ => self.error(format!("{number} is too large"), "write a smaller number"),

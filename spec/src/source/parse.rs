@@ -70,6 +70,7 @@ fn syntax_error(whole: &Place, error: &toml::de::Error) -> InputError {
     let value = line.split('#').next().and_then(|code| code.split_once('=')).map(|(_, value)| value.trim());
     let cure = match value {
         _ if error.message().contains("duplicate") => "give each key and each [table] once".into(),
+        _ if line.starts_with("```") => "remove the Markdown fence".into(),
         _ if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => "use plain quotes: \"...\"".into(),
         Some(value) if value.eq_ignore_ascii_case("true") || value.eq_ignore_ascii_case("false") => {
             format!("write {} in lower case", value.to_lowercase())
