@@ -62,6 +62,11 @@ impl Schedule {
         }
     }
 
+    /// From one access's request to the next one's, for a master that never makes the bus wait.
+    pub fn bus_access(&self) -> Cycle {
+        1 + BUS_START_TO_EFFECT + self.bus_effect_to_response + 1
+    }
+
     /// The most cycles from the last beat in to admission, for a frame that finds its ingress FIFO empty.
     pub(crate) fn last_beat_to_admission(&self, geometry: &Geometry) -> Cycle {
         self.last_beat_to_arrival + ARRIVAL_TO_LAUNCH + Cycle::from(geometry.slots - 1) + self.launch_to_admission

@@ -11,6 +11,7 @@ use crate::geometry::Geometry;
 use crate::program::Program;
 use crate::settings::Settings;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub const ADDRESS_BITS: u32 = 24;
 pub const PORT_BASE: u32 = 0x1_0000;
@@ -110,7 +111,7 @@ pub enum Target {
 
 #[derive(Clone, Debug)]
 pub struct RegisterMap {
-    targets: BTreeMap<u32, Target>,
+    targets: Arc<BTreeMap<u32, Target>>,
 }
 
 impl RegisterMap {
@@ -133,7 +134,7 @@ impl RegisterMap {
                 targets.insert(counter.address(port, queue) + 4, Target::CounterHigh);
             }
         }
-        Self { targets }
+        Self { targets: Arc::new(targets) }
     }
 
     /// What is at an address, whose two low bits do not count.

@@ -1,0 +1,153 @@
+//! Decides which copies of a frame get into the shared buffer, and takes their cells back afterwards.
+
+use super::agenda::Step;
+use super::match_action::Verdict;
+use super::switch::{Handle, Packet, Switch};
+use super::{NEVER, has_bit, set_bits};
+use roce_spec::counters::Counter;
+use roce_spec::headers::Field;
+use roce_spec::registers::ALPHA_MAX_LOG2;
+use roce_spec::schedule::ADMISSION_TO_PICK;
+use roce_spec::time::Cycle;
+use roce_spec::wire::{MAX_PRIORITIES, RESERVED_ADDRESS_BASE};
+
+/// A frame that has been through the tables.
+pub(super) struct Request {
+    pub at: Cycle,
+    pub handle: Handle,
+    pub verdict: Verdict,
+}
+
+/// The shared buffer, in cells.
+#[derive(Default)]
+pub(super) struct Pool {
+    pub free: u32,
+    pub lossy_used: u32,
+    pub lossy_size: u32,
+    pub alpha_shift: [u32; MAX_PRIORITIES],
+}
+
+/// What a stored frame is charged to.
+#[derive(Clone, Copy)]
+pub(super) struct Charge {
+    pub cells: u32,
+    pub ingress_port: usize,
+    pub priority: usize,
+    pub lossless: bool,
+}
+
+impl Pool {
+    pub fn new(cells: u32) -> Self {
+        Self { free: cells, ..Self::default() }
+    }
+}
+
+impl Switch {
+    pub(super) fn admit(&mut self, now: Cycle) {
+        let Some(Request { handle, verdict, .. }) = self.pipeline.pop_front() else { return };
+        self.agenda.wake(Step::Admit, 0, self.pipeline.front().map_or(NEVER, |next| next.at));
+        let packet = &self.packets[handle];
+        let (ingress_port, length) = (packet.ingress_port, packet.frame.length());
+        let priority = if verdict.priority < self.geometry.priorities { verdict.priority } else { 0 };
+        let lossless = has_bit(self.ports[ingress_port].flow_control.lossless, priority);
+        let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority, lossless };
+
+        let open = self.open_ports(now, handle, verdict, priority);
+        let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(open, charge) };
+        if granted != open {
+            let Packet { frame, headers, .. } = &self.packets[handle];
+            let is_roce = headers.field(frame, Field::RoceValid) as u32;
+            self.ports[ingress_port].counters.add(Counter::RoceDropBuffer, 0, is_roce);
+        }
+        if granted == 0 {
+            self.packets.remove(handle);
+            return;
+        }
+        let packet = &mut self.packets[handle];
+        (packet.lossless, packet.copies) = (lossless, granted.count_ones());
+        self.account(now, charge, charge.cells as i32);
+        for port in set_bits(granted) {
+            let queues = &mut self.ports[port].queues;
+            let was_empty = !has_bit(queues.occupied(), priority);
+            queues.push(priority, handle, now + ADMISSION_TO_PICK);
+            queues[priority].cells += charge.cells;
+            queues[priority].bytes += length;
+            if was_empty {
+                self.plan_pick(now, port);
+            }
+        }
+    }
+
+    /// The ports that the frame would go to if there were room. Counts the drops that have other reasons.
+    #[inline]
+    fn open_ports(&mut self, now: Cycle, handle: Handle, verdict: Verdict, priority: usize) -> u64 {
+        let Packet { frame, headers, ingress_port, .. } = &self.packets[handle];
+        let counters = &mut self.ports[*ingress_port].counters;
+        counters.add(Counter::LearnFailed, 0, verdict.learn_failed.into());
+        let mut ports = verdict.ports & self.link_up & !(1 << ingress_port);
+        let refusal = if headers.field(frame, Field::EthDst) as u64 >> 4 == RESERVED_ADDRESS_BASE >> 4 {
+            Some(Counter::DropReserved)
+        } else if verdict.dropped {
+            Some(Counter::DropTable)
+        } else {
+            (ports == 0).then_some(Counter::DropNoPort)
+        };
+        if let Some(counter) = refusal {
+            counters.count(counter);
+            return 0;
+        }
+        for number in set_bits(ports) {
+            let port = &mut self.ports[number];
+            if has_bit(port.watchdog.dropping(now, self.watchdog_policy), priority) {
+                port.counters.add(Counter::DropWatchdog, priority, 1);
+                ports &= !(1 << number);
+            }
+        }
+        ports
+    }
+
+    /// A lossless frame answers only to the limit of its ingress port and priority.
+    #[inline]
+    fn grant_lossless(&mut self, open: u64, charge: Charge) -> u64 {
+        let port = &mut self.ports[charge.ingress_port];
+        let held = port.pause_generator.cells[charge.priority];
+        if charge.cells <= self.pool.free && held + charge.cells <= port.pause_generator.limit_cells {
+            return open;
+        }
+        port.counters.add(Counter::DropHeadroom, charge.priority, (open != 0).into());
+        0
+    }
+
+    /// A lossy frame needs room in the pool, and each copy a queue below its dynamic threshold.
+    #[inline]
+    fn grant_lossy(&mut self, open: u64, charge: Charge) -> u64 {
+        let pool_left = self.pool.lossy_size.saturating_sub(self.pool.lossy_used);
+        let fits = charge.cells <= self.pool.free.min(pool_left);
+        let threshold = pool_left << ALPHA_MAX_LOG2 >> self.pool.alpha_shift[charge.priority];
+        let mut granted = 0;
+        for number in set_bits(open) {
+            let port = &mut self.ports[number];
+            if fits && port.queues[charge.priority].cells < threshold {
+                granted |= 1 << number;
+            } else {
+                port.counters.add(Counter::DropFull, charge.priority, 1);
+            }
+        }
+        granted
+    }
+
+    /// Takes `change` cells from the buffer, or gives them back if it is negative.
+    #[inline]
+    pub(super) fn account(&mut self, now: Cycle, charge: Charge, change: i32) {
+        self.pool.free = self.pool.free.wrapping_add_signed(-change);
+        if !charge.lossless {
+            self.pool.lossy_used = self.pool.lossy_used.wrapping_add_signed(change);
+            return;
+        }
+        let generator = &mut self.ports[charge.ingress_port].pause_generator;
+        generator.cells[charge.priority] = generator.cells[charge.priority].wrapping_add_signed(change);
+        if generator.has_crossed(charge.priority) {
+            self.agenda.wake(Step::Backpressure, charge.ingress_port, now + 1);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A frame's steps from its queue to the pins: pick, release and transmit. Also the watchdog's look at the queues.
+
+use super::admission::Charge;
+use super::agenda::Step;
+use super::deparser::set_congestion_experienced;
+use super::switch::{Packet, Port, Switch};
+use super::watchdog::{Policy, Poll};
+use super::{NEVER, has_bit, set_bits};
+use crate::engine::Departure;
+use roce_spec::counters::Counter;
+use roce_spec::headers::Field;
+use roce_spec::schedule::PICK_TO_RELEASE;
+use roce_spec::time::Cycle;
+
+/// A copy that is being read out of the buffer.
+pub(super) struct Release {
+    charge: Charge,
+    is_last_copy: bool,
+    length: u32,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Sent,
+    Marked,
+    Dropped(Counter),
+}
+
+impl Port {
+    /// Each queue that holds a frame, with the first cycle in which it could be picked as things stand in `cycle`.
+    #[inline]
+    fn eligible_from(&self, cycle: Cycle, link_up: bool, policy: Policy) -> impl Iterator<Item = (usize, Cycle)> {
+        // A queue that is being thrown away waits for nothing.
+        let flushing = if link_up { self.watchdog.dropping(cycle, policy) } else { u8::MAX };
+        let forwarding = self.watchdog.forwarding(cycle, policy);
+        let can_send = self.transmitter.room_from().max(self.shaper.open_from());
+        set_bits(self.queues.occupied()).map(move |queue| {
+            let allowed = match queue {
+                _ if has_bit(flushing, queue) => 0,
+                _ if has_bit(forwarding, queue) => can_send,
+                _ => can_send.max(self.pause_receiver.paused_until[queue]),
+            };
+            (queue, allowed.max(self.queues.ready_from(queue)))
+        })
+    }
+
+    #[inline]
+    fn pauses_wanted(&self, cycle: Cycle) -> u8 {
+        self.pause_generator.wanted(self.flow_control, self.fifo.congested.at(cycle))
+    }
+}
+
+impl Switch {
+    /// After anything in cycle `now` that can make a queue eligible sooner.
+    #[inline]
+    pub(super) fn plan_pick(&mut self, now: Cycle, number: usize) {
+        let port = &self.ports[number];
+        if port.queues.occupied() == 0 {
+            return;
+        }
+        let eligible = port.eligible_from(now + 1, has_bit(self.link_up, number), self.watchdog_policy);
+        let earliest = eligible.fold(NEVER, |earliest, (_, cycle)| earliest.min(cycle));
+        self.agenda.wake(Step::Pick, number, self.slot_from(number, earliest.max(port.slot_free).max(now + 1)));
+    }
+
+    pub(super) fn pick(&mut self, now: Cycle, number: usize) {
+        let port = &mut self.ports[number];
+        let queues = port.eligible_from(now, has_bit(self.link_up, number), self.watchdog_policy);
+        let eligible = queues.fold(0, |mask, (queue, cycle)| mask | u8::from(cycle <= now) << queue);
+        if eligible != 0 && port.slot_free <= now {
+            let queue = port.scheduler.choose(eligible);
+            self.fetch(now, number, queue);
+        }
+        self.plan_pick(now, number);
+    }
+
+    #[inline]
+    fn fetch(&mut self, now: Cycle, number: usize, queue: usize) {
+        let Some(handle) = self.ports[number].queues.pop(now, queue) else { return };
+        let fate = self.fate(now, number, queue, handle);
+        let (port, packet) = (&mut self.ports[number], &mut self.packets[handle]);
+        let (length, ingress_port, lossless) = (packet.frame.length(), packet.ingress_port, packet.lossless);
+        packet.copies -= 1;
+        let is_last_copy = packet.copies == 0;
+        if !matches!(fate, Fate::Dropped(_)) {
+            let mut frame = if is_last_copy { std::mem::take(&mut packet.frame) } else { packet.frame.clone() };
+            if fate == Fate::Marked {
+                set_congestion_experienced(&mut frame, &packet.headers);
+            }
+            port.shaper.charge(now, length);
+            port.transmitter.push(now, frame, self.geometry.beats(length));
+        }
+        if is_last_copy {
+            self.packets.remove(handle);
+        }
+        port.scheduler.charge(queue, length);
+        port.slot_free = now + self.geometry.copy_cycles(length);
+        let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority: queue, lossless };
+        port.release = Some(Release { charge, is_last_copy, length, fate });
+        self.agenda.wake(Step::Release, number, port.slot_free - Cycle::from(self.geometry.slots) + PICK_TO_RELEASE);
+        self.plan_transmit(now + 1, number);
+    }
+
+    #[inline]
+    fn fate(&mut self, now: Cycle, number: usize, queue: usize, handle: usize) -> Fate {
+        let (port, Packet { frame, headers, lossless, .. }) = (&self.ports[number], &self.packets[handle]);
+        let picked = self.ecn_marker.picks(port.marking_lines[queue], port.queues[queue].bytes - frame.length());
+        if !has_bit(self.link_up, number) {
+            return Fate::Dropped(Counter::DropLinkDown);
+        }
+        if has_bit(port.watchdog.dropping(now, self.watchdog_policy), queue) {
+            return Fate::Dropped(Counter::DropWatchdog);
+        }
+        match picked.then(|| headers.field(frame, Field::IpEcn)) {
+            Some(0) if has_bit(port.wred_queues, queue) && !lossless => Fate::Dropped(Counter::DropWred),
+            Some(1 | 2) if has_bit(port.marking_queues, queue) => Fate::Marked,
+            _ => Fate::Sent,
+        }
+    }
+
+    pub(super) fn release(&mut self, now: Cycle, number: usize) {
+        let port = &mut self.ports[number];
+        let Some(Release { charge, is_last_copy, length, fate }) = port.release.take() else { return };
+        let queue = charge.priority;
+        port.queues[queue].cells -= charge.cells;
+        port.queues[queue].bytes -= length;
+        if let Fate::Dropped(counter) = fate {
+            port.counters.add(counter, if counter.is_per_queue() { queue } else { 0 }, 1);
+        } else {
+            port.counters.add(Counter::TxFrames, queue, 1);
+            port.counters.add(Counter::TxBytes, queue, length);
+            port.counters.add(Counter::EcnMarked, queue, (fate == Fate::Marked).into());
+        }
+        if is_last_copy {
+            self.account(now, charge, -(charge.cells as i32));
+        }
+    }
+
+    #[inline]
+    fn pause_due_from(&self, cycle: Cycle, number: usize) -> Cycle {
+        let port = &self.ports[number];
+        if has_bit(self.link_up, number) { port.pause_generator.due_from(port.pauses_wanted(cycle)) } else { NEVER }
+    }
+
+    /// After anything that can give the port something to load, from cycle `from` on.
+    #[inline]
+    pub(super) fn plan_transmit(&mut self, from: Cycle, number: usize) {
+        let transmitter = &self.ports[number].transmitter;
+        let due = transmitter.data_from().min(self.pause_due_from(from, number));
+        self.agenda.wake(Step::Transmit, number, due.max(transmitter.free_from()).max(from));
+    }
+
+    pub(super) fn transmit(&mut self, now: Cycle, number: usize) {
+        let pause_due = self.pause_due_from(now, number) <= now;
+        let port = &mut self.ports[number];
+        let frame = if port.transmitter.free_from() > now {
+            None
+        } else if pause_due {
+            let wanted = port.pauses_wanted(now);
+            port.counters.count(Counter::TxControl);
+            port.counters.add(Counter::TxPause, 0, (wanted != 0).into());
+            set_bits(wanted).for_each(|priority| port.counters.add(Counter::PauseSent, priority, 1));
+            Some(port.pause_generator.send(now, port.flow_control, wanted, self.pause_quanta))
+        } else if port.transmitter.data_from() <= now {
+            port.transmitter.pop()
+        } else {
+            None
+        };
+        if let Some(frame) = frame {
+            let start = port.transmitter.load(now, frame.length(), self.geometry.beats(frame.length()), !pause_due);
+            self.departures.push(Departure { port: number, start, frame });
+            self.plan_pick(now, number);
+        }
+        self.plan_transmit(now + 1, number);
+    }
+
+    /// The pins take a beat in cycle `now`, which has not yet run.
+    pub fn beat_taken(&mut self, now: Cycle, number: usize) {
+        self.ports[number].transmitter.beat_taken(now);
+        self.plan_transmit(now, number);
+        self.plan_pick(now, number);
+    }
+
+    pub(super) fn plan_watchdogs(&mut self, now: Cycle) {
+        if self.watched_ports != 0 {
+            self.agenda.wake(Step::Watchdog, 0, self.ticker.tick_after(now));
+        }
+    }
+
+    pub(super) fn poll_watchdogs(&mut self, now: Cycle) {
+        let (last_tick, next_tick) = self.ticker.ticks_around(now);
+        // A longer tick may have been set since this step was planned.
+        for number in set_bits(if next_tick == now { self.watched_ports } else { 0 }) {
+            let port = &mut self.ports[number];
+            let is_still =
+                |&queue: &usize| port.queues.ready_from(queue) <= now && port.queues[queue].picked_before <= last_tick;
+            let still: u8 = set_bits(port.queues.occupied()).filter(is_still).map(|queue| 1 << queue).sum();
+            let paused = port.pause_receiver.paused(now);
+            let poll = Poll { stuck: still & paused, heard: port.pause_receiver.paused(last_tick) };
+            let begun = port.watchdog.poll(now, self.watchdog_policy, &poll);
+            set_bits(begun).for_each(|queue| port.counters.add(Counter::Storms, queue, 1));
+            self.watched_ports &= !(u64::from(paused == 0 && port.watchdog.is_at_rest()) << number);
+            self.plan_pick(now, number);
+        }
+        self.plan_watchdogs(now);
+    }
+}

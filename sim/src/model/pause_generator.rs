@@ -1,0 +1,75 @@
+//! Counts the cells that each lossless priority of a port holds, and makes the frames that pause and resume it.
+
+use super::pause_receiver::FlowControl;
+use super::{NEVER, has_bit};
+use crate::frame::Frame;
+use roce_spec::time::Cycle;
+use roce_spec::wire::{ETHERTYPE_MAC_CONTROL, MAX_PRIORITIES, OPCODE_LINK_PAUSE, OPCODE_PFC, PAUSE_ADDRESS};
+
+#[derive(Default)]
+pub(super) struct PauseGenerator {
+    source_mac: u64,
+    pub xoff_cells: u32,
+    pub xon_cells: u32,
+    pub limit_cells: u32,
+    pub refresh_cycles: Cycle,
+    pub cells: [u32; MAX_PRIORITIES],
+    /// The priorities that have reached XOFF and are not yet back at XON.
+    over: u8,
+    /// The priorities that the last frame paused.
+    pub told: u8,
+    refresh_at: Cycle,
+}
+
+impl PauseGenerator {
+    pub fn new(source_mac: u64) -> Self {
+        Self { source_mac, ..Self::default() }
+    }
+
+    /// Whether this priority's cells have crossed the threshold that changes its state.
+    #[inline]
+    pub fn has_crossed(&self, priority: usize) -> bool {
+        let cells = self.cells[priority];
+        if has_bit(self.over, priority) {
+            cells < self.xoff_cells && cells <= self.xon_cells
+        } else {
+            cells >= self.xoff_cells
+        }
+    }
+
+    pub fn follow_thresholds(&mut self) {
+        self.over ^= (0..MAX_PRIORITIES).map(|priority| u8::from(self.has_crossed(priority)) << priority).sum::<u8>();
+    }
+
+    /// The priorities that should be paused.
+    #[inline]
+    pub fn wanted(&self, control: FlowControl, congested: bool) -> u8 {
+        let wanted = if congested { control.lossless } else { self.over & control.lossless };
+        if control.link_pause && wanted != 0 { control.all } else { wanted }
+    }
+
+    /// From when a frame should be sent.
+    #[inline]
+    pub fn due_from(&self, wanted: u8) -> Cycle {
+        match self.told {
+            told if told != wanted => 0,
+            0 => NEVER,
+            _ => self.refresh_at,
+        }
+    }
+
+    pub fn send(&mut self, now: Cycle, control: FlowControl, wanted: u8, quanta: u16) -> Frame {
+        let time = |paused: bool| if paused { quanta } else { 0 };
+        let mut words = vec![ETHERTYPE_MAC_CONTROL];
+        if control.link_pause {
+            words.extend([OPCODE_LINK_PAUSE, time(wanted != 0)]);
+        } else {
+            words.extend([OPCODE_PFC, (wanted | self.told).into()]);
+            words.extend((0..MAX_PRIORITIES).map(|priority| time(has_bit(wanted, priority))));
+        }
+        (self.told, self.refresh_at) = (wanted, now + 1 + self.refresh_cycles);
+        let addresses =
+            [PAUSE_ADDRESS, self.source_mac].into_iter().flat_map(|mac| mac.to_be_bytes().into_iter().skip(2));
+        Frame::new(addresses.chain(words.into_iter().flat_map(u16::to_be_bytes)).collect()).padded()
+    }
+}

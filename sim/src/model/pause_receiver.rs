@@ -1,0 +1,66 @@
+//! The pause timers that the peer's PFC and 802.3x frames set.
+
+use super::parser::Headers;
+use super::set_bits;
+use crate::frame::Frame;
+use roce_spec::headers::Field;
+use roce_spec::time::{Cycle, Ratio};
+use roce_spec::wire::{MAX_PRIORITIES, OPCODE_LINK_PAUSE, OPCODE_PFC};
+
+/// A port's flow-control settings, which hold for both directions.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FlowControl {
+    pub lossless: u8,
+    pub link_pause: bool,
+    /// The priorities that the design has.
+    pub all: u8,
+}
+
+pub(super) struct PauseReceiver {
+    quantum: Ratio,
+    /// For each priority, the first cycle after its last pause.
+    pub paused_until: [Cycle; MAX_PRIORITIES],
+}
+
+impl PauseReceiver {
+    pub fn new(quantum: Ratio) -> Self {
+        Self { quantum, paused_until: [0; MAX_PRIORITIES] }
+    }
+
+    /// Obeys a MAC control frame, and gives the mask of priorities that it pauses.
+    pub fn receive(&mut self, now: Cycle, control: FlowControl, frame: &Frame, headers: &Headers) -> u8 {
+        let argument = headers.field(frame, Field::ControlArgument) as u16;
+        let (addressed, quanta) = match headers.field(frame, Field::ControlOpcode) as u16 {
+            OPCODE_LINK_PAUSE if control.link_pause && control.lossless != 0 => {
+                (control.all, [argument; MAX_PRIORITIES])
+            }
+            OPCODE_PFC if !control.link_pause => {
+                let times = headers.field(frame, Field::ControlTimes);
+                (
+                    argument as u8 & control.lossless,
+                    std::array::from_fn(|priority| (times >> (112 - 16 * priority)) as u16),
+                )
+            }
+            _ => return 0,
+        };
+        let mut paused = 0;
+        for priority in set_bits(addressed) {
+            let until = &mut self.paused_until[priority];
+            if quanta[priority] == 0 {
+                *until = (now + 1).min(*until);
+            } else {
+                *until = now + 1 + self.quantum.ceil(quanta[priority].into());
+                paused |= 1 << priority;
+            }
+        }
+        paused
+    }
+
+    pub fn resume_all(&mut self, from: Cycle) {
+        self.paused_until = self.paused_until.map(|until| until.min(from));
+    }
+
+    pub fn paused(&self, now: Cycle) -> u8 {
+        (0..MAX_PRIORITIES).map(|priority| u8::from(now < self.paused_until[priority]) << priority).sum()
+    }
+}

@@ -1,0 +1,68 @@
+//! One port's egress queues, with the cells and bytes that each holds.
+
+use super::switch::Handle;
+use roce_spec::time::Cycle;
+use roce_spec::wire::MAX_PRIORITIES;
+use std::collections::VecDeque;
+
+#[derive(Default)]
+pub(super) struct Queues {
+    queues: [Queue; MAX_PRIORITIES],
+    occupied: u8,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// Each frame with the first cycle in which the scheduler sees it.
+    frames: VecDeque<(Handle, Cycle)>,
+    /// A frame counts from its admission to its release, which is after its pick.
+    pub cells: u32,
+    pub bytes: u32,
+    /// The cycle after the last pick.
+    pub picked_before: Cycle,
+}
+
+impl Queues {
+    /// The mask of queues that hold a frame.
+    #[inline]
+    pub fn occupied(&self) -> u8 {
+        self.occupied
+    }
+
+    /// When the front frame of an occupied queue can first be picked.
+    #[inline]
+    pub fn ready_from(&self, queue: usize) -> Cycle {
+        self.queues[queue].frames[0].1
+    }
+
+    #[inline]
+    pub fn push(&mut self, queue: usize, handle: Handle, ready: Cycle) {
+        self.queues[queue].frames.push_back((handle, ready));
+        self.occupied |= 1 << queue;
+    }
+
+    #[inline]
+    pub fn pop(&mut self, now: Cycle, queue: usize) -> Option<Handle> {
+        let state = &mut self.queues[queue];
+        let (handle, _) = state.frames.pop_front()?;
+        state.picked_before = now + 1;
+        self.occupied &= !(u8::from(state.frames.is_empty()) << queue);
+        Some(handle)
+    }
+}
+
+impl std::ops::Index<usize> for Queues {
+    type Output = Queue;
+
+    #[inline]
+    fn index(&self, queue: usize) -> &Queue {
+        &self.queues[queue]
+    }
+}
+
+impl std::ops::IndexMut<usize> for Queues {
+    #[inline]
+    fn index_mut(&mut self, queue: usize) -> &mut Queue {
+        &mut self.queues[queue]
+    }
+}

@@ -1,0 +1,202 @@
+//! The state of the whole switch, and the loop that runs its steps in time order.
+//!
+//! Cycle 0 is the first after reset. The steps themselves are in `ingress`, `admission`, `egress` and `registers`.
+
+use super::admission::{Pool, Request};
+use super::agenda::{Agenda, Step};
+use super::counters::Counters;
+use super::ecn_marker::{EcnMarker, Line};
+use super::egress::Release;
+use super::ingress::Incoming;
+use super::ingress_fifo::IngressFifo;
+use super::match_action::MatchAction;
+use super::parser::Headers;
+use super::pause_generator::PauseGenerator;
+use super::pause_receiver::{FlowControl, PauseReceiver};
+use super::queues::Queues;
+use super::registers::Registers;
+use super::scheduler::Scheduler;
+use super::shaper::Shaper;
+use super::ticker::Ticker;
+use super::transmitter::{Sink, Transmitter};
+use super::watchdog::{Policy, Watchdog};
+use super::{NEVER, has_bit};
+use crate::engine::Departure;
+use crate::frame::Frame;
+use crate::pins::low_bits;
+use roce_spec::design::Design;
+use roce_spec::geometry::Geometry;
+use roce_spec::settings::WatchdogAction;
+use roce_spec::time::Cycle;
+use roce_spec::wire::MAX_PRIORITIES;
+use slab::Slab;
+use std::collections::VecDeque;
+
+/// A key of [`Switch::packets`].
+pub(super) type Handle = usize;
+
+/// A frame, from its arrival to the pick of its last copy.
+pub(super) struct Packet {
+    pub frame: Frame,
+    pub headers: Headers,
+    pub ingress_port: usize,
+    pub lossless: bool,
+    pub copies: u32,
+}
+
+pub(super) struct Switch {
+    pub geometry: Geometry,
+    pub ipv6_extension_depth: u32,
+    pub last_beat_to_arrival: Cycle,
+    pub launch_to_admission: Cycle,
+    pub agenda: Agenda,
+    pub packets: Slab<Packet>,
+    pub ports: Vec<Port>,
+    pub link_up: u64,
+    link_changes: VecDeque<(Cycle, u64)>,
+    pub match_action: MatchAction,
+    /// The cycle whose launch a table access has taken.
+    pub table_access_cycle: Cycle,
+    /// Frames between launch and admission.
+    pub pipeline: VecDeque<Request>,
+    pub pool: Pool,
+    pub ecn_marker: EcnMarker,
+    pub ticker: Ticker,
+    pub pause_quanta: u16,
+    pub watchdog_policy: Policy,
+    /// The ports whose watchdog has something to look at.
+    pub watched_ports: u64,
+    pub registers: Registers,
+    /// Frames loaded into an output register, until a face takes them.
+    pub departures: Vec<Departure>,
+}
+
+pub(super) struct Port {
+    pub incoming: VecDeque<Incoming>,
+    pub fifo: IngressFifo,
+    pub flow_control: FlowControl,
+    pub pause_receiver: PauseReceiver,
+    pub pause_generator: PauseGenerator,
+    pub watchdog: Watchdog,
+    pub queues: Queues,
+    pub scheduler: Scheduler,
+    pub shaper: Shaper,
+    pub marking_lines: [Line; MAX_PRIORITIES],
+    pub marking_queues: u8,
+    pub wred_queues: u8,
+    /// When the last frame picked is done with the port's slot.
+    pub slot_free: Cycle,
+    pub release: Option<Release>,
+    pub transmitter: Transmitter,
+    pub counters: Counters,
+}
+
+impl Port {
+    fn new(design: &Design, port: usize, sink: Sink) -> Self {
+        let (settings, geometry, plan) = (design.settings(), design.geometry(), &design.buffer_plan().ports[port]);
+        Self {
+            incoming: VecDeque::new(),
+            fifo: IngressFifo::new(plan),
+            flow_control: FlowControl { all: low_bits(geometry.priorities) as u8, ..FlowControl::default() },
+            pause_receiver: PauseReceiver::new(geometry.cycles_per_quantum(settings.ports[port].rate_bps)),
+            pause_generator: PauseGenerator::new(settings.pfc.as_ref().map_or(0, |pfc| pfc.source_mac + port as u64)),
+            watchdog: Watchdog::default(),
+            queues: Queues::default(),
+            scheduler: Scheduler::default(),
+            shaper: Shaper::new(geometry.slots.into(), port as Cycle),
+            marking_lines: Default::default(),
+            marking_queues: 0,
+            wred_queues: 0,
+            slot_free: 0,
+            release: None,
+            transmitter: Transmitter::new(sink, plan.lookahead_beats),
+            counters: Counters::new(),
+        }
+    }
+}
+
+impl Switch {
+    /// A switch as reset leaves it.
+    pub fn new(design: &Design, sink: impl Fn(usize) -> Sink) -> Self {
+        let geometry = *design.geometry();
+        let mut switch = Self {
+            geometry,
+            ipv6_extension_depth: design.settings().ipv6_extension_depth,
+            last_beat_to_arrival: design.schedule().last_beat_to_arrival,
+            launch_to_admission: design.schedule().launch_to_admission,
+            agenda: Agenda::new(geometry.ports),
+            packets: Slab::new(),
+            ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
+            link_up: low_bits(geometry.ports),
+            link_changes: VecDeque::new(),
+            match_action: MatchAction::new(design.program()),
+            table_access_cycle: NEVER,
+            pipeline: VecDeque::new(),
+            pool: Pool::new(geometry.usable_cells()),
+            ecn_marker: EcnMarker::new(),
+            ticker: Ticker::default(),
+            pause_quanta: 0,
+            watchdog_policy: Policy { action: WatchdogAction::Off, detect_ticks: 0, restore_ticks: 0 },
+            watched_ports: 0,
+            registers: Registers::new(design.registers().clone()),
+            departures: Vec::new(),
+        };
+        for placed in design.registers().registers() {
+            switch.apply_setting(0, placed, placed.reset);
+        }
+        switch
+    }
+
+    /// Runs every cycle before `end`.
+    pub fn run_until(&mut self, end: Cycle) {
+        while let Some((now, step, port)) = self.agenda.take_before(end) {
+            match step {
+                Step::BusAccess => self.bus_access(now),
+                Step::Transmit => self.transmit(now, port),
+                Step::Backpressure => self.backpressure(now, port),
+                Step::Watchdog => self.poll_watchdogs(now),
+                Step::Admit => self.admit(now),
+                Step::Release => self.release(now, port),
+                Step::Pick => self.pick(now, port),
+                Step::Arrive => self.arrive(now, port),
+                Step::Launch => self.launch(now, port),
+                Step::Link => self.change_links(now),
+                Step::BusWrite => self.bus_write(now),
+            }
+        }
+    }
+
+    /// The first of the port's slots from `cycle` on.
+    #[inline]
+    pub fn slot_from(&self, port: usize, cycle: Cycle) -> Cycle {
+        cycle.saturating_add((port as Cycle).wrapping_sub(cycle) & Cycle::from(self.geometry.slots - 1))
+    }
+
+    /// The `link_up` pins have this value from `cycle` on.
+    pub fn set_links(&mut self, cycle: Cycle, link_up: u64) {
+        if self.link_changes.back().is_some_and(|change| change.0 == cycle) {
+            self.link_changes.pop_back();
+        }
+        self.link_changes.push_back((cycle, link_up));
+        self.agenda.wake(Step::Link, 0, cycle);
+    }
+
+    /// The `link_up` pins after the last call of `set_links`.
+    pub fn last_links(&self) -> u64 {
+        self.link_changes.back().map_or(self.link_up, |change| change.1)
+    }
+
+    fn change_links(&mut self, now: Cycle) {
+        let Some((_, link_up)) = self.link_changes.pop_front() else { return };
+        self.link_up = link_up;
+        for port in 0..self.ports.len() {
+            if !has_bit(link_up, port) {
+                self.ports[port].pause_receiver.resume_all(now + 2);
+                self.ports[port].pause_generator.told = 0;
+            }
+            self.plan_pick(now, port);
+            self.plan_transmit(now + 1, port);
+        }
+        self.agenda.wake(Step::Link, 0, self.link_changes.front().map_or(NEVER, |change| change.0));
+    }
+}

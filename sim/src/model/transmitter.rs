@@ -1,0 +1,124 @@
+//! One port's egress FIFO and output register.
+
+use super::NEVER;
+use crate::frame::Frame;
+use crate::pacing::TxPacer;
+use roce_spec::schedule::{PICK_TO_FETCH, PICK_TO_LOAD};
+use roce_spec::time::{Cycle, Picos};
+use std::collections::VecDeque;
+
+/// Whatever drives `tready`.
+pub(super) enum Sink {
+    /// A MAC at line rate, whose every beat is known ahead. Its cycle 0 is the switch's cycle `origin`.
+    Paced { pacer: TxPacer, origin: Cycle },
+    /// Real pins: how many beats of the present frame they have taken, and when the last of those.
+    Pins { taken: u32, at: Cycle },
+}
+
+pub(super) struct Transmitter {
+    sink: Sink,
+    lookahead_beats: u32,
+    /// Frames with the cycles of their picks.
+    fifo: VecDeque<(Frame, Cycle)>,
+    fifo_beats: u32,
+    /// When the frame last loaded was, and its beats if they came through the FIFO.
+    loaded_at: Cycle,
+    loaded_data_beats: u32,
+    last_beat: u32,
+    /// The cycle in which the sink takes that frame's last beat, when known. The next can be loaded in it.
+    free_from: Cycle,
+}
+
+impl Transmitter {
+    pub fn new(sink: Sink, lookahead_beats: u32) -> Self {
+        let fifo = VecDeque::new();
+        Self {
+            sink,
+            lookahead_beats,
+            fifo,
+            fifo_beats: 0,
+            loaded_at: 0,
+            loaded_data_beats: 0,
+            last_beat: 0,
+            free_from: 0,
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, pick: Cycle, frame: Frame, beats: u32) {
+        self.fifo.push_back((frame, pick));
+        self.fifo_beats += beats;
+    }
+
+    /// The first cycle in which few enough beats wait for another pick, as far as that is known.
+    #[inline]
+    pub fn room_from(&self) -> Cycle {
+        match (self.fifo_beats + self.loaded_data_beats).saturating_sub(self.lookahead_beats) {
+            0 => 0,
+            excess if excess > self.loaded_data_beats => NEVER,
+            // A beat leaves the FIFO when the one before it leaves the output register.
+            1 => self.loaded_at + 1,
+            excess => self.taken_at(excess - 2).saturating_add(1),
+        }
+    }
+
+    #[inline]
+    pub fn free_from(&self) -> Cycle {
+        self.free_from
+    }
+
+    #[inline]
+    pub fn data_from(&self) -> Cycle {
+        self.fifo.front().map_or(NEVER, |(_, pick)| pick + PICK_TO_LOAD)
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Frame> {
+        self.fifo.pop_front().map(|(frame, _)| frame)
+    }
+
+    /// Puts a frame's first beat in the output register. With a paced sink, gives its start on the wire.
+    #[inline]
+    pub fn load(&mut self, now: Cycle, length: u32, beats: u32, from_fifo: bool) -> Picos {
+        self.loaded_data_beats = if from_fifo { beats } else { 0 };
+        self.fifo_beats -= self.loaded_data_beats;
+        (self.loaded_at, self.last_beat) = (now, beats - 1);
+        let start = match &mut self.sink {
+            Sink::Paced { pacer, origin } => {
+                let start = pacer.begin(now + 1 - *origin);
+                pacer.end(length);
+                start
+            }
+            Sink::Pins { taken, .. } => {
+                *taken = 0;
+                0
+            }
+        };
+        self.free_from = self.taken_at(self.last_beat);
+        start
+    }
+
+    /// The pins take a beat in this cycle.
+    pub fn beat_taken(&mut self, now: Cycle) {
+        if let Sink::Pins { taken, at } = &mut self.sink {
+            (*taken, *at) = (*taken + 1, now);
+        }
+        self.free_from = self.taken_at(self.last_beat);
+    }
+
+    pub fn is_busy(&self, now: Cycle) -> bool {
+        now <= self.free_from || self.fifo.front().is_some_and(|(_, pick)| pick + PICK_TO_FETCH < now)
+    }
+
+    #[inline]
+    fn taken_at(&self, beat: u32) -> Cycle {
+        match &self.sink {
+            Sink::Paced { pacer, origin } => origin + pacer.taken_at(beat),
+            Sink::Pins { taken, at } => match (beat + 1).cmp(taken) {
+                std::cmp::Ordering::Less => 0,
+                std::cmp::Ordering::Equal => *at,
+                std::cmp::Ordering::Greater => NEVER,
+            },
+        }
+    }
+}

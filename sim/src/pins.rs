@@ -1,0 +1,110 @@
+//! The pin face of a switch: every port of the Verilog's top module, cycle by cycle.
+//!
+//! No output depends on an input of the same cycle.
+
+use crate::engine::Mismatch;
+
+pub const MAX_BEAT_BYTES: usize = 64;
+
+pub trait Pins {
+    /// The outputs in the present cycle.
+    fn outputs(&self) -> &Outputs;
+
+    /// Ends the present cycle with these inputs.
+    fn clock(&mut self, inputs: &Inputs) -> Result<(), Mismatch>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    pub reset: bool,
+    /// A bit for each port.
+    pub link_up: u64,
+    pub rx: Vec<Beat>,
+    /// A bit for each port.
+    pub tx_ready: u64,
+    pub bus: BusInputs,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outputs {
+    pub ready: bool,
+    pub tx: Vec<Beat>,
+    pub bus: BusOutputs,
+}
+
+/// One cycle of an AXI4-Stream. The switch drives zeros wherever `valid` or `keep` is clear.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beat {
+    pub data: [u8; MAX_BEAT_BYTES],
+    pub keep: u64,
+    pub valid: bool,
+    pub last: bool,
+    pub user: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BusInputs {
+    pub awaddr: u32,
+    pub awvalid: bool,
+    pub wdata: u32,
+    pub wstrb: u8,
+    pub wvalid: bool,
+    pub bready: bool,
+    pub araddr: u32,
+    pub arvalid: bool,
+    pub rready: bool,
+}
+
+/// Responses and data are zero while their `valid` is clear.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BusOutputs {
+    pub awready: bool,
+    pub wready: bool,
+    pub bvalid: bool,
+    pub bresp: u8,
+    pub arready: bool,
+    pub rvalid: bool,
+    pub rresp: u8,
+    pub rdata: u32,
+}
+
+/// AXI's response to an access that failed.
+pub const SLVERR: u8 = 2;
+
+/// A mask of the lowest `count` bits, 0 to 64.
+pub fn low_bits(count: usize) -> u64 {
+    u64::MAX.checked_shr(64 - count as u32).unwrap_or(0)
+}
+
+impl Inputs {
+    /// Every link up, and nothing else going on.
+    pub fn idle(ports: usize) -> Self {
+        let bus = BusInputs::default();
+        Self { reset: false, link_up: low_bits(ports), rx: vec![Beat::IDLE; ports], tx_ready: 0, bus }
+    }
+}
+
+impl Outputs {
+    /// As reset leaves them.
+    pub fn idle(ports: usize) -> Self {
+        Self { ready: false, tx: vec![Beat::IDLE; ports], bus: BusOutputs::default() }
+    }
+}
+
+impl Beat {
+    pub const IDLE: Self = Self { data: [0; MAX_BEAT_BYTES], keep: 0, valid: false, last: false, user: false };
+
+    /// Beat number `index` of a frame.
+    pub fn of(frame: &[u8], index: usize, beat_bytes: usize) -> Self {
+        let rest = &frame[index * beat_bytes..];
+        let count = rest.len().min(beat_bytes);
+        let mut beat = Self { keep: low_bits(count), valid: true, last: count == rest.len(), ..Self::IDLE };
+        beat.data[..count].copy_from_slice(&rest[..count]);
+        beat
+    }
+
+    /// The bytes that `keep` covers, if it has no gap.
+    pub fn bytes(&self) -> &[u8] {
+        &self.data[..self.keep.count_ones() as usize]
+    }
+}

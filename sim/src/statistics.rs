@@ -1,0 +1,100 @@
+//! A switch's counters as read at one time, and the totals that `summary.json` gives.
+
+use roce_spec::counters::Counter;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Statistics {
+    pub ports: Vec<PortStatistics>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct PortStatistics {
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// By priority.
+    pub queues: Vec<Counts>,
+}
+
+/// Counters by name. One that the design leaves out is absent, and reads as 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Counts(pub(crate) BTreeMap<Counter, u64>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Totals {
+    /// Every frame that came in.
+    pub frames_in: u64,
+    /// Every copy sent. Pause frames are not among them.
+    pub frames_out: u64,
+    /// Lossless frames that found no headroom, and frames that the watchdog dropped.
+    pub drops_lossless: u64,
+    /// Lossy frames that found no room, or that WRED dropped.
+    pub drops_lossy: u64,
+    pub ecn_marked: u64,
+    /// Frames that ask for a pause. Those that only end one are not among them.
+    pub pfc_pause_sent: u64,
+    pub cnp_received: u64,
+    /// RoCE frames of any priority that were dropped for lack of buffer.
+    pub roce_drops: u64,
+    pub flows_unfinished: u64,
+}
+
+impl Counts {
+    pub fn get(&self, counter: Counter) -> u64 {
+        self.0.get(&counter).copied().unwrap_or(0)
+    }
+}
+
+impl Serialize for Counts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.0.len()))?;
+        self.0.iter().try_for_each(|(counter, count)| map.serialize_entry(counter.name(), count))?;
+        map.end()
+    }
+}
+
+impl PortStatistics {
+    /// A counter of the port, or the sum of one over its queues.
+    pub fn sum(&self, counter: Counter) -> u64 {
+        self.counts.get(counter) + self.queues.iter().map(|queue| queue.get(counter)).sum::<u64>()
+    }
+}
+
+impl Statistics {
+    /// The sum of a counter over all ports and queues.
+    pub fn sum(&self, counter: Counter) -> u64 {
+        self.ports.iter().map(|port| port.sum(counter)).sum()
+    }
+
+    /// The totals that a switch knows. Hosts know the others, which are 0 here.
+    pub fn totals(&self) -> Totals {
+        use Counter::*;
+        let sum = |counters: &[Counter]| counters.iter().map(|&counter| self.sum(counter)).sum();
+        Totals {
+            frames_in: sum(&[RxFrames]),
+            frames_out: sum(&[TxFrames]),
+            drops_lossless: sum(&[DropHeadroom, DropBacklogLossless, DropWatchdog]),
+            drops_lossy: sum(&[DropFull, DropBacklog, DropWred]),
+            ecn_marked: sum(&[EcnMarked]),
+            pfc_pause_sent: sum(&[TxPause]),
+            roce_drops: sum(&[RoceDropBacklog, RoceDropBuffer]),
+            ..Totals::default()
+        }
+    }
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.frames_in += other.frames_in;
+        self.frames_out += other.frames_out;
+        self.drops_lossless += other.drops_lossless;
+        self.drops_lossy += other.drops_lossy;
+        self.ecn_marked += other.ecn_marked;
+        self.pfc_pause_sent += other.pfc_pause_sent;
+        self.cnp_received += other.cnp_received;
+        self.roce_drops += other.roce_drops;
+        self.flows_unfinished += other.flows_unfinished;
+    }
+}
