@@ -1,1 +1,3 @@
 //! The switch in rust-hdl.
+
+pub mod parser;

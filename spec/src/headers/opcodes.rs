@@ -23,6 +23,7 @@ pub const fn extension_headers(opcode: u8) -> &'static [Header] {
         0x4e => &[Rdeth],
         0x52 => &[Rdeth, Aeth, AtomicAckEth],
         0x53 | 0x54 => &[Rdeth, Deth, AtomicEth],
+        0x5c => &[Rdeth, Feth, Reth],
         // Unreliable datagram.
         0x64 => &[Deth],
         0x65 => &[Deth, ImmDt],
@@ -37,6 +38,7 @@ pub const fn extension_headers(opcode: u8) -> &'static [Header] {
         0xb2 => &[Aeth, AtomicAckEth],
         0xb3 | 0xb4 => &[Xrceth, AtomicEth],
         0xb6 | 0xb7 => &[Xrceth, Ieth],
+        0xbc => &[Xrceth, Feth, Reth],
         _ => &[],
     }
 }

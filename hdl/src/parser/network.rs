@@ -1,0 +1,148 @@
+//! The parser's stages for the header that the EtherType announces, and for IPv6 extension headers.
+
+use roce_spec::headers::{
+    ARP_ADDRESS_LENGTHS, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, Field, Header,
+    IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT,
+};
+use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
+use roce_verilog::{Module, Sig};
+
+use super::link::Tags;
+use super::outputs::Outputs;
+use super::stage::{HEADER_PHASE_BYTES as START, Place, Stage};
+use super::window::Window;
+
+const LONGEST_IPV4_WORDS: u32 = 15;
+const LONGEST_EXTENSION_WORDS: u32 = 512;
+
+/// What follows the headers that have been stepped over, in step with the stage numbered `stage`.
+///
+/// If the frame ends before `place`, the rest is meaningless, but `place` is still beyond the end.
+pub struct Payload<'m> {
+    pub stage: u32,
+    /// For RoCEv1, where a UDP header would be if there were one before the BTH.
+    pub place: Place<'m>,
+    pub ip: Sig<'m>,
+    ipv6: Sig<'m>,
+    pub roce_v1: Sig<'m>,
+    pub protocol: Sig<'m>,
+    pub more_fragments: Sig<'m>,
+    pub later_fragment: Sig<'m>,
+}
+
+/// Which header the EtherType and the header's own first bytes announce.
+struct Kinds<'m> {
+    ipv4: Sig<'m>,
+    ipv6: Sig<'m>,
+    grh: Sig<'m>,
+    arp: Sig<'m>,
+    control: Sig<'m>,
+}
+
+pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Payload<'m> {
+    let m = stage.m;
+    m.comment("The header after the EtherType.");
+    let window = Window::at(stage, "after_tags", tags.end);
+    let kinds = Kinds::of(m, &window);
+    let start = tags.end.map(|words| m.flop("tags_end_d1", words));
+    let ip_valid = kinds.deliver(stage.index + 1, tags, outputs);
+    let truncated = outputs.carry("truncated", is_truncated(stage, &window, kinds.ipv4, start), stage.index + 1);
+    outputs.value(Field::IpTruncated, ip_valid & truncated);
+
+    let words = |bytes: u32| m.lit(4, (bytes / 4).into());
+    let fixed = kinds.ipv6.mux(words(Header::Ipv6.bytes()), words(Header::Grh.bytes() - Header::Udp.bytes()));
+    let length = kinds.ipv4.mux(window.keep("ihl", START, |bytes| bytes.slice(8, 4)), fixed);
+    let next_header = window.keep("next_header", START + 6, |bytes| bytes.slice(8, 8));
+    let protocol = window.keep("protocol", START + 8, |bytes| bytes.slice(0, 8));
+    Payload {
+        stage: stage.index + 1,
+        place: start.plus(length, LONGEST_IPV4_WORDS).map(|words| m.wire("network_end", words)),
+        ip: kinds.ipv4 | kinds.ipv6,
+        ipv6: kinds.ipv6,
+        roce_v1: kinds.grh & next_header.eq(u64::from(PROTOCOL_BTH)),
+        protocol: m.wire("network_protocol", kinds.ipv4.mux(protocol, next_header)),
+        more_fragments: kinds.ipv4 & window.keep("more_fragments", START + 6, |bytes| bytes.bit(13)),
+        later_fragment: kinds.ipv4 & window.keep("later_fragment", START + 6, |bytes| bytes.slice(0, 13).any()),
+    }
+}
+
+/// Whether an IP header at `start` claims more bytes than have come, in step with the stage after `stage`.
+fn is_truncated<'m>(stage: &Stage<'m>, window: &Window<'m>, ipv4: Sig<'m>, start: Place<'m>) -> Sig<'m> {
+    let width = stage.passed.width().max(17);
+    let total = window.keep("total_length", START + 2, |length| length);
+    let payload = window.keep("payload_length", START + 4, |length| length);
+    let counted_from = ipv4.mux(start.byte(START, width), start.byte(START + Header::Ipv6.bytes(), width));
+    stage.passed.resize(width).lt(counted_from + ipv4.mux(total, payload).resize(width))
+}
+
+impl<'m> Kinds<'m> {
+    fn of(m: &'m Module, window: &Window<'m>) -> Self {
+        let is = |name, byte, value: u16| window.keep(name, byte, |bytes| bytes.eq(u64::from(value)));
+        let shortest_words = u64::from(Header::Ipv4.bytes() / 4);
+        let sound_v4 = |bytes: Sig<'m>| bytes.slice(12, 4).eq(4) & bytes.slice(8, 4).ge(shortest_words);
+        let version_6 = window.keep("version_6", START, |bytes| bytes.slice(12, 4).eq(6));
+        Self {
+            ipv4: m.wire("is_ipv4", is("type_ipv4", 0, ETHERTYPE_IPV4) & window.keep("version_4", START, sound_v4)),
+            ipv6: m.wire("is_ipv6", is("type_ipv6", 0, ETHERTYPE_IPV6) & version_6),
+            grh: m.wire("is_grh", is("type_grh", 0, ETHERTYPE_ROCE_V1) & version_6),
+            arp: m.wire("is_arp", is("type_arp", 0, ETHERTYPE_ARP) & is("arp_lengths", START + 4, ARP_ADDRESS_LENGTHS)),
+            control: m.wire("is_control", is("type_control", 0, ETHERTYPE_MAC_CONTROL)),
+        }
+    }
+
+    /// Delivers the fields of these headers, and returns `ip.valid`. The kinds keep step with the stage numbered `from`.
+    fn deliver(&self, from: u32, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Sig<'m> {
+        let control = outputs.carry("is_control", self.control, from) & tags.none_at_outputs;
+        outputs.header(Header::Control, &outputs.frame, Header::Ethernet.bytes(), control);
+        let (place, window) = &tags.end_at_outputs;
+        let deliver =
+            |header, name, kind| outputs.announced(header, (*place, window), 0, outputs.carry(name, kind, from));
+        deliver(Header::Arp, "is_arp", self.arp);
+        deliver(Header::Grh, "is_grh", self.grh);
+        let ipv4 = deliver(Header::Ipv4, "is_ipv4", self.ipv4);
+        let ip = ipv4 | deliver(Header::Ipv6, "is_ipv6", self.ipv6);
+        outputs.value(Field::IpValid, ip);
+
+        let class = window.keep("traffic_class", START, |bytes| ipv4.mux(bytes.slice(0, 8), bytes.slice(4, 8)));
+        class.set_if(outputs.clear_unless(ip), 0);
+        outputs.register(Field::IpDscp, class.slice(2, 6));
+        outputs.register(Field::IpEcn, class.slice(0, 2));
+        ip
+    }
+}
+
+impl<'m> Payload<'m> {
+    /// Whether an IPv6 extension header comes next.
+    pub fn is_extension(&self) -> Sig<'m> {
+        let known = IPV6_EXTENSIONS.map(|protocol| self.protocol.eq(u64::from(protocol)));
+        self.ipv6 & !self.later_fragment & self.ip.module().or_all(known)
+    }
+
+    /// Steps over one extension header, if one comes next.
+    pub fn after_extension(&self, stage: &Stage<'m>, prefix: &str) -> Self {
+        let m = stage.m;
+        m.comment("Steps over an IPv6 extension header, if one comes next.");
+        let name = |signal: &str| format!("{prefix}_{signal}");
+        let window = Window::at(stage, prefix, self.place);
+        let present = m.wire(&name("present"), self.is_extension());
+        let fragment = m.wire(&name("is_fragment"), present & self.protocol.eq(u64::from(PROTOCOL_IPV6_FRAGMENT)));
+        // The length counts units of 8 bytes after the first. A fragment header has a reserved byte there.
+        let end = |bytes: Sig<'m>| {
+            let units = bytes.slice(0, 8).gate(present & !fragment).resize(9) + present.resize(9);
+            self.place.plus(m.concat([m.zero(1), units]), LONGEST_EXTENSION_WORDS).words
+        };
+        let words = window.keep(&name("end"), START, end);
+        let later = |bytes: Sig<'m>| self.later_fragment | fragment & bytes.slice(3, 13).any();
+        let more = |bytes: Sig<'m>| self.more_fragments | fragment & bytes.bit(0);
+        Self {
+            stage: stage.index + 1,
+            place: Place { words, most: self.place.most + LONGEST_EXTENSION_WORDS },
+            ip: m.flop(&name("ip"), self.ip),
+            ipv6: m.flop(&name("ipv6"), self.ipv6),
+            roce_v1: m.flop(&name("roce_v1"), self.roce_v1),
+            protocol: window.keep(&name("protocol"), START, |bytes| present.mux(bytes.slice(8, 8), self.protocol)),
+            more_fragments: window.keep(&name("more_fragments"), START + 2, more),
+            later_fragment: window.keep(&name("later_fragment"), START + 2, later),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The parser's last stage, which takes the requested fields into the registers that drive the outputs.
+
+use std::collections::BTreeSet;
+
+use roce_spec::headers::{Field, Header, Source};
+use roce_verilog::Sig;
+
+use super::port_name;
+use super::stage::{HEADER_PHASE_BYTES, Place, Stage};
+use super::window::Window;
+
+pub struct Outputs<'m> {
+    pub stage: Stage<'m>,
+    /// The frame from its first byte, as this stage sees it.
+    pub frame: Window<'m>,
+    wanted: BTreeSet<Field>,
+}
+
+impl<'m> Outputs<'m> {
+    pub fn new(stage: Stage<'m>, wanted: &BTreeSet<Field>) -> Self {
+        Self { frame: Window::at_frame_start(&stage, "frame"), stage, wanted: wanted.clone() }
+    }
+
+    /// Brings a value that keeps step with the stage numbered `from` into step with this one.
+    pub fn carry(&self, name: &str, value: Sig<'m>, from: u32) -> Sig<'m> {
+        self.stage.m.delay(name, value, self.stage.index - from)
+    }
+
+    /// Whether a header's registers must be emptied: the frame ends here and the header is not `valid`.
+    pub fn clear_unless(&self, valid: Sig<'m>) -> Sig<'m> {
+        self.stage.ends & !valid
+    }
+
+    /// Delivers a register.
+    pub fn register(&self, field: Field, register: Sig<'m>) {
+        if self.wanted.contains(&field) {
+            self.stage.m.output(&port_name(field), register);
+        }
+    }
+
+    /// Delivers a value that is right at the last beat.
+    pub fn value(&self, field: Field, value: Sig<'m>) {
+        self.register(field, self.stage.m.flop(&port_name(field), value));
+    }
+
+    /// Delivers the fields of a header that starts `byte` bytes into `window`. `valid` is right at the last beat.
+    pub fn header(&self, header: Header, window: &Window<'m>, byte: u32, valid: Sig<'m>) {
+        let valid = self.stage.m.wire(&format!("has_{}", header_name(header)), valid);
+        let clear = self.stage.m.wire(&format!("clear_{}", header_name(header)), self.clear_unless(valid));
+        for &field in &self.wanted {
+            match field.source() {
+                Source::Valid(owner) if owner == header => self.value(field, valid),
+                Source::Bits { header: owner, first_bit, bits } if owner == header => {
+                    self.register(field, window.keep_bits(&port_name(field), 8 * byte + first_bit, bits, clear));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Delivers a header that is `skip` bytes after the one at `place`, where `window` is. Returns its validity.
+    pub fn announced(&self, header: Header, (place, window): Site<'_, 'm>, skip: u32, announced: Sig<'m>) -> Sig<'m> {
+        let valid = announced & self.stage.holds(place, skip + header.bytes());
+        self.header(header, window, HEADER_PHASE_BYTES + skip, valid);
+        valid
+    }
+}
+
+/// A place, and the last stage's window on it.
+pub type Site<'w, 'm> = (Place<'m>, &'w Window<'m>);
+
+pub fn header_name(header: Header) -> String {
+    format!("{header:?}").to_lowercase()
+}

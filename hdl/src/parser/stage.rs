@@ -1,0 +1,97 @@
+//! The stream of beats as each stage of the parser sees it, and places in a frame.
+
+use roce_spec::wire::MIN_FRAME_BYTES;
+use roce_verilog::{Module, Sig};
+
+/// Every header after the tags starts this far into a 32-bit word of the frame, as all their lengths are whole words.
+pub const HEADER_PHASE_BYTES: u32 = 2;
+
+pub fn bits_for(largest: u32) -> u32 {
+    largest.max(1).ilog2() + 1
+}
+
+/// A count of 32-bit words from the start of the frame, no wider than its largest value needs.
+#[derive(Clone, Copy)]
+pub struct Place<'m> {
+    pub words: Sig<'m>,
+    pub most: u32,
+}
+
+impl<'m> Place<'m> {
+    /// The place that is `words` further on, which is at most `most`.
+    pub fn plus(self, words: Sig<'m>, most: u32) -> Self {
+        let most = self.most + most;
+        Self { words: self.words.resize(bits_for(most)) + words.resize(bits_for(most)), most }
+    }
+
+    /// The same place after it has passed through `step`, such as a register.
+    pub fn map(self, step: impl FnOnce(Sig<'m>) -> Sig<'m>) -> Self {
+        Self { words: step(self.words), ..self }
+    }
+
+    /// The offset of the byte that is `extra_bytes` on, in `width` bits.
+    pub fn byte(self, extra_bytes: u32, width: u32) -> Sig<'m> {
+        let m = self.words.module();
+        m.concat([m.lit(2, (extra_bytes % 4).into()), self.words.resize(width - 2) + u64::from(extra_bytes / 4)])
+    }
+}
+
+/// The input beats, `index` cycles late.
+pub struct Stage<'m> {
+    pub m: &'m Module,
+    pub index: u32,
+    pub valid: Sig<'m>,
+    /// The beat as big-endian words, or as one half word.
+    pub lanes: Vec<Sig<'m>>,
+    /// The last beat of a frame is here.
+    pub ends: Sig<'m>,
+    length: Sig<'m>,
+    /// The beat that is here, or comes next, starts a frame.
+    pub first: Sig<'m>,
+    /// The bytes of the frame before that beat, unless it is the first.
+    pub passed: Sig<'m>,
+}
+
+impl<'m> Stage<'m> {
+    /// Declares the module's inputs and `count` stages after them.
+    pub fn pipeline(m: &'m Module, beat_bytes: u32, mtu_bytes: u32, count: u32) -> Vec<Self> {
+        let (mut valid, mut data) = (m.input("valid", 1), m.input("data", 8 * beat_bytes));
+        let (mut last, mut length) = (m.input("last", 1), m.input("length", bits_for(mtu_bytes + 1)));
+        m.comment("The beats, a cycle later for each stage. `last` and `length` hold between beats.");
+        let next_stage = |index| {
+            let name = |signal: &str| format!("{signal}_d{}", index + 1);
+            let first = m.reg(&name("last"), 1, 1);
+            first.set_if(valid, last);
+            let passed = m.flop_if(&name("length"), valid, length);
+            let ends = m.wire(&format!("stage{index}_ends"), valid & last);
+            let stage = Self { m, index, valid, lanes: lanes(index, data), ends, length, first, passed };
+            (valid, data) = (m.flag(&name("valid"), valid), m.flop(&name("data"), data));
+            (last, length) = (first, passed);
+            stage
+        };
+        (0..count).map(next_stage).collect()
+    }
+
+    pub fn beat_bytes(&self) -> u32 {
+        self.lanes.iter().map(|lane| lane.width() / 8).sum()
+    }
+
+    /// At the last beat, whether the frame holds `bytes` bytes of a header at `place`.
+    pub fn holds(&self, place: Place<'m>, bytes: u32) -> Sig<'m> {
+        let furthest_end = 4 * place.most + HEADER_PHASE_BYTES + bytes;
+        if furthest_end <= MIN_FRAME_BYTES {
+            return self.m.ones(1);
+        }
+        let width = bits_for(furthest_end).max(self.length.width());
+        self.length.resize(width).ge(place.byte(HEADER_PHASE_BYTES + bytes, width))
+    }
+}
+
+fn lanes(stage: u32, data: Sig<'_>) -> Vec<Sig<'_>> {
+    let (m, lane_bytes) = (data.module(), (data.width() / 8).min(4));
+    let lane = |index: u32| {
+        let bytes = (0..lane_bytes).rev().map(|byte| data.slice(8 * (index * lane_bytes + byte), 8));
+        m.wire(&format!("stage{stage}_lane{index}"), m.concat(bytes))
+    };
+    (0..data.width() / 8 / lane_bytes).map(lane).collect()
+}

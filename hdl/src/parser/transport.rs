@@ -1,0 +1,72 @@
+//! The parser's stage for UDP, TCP, the BTH and the BTH's extension headers.
+
+use std::collections::BTreeMap;
+
+use roce_spec::headers::{Field, Header, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
+use roce_verilog::Sig;
+
+use super::network::Payload;
+use super::outputs::{Outputs, header_name};
+use super::stage::{HEADER_PHASE_BYTES as START, Place, Stage, bits_for};
+use super::window::Window;
+
+/// From the payload's place to the BTH.
+const BTH_SKIP_BYTES: u32 = Header::Udp.bytes();
+
+/// Delivers what follows the IP header. RoCE needs a `stage` of its own before the last.
+pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outputs<'m>) {
+    let m = outputs.stage.m;
+    m.comment("The transport header.");
+    let carry = |name, value| outputs.carry(name, value, payload.stage);
+    let place = payload.place.map(|words| carry("transport_place", words));
+    let window = Window::at(&outputs.stage, "transport", place);
+
+    let known = m.wire("reaches_payload", carry("is_ip", payload.ip) & outputs.stage.holds(place, 0));
+    for (field, name, value) in [
+        (Field::IpProtocol, "last_protocol", payload.protocol),
+        (Field::IpFragment, "is_fragment", payload.more_fragments | payload.later_fragment),
+        (Field::IpLaterFragment, "is_later_fragment", payload.later_fragment),
+        (Field::Ipv6TooDeep, "is_too_deep", payload.is_extension()),
+    ] {
+        outputs.value(field, carry(name, value).gate(known));
+    }
+
+    let is = |protocol: u8| payload.ip & !payload.later_fragment & payload.protocol.eq(u64::from(protocol));
+    let udp = carry("is_udp", is(PROTOCOL_UDP));
+    outputs.announced(Header::Udp, (place, &window), 0, udp);
+    outputs.announced(Header::Tcp, (place, &window), 0, carry("is_tcp", is(PROTOCOL_TCP)));
+
+    let Some(stage) = stage else { return };
+    m.comment("RoCE.");
+    let ahead = Window::at(stage, "payload", payload.place);
+    let roce_port = ahead.keep("roce_port", START + 2, |port| port.eq(u64::from(UDP_PORT_ROCE_V2)));
+    let opcode = ahead.keep("opcode", START + BTH_SKIP_BYTES, |bytes| bytes.slice(8, 8));
+    let roce = m.wire("is_roce", udp & roce_port | carry("is_roce_v1", payload.roce_v1));
+    outputs.announced(Header::Bth, (place, &window), BTH_SKIP_BYTES, roce);
+    deliver_extensions(place, roce, opcode, outputs);
+}
+
+/// For each extension header: the opcodes that have it, and the words from the payload's place to it.
+fn extension_places() -> BTreeMap<Header, Vec<(u64, u32)>> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for opcode in 0..=u8::MAX {
+        let mut bytes = BTH_SKIP_BYTES + Header::Bth.bytes();
+        for &header in extension_headers(opcode) {
+            places.entry(header).or_default().push((opcode.into(), bytes / 4));
+            bytes += header.bytes();
+        }
+    }
+    places
+}
+
+fn deliver_extensions<'m>(payload: Place<'m>, roce: Sig<'m>, opcode: Sig<'m>, outputs: &Outputs<'m>) {
+    let m = outputs.stage.m;
+    for (header, places) in extension_places() {
+        let name = header_name(header);
+        let most = places.iter().map(|&(_, words)| words).max().unwrap_or(0);
+        let entries = places.iter().map(|&(opcode, words)| (opcode, m.lit(bits_for(most), words.into())));
+        let skip = m.wire(&format!("{name}_skip"), m.lookup(opcode, bits_for(most), entries));
+        let place = payload.plus(skip, most).map(|words| m.wire(&format!("{name}_place"), words));
+        outputs.announced(header, (place, &Window::at(&outputs.stage, &name, place)), 0, roce & skip.any());
+    }
+}

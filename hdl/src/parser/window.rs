@@ -1,0 +1,96 @@
+//! Picks bytes out of the beats, counted from a place that may itself be found while the frame goes by.
+//!
+//! A register that waits for a byte loads in every cycle until that byte's beat has passed. So the place has to be
+//! right only from its own beat on, and nothing that an earlier frame or a gap left behind survives.
+
+use roce_verilog::{Module, Sig};
+
+use super::stage::{Place, Stage};
+
+/// How far a window reaches: past the end of the longest header.
+const SPAN_BYTES: u32 = 44;
+
+pub struct Window<'m> {
+    m: &'m Module,
+    /// The beat's lanes, turned so that the window starts in the first.
+    lanes: Vec<Sig<'m>>,
+    /// The lane of the beat in which the window starts, if that can vary.
+    turn: Option<Sig<'m>>,
+    /// For each beat from the one where the window starts: it has not passed yet.
+    awaited: Vec<Sig<'m>>,
+}
+
+impl<'m> Window<'m> {
+    pub fn at_frame_start(stage: &Stage<'m>, name: &str) -> Self {
+        Self::new(stage, name, stage.first, None)
+    }
+
+    pub fn at(stage: &Stage<'m>, name: &str, place: Place<'m>) -> Self {
+        let beat_bits = stage.beat_bytes().ilog2();
+        let width = (place.words.width() + 2).max(stage.passed.width()).max(beat_bits + 1);
+        let beat_of = |byte: Sig<'m>| byte.resize(width).slice(beat_bits, width - beat_bits);
+        let awaited = stage.first | beat_of(stage.passed).le(beat_of(place.byte(0, width)));
+        Self::new(stage, name, awaited, (beat_bits > 2).then(|| place.words.resize(beat_bits - 2)))
+    }
+
+    fn new(stage: &Stage<'m>, name: &str, start_awaited: Sig<'m>, turn: Option<Sig<'m>>) -> Self {
+        let m = stage.m;
+        let mut awaited = vec![m.wire(&format!("{name}_awaits0"), start_awaited)];
+        for beat in 1..=SPAN_BYTES.div_ceil(stage.beat_bytes()) as usize {
+            let before = m.flop_if(&format!("{name}_awaited{}", beat - 1), stage.valid, awaited[beat - 1]);
+            awaited.push(m.wire(&format!("{name}_awaits{beat}"), awaited[0] | before));
+        }
+        let mut lanes = stage.lanes.clone();
+        let count = lanes.len();
+        if let Some(turn) = turn {
+            for bit in (0..turn.width()).rev() {
+                let turned = |lane: usize| turn.bit(bit).mux(lanes[(lane + (1 << bit)) % count], lanes[lane]);
+                lanes = (0..count).map(|lane| m.wire(&format!("{name}_turn{bit}_lane{lane}"), turned(lane))).collect();
+            }
+        }
+        Self { m, lanes, turn, awaited }
+    }
+
+    fn lane_bits(&self) -> u32 {
+        self.lanes[0].width()
+    }
+
+    /// Whether the beat with this bit of the window has not passed yet.
+    fn awaits(&self, bit: u32) -> Sig<'m> {
+        let (lane, count) = ((bit / self.lane_bits()) as usize, self.lanes.len());
+        let (beat, lanes_left) = (lane / count, count - lane % count);
+        match self.turn {
+            Some(turn) if lanes_left < count => {
+                turn.ge(lanes_left as u64).mux(self.awaited[beat + 1], self.awaited[beat])
+            }
+            _ => self.awaited[beat],
+        }
+    }
+
+    /// Bits of the window as a big-endian number. It is right only during their beat, so they must share a lane.
+    fn live(&self, first_bit: u32, bits: u32) -> Sig<'m> {
+        let lane = self.lanes[(first_bit / self.lane_bits()) as usize % self.lanes.len()];
+        lane.slice(lane.width() - first_bit % lane.width() - bits, bits)
+    }
+
+    /// A register that keeps `derive` of the two bytes at the even offset `byte`, once they have gone by.
+    pub fn keep(&self, name: &str, byte: u32, derive: impl FnOnce(Sig<'m>) -> Sig<'m>) -> Sig<'m> {
+        self.m.flop_if(name, self.awaits(8 * byte), derive(self.live(8 * byte, 16)))
+    }
+
+    /// Registers that keep any run of bits once it has gone by, and become 0 on `clear`.
+    pub fn keep_bits(&self, name: &str, first_bit: u32, bits: u32, clear: Sig<'m>) -> Sig<'m> {
+        let (m, end) = (self.m, first_bit + bits);
+        let lanes = first_bit / self.lane_bits()..end.div_ceil(self.lane_bits());
+        let whole = lanes.len() == 1;
+        let piece = |(index, lane): (usize, u32)| {
+            let (from, to) = (first_bit.max(lane * self.lane_bits()), end.min((lane + 1) * self.lane_bits()));
+            let name = if whole { name.to_owned() } else { format!("{name}_part{index}") };
+            let register = m.flop_if(&name, self.awaits(from), self.live(from, to - from));
+            register.set_if(clear, 0);
+            register
+        };
+        let pieces: Vec<_> = lanes.rev().enumerate().map(piece).collect();
+        m.concat(pieces)
+    }
+}
