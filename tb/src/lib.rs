@@ -1,1 +1,4 @@
 //! The Verilator engine and lockstep comparison.
+
+pub mod tools;
+pub mod verilator;

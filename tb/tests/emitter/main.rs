@@ -1,0 +1,4 @@
+//! The Verilog back end and the Verilator wrapper, judged by rust-hdl's simulator, big-integer arithmetic and the
+//! outside tools.
+
+mod dut;
