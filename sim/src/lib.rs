@@ -3,9 +3,14 @@
 pub mod capture;
 pub mod driver;
 pub mod engine;
+pub mod fabric;
 pub mod frame;
+pub mod host;
 pub mod model;
 pub mod pacing;
+pub mod packet;
 pub mod pin_engine;
 pub mod pins;
+pub mod report;
+pub mod scenario;
 pub mod statistics;

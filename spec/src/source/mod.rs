@@ -63,7 +63,7 @@ impl Node {
         &self.place.source.name
     }
 
-    pub(crate) fn layer(&self) -> usize {
+    pub fn layer(&self) -> usize {
         self.layer
     }
 

@@ -40,7 +40,7 @@ impl Node {
     }
 
     /// Lays `upper` over this tree as layer `layer`. Tables merge key by key, and all else is replaced whole.
-    pub(crate) fn overlay(&mut self, mut upper: Self, layer: usize) {
+    pub fn overlay(&mut self, mut upper: Self, layer: usize) {
         upper.raise_to(layer);
         self.merge(upper);
     }

@@ -1,0 +1,123 @@
+//! Samples the queues most likely to fill, through the switches' own registers.
+//!
+//! The interval doubles as a run goes on, and older samples are thinned to match, so their number is bounded.
+
+use super::network::Network;
+use crate::scenario::{End, Scenario, WireId};
+use roce_spec::registers::Register;
+use roce_spec::time::{NANOSECOND, Picos};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+const MAX_PROBES: usize = 4;
+const MAX_SAMPLES: u64 = 1024;
+const SHORTEST_INTERVAL: Picos = 250 * NANOSECOND;
+
+/// One egress queue, and its depth at each sample.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub switch: usize,
+    pub port: usize,
+    pub priority: usize,
+    pub queue_bytes: Vec<u32>,
+    /// The port that brings it the most flows, if its priority is lossless there.
+    pub ingress_port: Option<usize>,
+    /// What that port holds with this priority, which is what XOFF is set against.
+    pub ingress_cells: Vec<u32>,
+}
+
+/// Sample N was taken N intervals into the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Samples {
+    pub interval: Picos,
+    pub probes: Vec<Probe>,
+}
+
+pub(super) struct Sampler {
+    samples: Samples,
+    times: Vec<Picos>,
+}
+
+impl Sampler {
+    pub fn new(scenario: &Scenario) -> Self {
+        let probes = choose(scenario);
+        let all_reads = |probe: &Probe| {
+            let design = &scenario.switches[probe.switch].design;
+            design.clock().start_of(2 * MAX_PROBES as u64 * (design.schedule().bus_access() + 1))
+        };
+        let least = probes.iter().map(all_reads).max().unwrap_or(0);
+        let interval = SHORTEST_INTERVAL * least.div_ceil(SHORTEST_INTERVAL).next_power_of_two();
+        Self { samples: Samples { interval, probes }, times: Vec::new() }
+    }
+
+    /// All the reads of one sample are done within this.
+    pub fn interval(&self) -> Picos {
+        self.samples.interval
+    }
+
+    /// The time of the sample after the one at `now`.
+    pub fn next_time(&mut self, now: Picos) -> Picos {
+        if now >= MAX_SAMPLES * self.samples.interval {
+            self.samples.interval *= 2;
+        }
+        now + self.samples.interval
+    }
+
+    pub fn sample(&mut self, now: Picos, network: &mut Network) {
+        self.times.push(now);
+        for probe in &self.samples.probes {
+            network.read_register(probe.switch, now, Register::QueueBytes.address(probe.port, probe.priority));
+            if let Some(port) = probe.ingress_port {
+                network.read_register(probe.switch, now, Register::IngressCells.address(port, probe.priority));
+            }
+        }
+    }
+
+    /// Matches the replies to the reads, and keeps the samples that fall on the last interval.
+    pub fn finish(mut self, network: &Network) -> Samples {
+        let replies_of = |probe: &Probe| (probe.switch, network.switches[probe.switch].replies().into_iter());
+        let mut replies: BTreeMap<usize, _> = self.samples.probes.iter().map(replies_of).collect();
+        for time in self.times {
+            for probe in &mut self.samples.probes {
+                let mut next = || replies.get_mut(&probe.switch).and_then(Iterator::next);
+                let (bytes, cells) = (next(), probe.ingress_port.and_then(|_| next()));
+                if time.is_multiple_of(self.samples.interval) {
+                    probe.queue_bytes.extend(bytes);
+                    probe.ingress_cells.extend(cells);
+                }
+            }
+        }
+        self.samples
+    }
+}
+
+/// The queues before a storm, then those whose inputs can most outrun their link, then those with the most flows.
+fn choose(scenario: &Scenario) -> Vec<Probe> {
+    let mut feeds: BTreeMap<(WireId, u8), BTreeMap<WireId, usize>> = BTreeMap::new();
+    for flow in &scenario.flows {
+        for hop in flow.path.windows(2) {
+            let queue = (hop[1], scenario.priority(hop[0], flow.transfer.dscp));
+            *feeds.entry(queue).or_default().entry(hop[0]).or_default() += 1;
+        }
+    }
+    let rate = |wire: WireId| scenario.links[wire.link()].rate_bps;
+    let mut queues: Vec<_> = feeds.into_iter().collect();
+    queues.sort_by_cached_key(|((wire, priority), inputs)| {
+        let storm = matches!(scenario.receiver(*wire), End::Host(host) if scenario.hosts[host].storm.is_some());
+        let overload_percent = inputs.keys().map(|&input| rate(input)).sum::<u64>() * 100 / rate(*wire);
+        Reverse((storm, overload_percent, inputs.values().sum::<usize>(), *priority))
+    });
+    let probe = |((wire, priority), inputs): ((WireId, u8), BTreeMap<WireId, usize>)| {
+        let (busiest, _) = inputs.into_iter().min_by_key(|&(_, flows)| Reverse(flows))?;
+        let (End::Port { switch, port }, End::Port { port: ingress, .. }) =
+            (scenario.sender(wire), scenario.receiver(busiest))
+        else {
+            return None;
+        };
+        let lossless = scenario.switches[switch].design.settings().ports[ingress].lossless >> priority & 1 != 0;
+        let (queue_bytes, ingress_cells) = Default::default();
+        let ingress_port = lossless.then_some(ingress);
+        Some(Probe { switch, port, priority: priority.into(), queue_bytes, ingress_port, ingress_cells })
+    };
+    queues.into_iter().filter_map(probe).take(MAX_PROBES).collect()
+}

@@ -1,0 +1,98 @@
+//! A switch of a fabric: an engine with its routes loaded, seen in the scenario's time.
+
+use super::FabricError;
+use super::network::Sent;
+use crate::driver::{Driver, DriverError};
+use crate::engine::{Access, Departure, Engine, Outbox};
+use crate::frame::Frame;
+use crate::scenario::{self, Link, host_address};
+use crate::statistics::Statistics;
+use roce_spec::time::Picos;
+
+pub(super) struct Switch<'a> {
+    pub plan: &'a scenario::Switch,
+    engine: Box<dyn Engine + 'a>,
+    pub works_on_beats: bool,
+    /// The engine's time at the scenario's time 0.
+    pub origin: Picos,
+    now: Picos,
+    /// Holds the departures that belong to a later epoch, and the replies that nobody has taken.
+    outbox: Outbox,
+}
+
+impl<'a> Switch<'a> {
+    /// Loads the routes. Until [`Self::begin`], `origin` is the time that this took.
+    pub fn new(plan: &'a scenario::Switch, mut engine: Box<dyn Engine + 'a>) -> Result<Self, FabricError> {
+        let mut driver = Driver::new(&plan.design, engine.as_mut(), 0);
+        for (&host, &port) in &plan.routes {
+            driver.add_static(host_address(host).mac, &[port]).map_err(|error| driver_error(plan, error))?;
+        }
+        let origin = driver.now();
+        Ok(Self { plan, works_on_beats: engine.works_on_beats(), engine, origin, now: 0, outbox: Outbox::default() })
+    }
+
+    /// Sets the scenario's time 0, and tells the engine of every outage to come.
+    pub fn begin(&mut self, origin: Picos, links: &[Link]) -> Result<(), FabricError> {
+        self.origin = origin;
+        let mut changes = Vec::new();
+        for (port, wire) in self.plan.wires.iter().enumerate() {
+            let outages = links[wire.link()].outages.iter();
+            changes.extend(outages.flat_map(|outage| [(outage.start, port, false), (outage.end, port, true)]));
+        }
+        changes.sort_unstable();
+        for (time, port, up) in changes.into_iter().filter(|&(time, ..)| time != Picos::MAX) {
+            self.engine.set_link(port, origin + time, up);
+        }
+        self.advance(0, 0, &mut Vec::new()).map(drop)
+    }
+
+    pub fn receive(&mut self, port: usize, start: Picos, frame: Frame) {
+        self.engine.receive(port, self.origin + start, frame);
+    }
+
+    pub fn preview(&mut self, port: usize, start: Picos, bytes: &[u8]) {
+        self.engine.preview(port, self.origin + start, bytes);
+    }
+
+    pub fn sending(&self, port: usize) -> Option<(Picos, &[u8])> {
+        self.engine.sending(port).map(|(start, bytes)| (start - self.origin, bytes))
+    }
+
+    pub fn read(&mut self, at: Picos, address: u32) {
+        self.engine.submit(self.origin + at, Access::Read { address });
+    }
+
+    /// The values of the reads that have been answered, in order.
+    pub fn replies(&self) -> Vec<u32> {
+        self.outbox.replies.iter().map(|reply| reply.value.unwrap_or(0)).collect()
+    }
+
+    /// Runs up to `until` and hands over the frames that start before `epoch_end`. Returns when it must next run.
+    pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Sent>) -> Result<Picos, FabricError> {
+        let Self { plan, origin, .. } = *self;
+        self.now = until;
+        let result = self.engine.advance(origin + until, &mut self.outbox);
+        result.map_err(|error| FabricError::Engine(plan.name.clone(), error))?;
+        let due = self.outbox.departures.extract_if(.., |departure| departure.start < origin + epoch_end);
+        sent.extend(due.filter_map(|Departure { port, start, frame }| {
+            Some(Sent { wire: *plan.wires.get(port)?, start: start - origin, frame })
+        }));
+        if self.works_on_beats {
+            return Ok(until);
+        }
+        let next = self.outbox.departures.iter().map(|departure| departure.start).chain(self.engine.next_event()).min();
+        Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)))
+    }
+
+    pub fn statistics(mut self) -> Result<Statistics, FabricError> {
+        let mut driver = Driver::new(&self.plan.design, self.engine.as_mut(), self.origin + self.now);
+        driver.statistics().map_err(|error| driver_error(self.plan, error))
+    }
+}
+
+fn driver_error(plan: &scenario::Switch, error: DriverError) -> FabricError {
+    match error {
+        DriverError::Engine(error) => FabricError::Engine(plan.name.clone(), error),
+        _ => FabricError::Driver(plan.name.clone(), error),
+    }
+}

@@ -1,0 +1,95 @@
+//! One direction of a link: its delay, its seeded faults, and a count of what it carried.
+
+use super::pauses::PauseLog;
+use crate::frame::Frame;
+use crate::packet::pause::Pause;
+use crate::scenario::{End, Scenario, WireId};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use roce_spec::time::{LineRate, Picos};
+use roce_spec::wire::{FCS_BYTES, OVERHEAD_BYTES, PREAMBLE_BYTES, cable_delay};
+use std::ops::Range;
+
+/// What was sent on a wire.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WireLog {
+    pub frames: u64,
+    /// With preamble, FCS and gap.
+    pub wire_bytes: u64,
+    /// Frames that vanished, by chance or in an outage.
+    pub lost: u64,
+    /// Frames that arrived with a bad FCS, by chance or cut short by an outage.
+    pub corrupted: u64,
+    /// The pauses sent on it, which hold back the opposite wire.
+    pub pauses: Option<Box<PauseLog>>,
+}
+
+pub(super) struct Wire {
+    pub receiver: End,
+    pub delay: Picos,
+    pub rate: LineRate,
+    pub log: WireLog,
+    faults: Option<Box<Faults>>,
+}
+
+struct Faults {
+    random: Pcg64Mcg,
+    loss: f64,
+    corruption: f64,
+    outages: Vec<Range<Picos>>,
+    /// Drawn ahead, as a frame's first bytes may be passed on before its last exist.
+    loses_next: bool,
+}
+
+impl Faults {
+    /// The first outage that is not over at `time`.
+    fn outage_from(&self, time: Picos) -> Option<&Range<Picos>> {
+        self.outages.get(self.outages.partition_point(|outage| outage.end <= time))
+    }
+}
+
+impl Wire {
+    pub fn new(scenario: &Scenario, id: WireId) -> Self {
+        let link = &scenario.links[id.link()];
+        let faults = (link.loss > 0.0 || link.corruption > 0.0 || !link.outages.is_empty()).then(|| {
+            let stream = Pcg64Mcg::seed_from_u64(scenario.seed).random::<u64>() ^ id.0 as u64;
+            let mut random = Pcg64Mcg::seed_from_u64(stream);
+            let (loss, corruption, outages) = (link.loss, link.corruption, link.outages.clone());
+            Box::new(Faults { loses_next: random.random_bool(loss), random, loss, corruption, outages })
+        });
+        Self {
+            receiver: scenario.receiver(id),
+            delay: cable_delay(link.length_millimetres),
+            rate: LineRate::from_bps(link.rate_bps),
+            log: WireLog::default(),
+            faults,
+        }
+    }
+
+    /// Whether the next frame, which starts at `start`, will never arrive.
+    pub fn loses(&self, start: Picos) -> bool {
+        let down = |faults: &Faults| faults.outage_from(start).is_some_and(|outage| outage.start <= start);
+        self.faults.as_deref().is_some_and(|faults| faults.loses_next || down(faults))
+    }
+
+    /// The frame as it arrives, if it does.
+    pub fn carry(&mut self, start: Picos, mut frame: Frame) -> Option<Frame> {
+        self.log.frames += 1;
+        self.log.wire_bytes += u64::from(frame.length() + OVERHEAD_BYTES);
+        if let Some(pause) = Pause::read(&frame) {
+            self.log.pauses.get_or_insert_default().record(start, pause, self.rate);
+        }
+        let lost = self.loses(start);
+        let Some(faults) = &mut self.faults else { return Some(frame) };
+        faults.loses_next = faults.random.random_bool(faults.loss);
+        if lost {
+            self.log.lost += 1;
+            return None;
+        }
+        let end = start + self.rate.time_of(u64::from(PREAMBLE_BYTES + frame.length() + FCS_BYTES));
+        let cut_short = faults.outage_from(start).is_some_and(|outage| outage.start < end);
+        frame.bad |= faults.random.random_bool(faults.corruption) || cut_short;
+        self.log.corrupted += u64::from(frame.bad);
+        Some(frame)
+    }
+}

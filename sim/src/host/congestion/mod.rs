@@ -1,0 +1,47 @@
+//! Congestion control: what sets the rate of a RoCE flow's sender.
+
+pub mod dcqcn;
+
+use roce_spec::time::Picos;
+
+/// One instance serves one flow. Calls come in time order.
+///
+/// There are no timer callbacks: an algorithm with timers works out which have expired when it is next called, which
+/// costs a fabric nothing between frames.
+pub trait CongestionControl: Send {
+    /// The rate that sets the gap after the frame now leaving, in bits per second on the wire.
+    fn rate_bps(&mut self, now: Picos) -> f64;
+
+    /// A data frame that takes `wire_bytes` of the link has left.
+    fn on_send(&mut self, _now: Picos, _wire_bytes: u32) {}
+
+    /// An ACK has covered `payload_bytes` more. The sender of a READ's data gets no ACKs.
+    fn on_ack(&mut self, _now: Picos, _payload_bytes: u64) {}
+
+    fn on_cnp(&mut self, _now: Picos) {}
+}
+
+/// An algorithm with its parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Algorithm {
+    None,
+    Dcqcn(dcqcn::Parameters),
+}
+
+impl Algorithm {
+    /// The state of a flow that begins at `start` and may never go faster than `top_rate_bps`.
+    pub fn begin(&self, start: Picos, top_rate_bps: f64) -> Box<dyn CongestionControl> {
+        match self {
+            Self::None => Box::new(FixedRate(top_rate_bps)),
+            Self::Dcqcn(parameters) => Box::new(dcqcn::Dcqcn::new(*parameters, start, top_rate_bps)),
+        }
+    }
+}
+
+struct FixedRate(f64);
+
+impl CongestionControl for FixedRate {
+    fn rate_bps(&mut self, _now: Picos) -> f64 {
+        self.0
+    }
+}

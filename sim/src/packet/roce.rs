@@ -1,0 +1,217 @@
+//! RoCEv2 packets of the reliable connection service, and CNPs.
+
+use super::{ETHERNET_BYTES, Envelope, TRANSPORT_OFFSET, number};
+use crate::frame::Frame;
+
+pub(super) const PROTOCOL: u8 = 17;
+const UDP_PORT: u16 = 4791;
+const UDP_BYTES: usize = 8;
+const BTH_BYTES: usize = 12;
+const RETH_BYTES: usize = 16;
+const AETH_BYTES: usize = 4;
+const CNP_RESERVED_BYTES: usize = 16;
+const ICRC_BYTES: usize = 4;
+const EXTENSION_OFFSET: usize = TRANSPORT_OFFSET + UDP_BYTES + BTH_BYTES;
+const BECN: u8 = 0x40;
+
+/// An ACK that sets no limit on credits.
+pub const SYNDROME_ACK: u8 = 0x1f;
+/// A NAK for a gap in the sequence. Its PSN is the one expected.
+pub const SYNDROME_SEQUENCE_ERROR: u8 = 0x60;
+
+/// Where a packet stands in its message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    First,
+    Middle,
+    Last,
+    Only,
+}
+
+impl Place {
+    pub fn new(first: bool, last: bool) -> Self {
+        match (first, last) {
+            (true, true) => Self::Only,
+            (true, false) => Self::First,
+            (false, true) => Self::Last,
+            (false, false) => Self::Middle,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opcode {
+    Send(Place),
+    Write(Place),
+    ReadRequest,
+    ReadResponse(Place),
+    Acknowledge,
+    Cnp,
+}
+
+/// Makes both directions of the mapping from one list.
+macro_rules! opcode_numbers {
+    ($($number:literal $name:ident $(($place:ident))?,)*) => {
+        fn number(self) -> u8 {
+            match self {
+                $(Self::$name $((Place::$place))? => $number,)*
+            }
+        }
+
+        fn from_number(number: u8) -> Option<Self> {
+            match number {
+                $($number => Some(Self::$name $((Place::$place))?),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+impl Opcode {
+    opcode_numbers! {
+        0x00 Send(First), 0x01 Send(Middle), 0x02 Send(Last), 0x04 Send(Only),
+        0x06 Write(First), 0x07 Write(Middle), 0x08 Write(Last), 0x0a Write(Only),
+        0x0c ReadRequest,
+        0x0d ReadResponse(First), 0x0e ReadResponse(Middle), 0x0f ReadResponse(Last), 0x10 ReadResponse(Only),
+        0x11 Acknowledge,
+        0x81 Cnp,
+    }
+
+    fn extension_bytes(self) -> usize {
+        match self {
+            Self::Write(Place::First | Place::Only) | Self::ReadRequest => RETH_BYTES,
+            Self::Send(_) | Self::Write(_) | Self::ReadResponse(Place::Middle) => 0,
+            Self::ReadResponse(_) | Self::Acknowledge => AETH_BYTES,
+            Self::Cnp => CNP_RESERVED_BYTES,
+        }
+    }
+
+    /// The length of a frame with this opcode and `payload_bytes`.
+    pub fn frame_bytes(self, payload_bytes: u32) -> u32 {
+        (EXTENSION_OFFSET + self.extension_bytes() + ICRC_BYTES) as u32 + payload_bytes.next_multiple_of(4)
+    }
+}
+
+/// The remote memory that a WRITE or a READ names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reth {
+    pub address: u64,
+    pub key: u32,
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Aeth {
+    pub syndrome: u8,
+    /// How many messages the responder has completed. The wire has its low 24 bits.
+    pub messages: u32,
+}
+
+/// Of `reth` and `aeth`, only the one that the opcode calls for is on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Roce {
+    pub source_port: u16,
+    pub opcode: Opcode,
+    pub queue_pair: u32,
+    pub ack_request: bool,
+    /// The wire has its low 24 bits.
+    pub psn: u32,
+    pub reth: Reth,
+    pub aeth: Aeth,
+    pub payload_bytes: u32,
+}
+
+impl Roce {
+    /// A packet whose other fields are zero.
+    pub fn new(opcode: Opcode, psn: u32) -> Self {
+        let (reth, aeth) = Default::default();
+        Self { source_port: 0, opcode, queue_pair: 0, ack_request: false, psn, reth, aeth, payload_bytes: 0 }
+    }
+
+    pub(super) fn read(frame: &Frame, transport_bytes: u32) -> Option<Self> {
+        let udp: [u8; UDP_BYTES] = frame.bytes_at(TRANSPORT_OFFSET);
+        if udp[2..4] != UDP_PORT.to_be_bytes() {
+            return None;
+        }
+        let bth: [u8; BTH_BYTES] = frame.bytes_at(TRANSPORT_OFFSET + UDP_BYTES);
+        let opcode = Opcode::from_number(bth[0])?;
+        let overhead = opcode.frame_bytes(0) - TRANSPORT_OFFSET as u32 + u32::from(bth[1] >> 4 & 3);
+        let mut packet = Self {
+            source_port: number(&udp[0..2]) as u16,
+            queue_pair: number(&bth[5..8]) as u32,
+            ack_request: bth[8] & 0x80 != 0,
+            payload_bytes: transport_bytes.checked_sub(overhead)?,
+            ..Self::new(opcode, number(&bth[9..12]) as u32)
+        };
+        if opcode.extension_bytes() == AETH_BYTES {
+            let aeth: [u8; AETH_BYTES] = frame.bytes_at(EXTENSION_OFFSET);
+            packet.aeth = Aeth { syndrome: aeth[0], messages: number(&aeth[1..]) as u32 };
+        } else if opcode.extension_bytes() == RETH_BYTES && opcode != Opcode::Cnp {
+            let reth: [u8; RETH_BYTES] = frame.bytes_at(EXTENSION_OFFSET);
+            let (key, bytes) = (number(&reth[8..12]) as u32, number(&reth[12..]) as u32);
+            packet.reth = Reth { address: number(&reth[..8]), key, bytes };
+        }
+        Some(packet)
+    }
+
+    pub(super) fn build(&self, envelope: &Envelope, payload: Option<&[u8]>) -> Frame {
+        let length = self.opcode.frame_bytes(self.payload_bytes);
+        let transport_bytes = length - TRANSPORT_OFFSET as u32;
+        let stored_bytes = payload.map_or(UDP_BYTES + BTH_BYTES + RETH_BYTES, |_| transport_bytes as usize);
+        let mut bytes = envelope.headers(PROTOCOL, transport_bytes, stored_bytes);
+        bytes.extend_from_slice(&self.udp_and_bth(transport_bytes as u16));
+        bytes.extend_from_slice(&self.extension()[..self.opcode.extension_bytes()]);
+        if let Some(payload) = payload {
+            bytes.extend_from_slice(payload);
+            bytes.resize(length as usize - ICRC_BYTES, 0);
+            let icrc = icrc(&bytes[ETHERNET_BYTES..]);
+            bytes.extend_from_slice(&icrc.to_le_bytes());
+        }
+        Frame::sparse(bytes, length).padded()
+    }
+
+    fn udp_and_bth(&self, udp_length: u16) -> [u8; UDP_BYTES + BTH_BYTES] {
+        let mut header = [0; UDP_BYTES + BTH_BYTES];
+        let (udp, bth) = header.split_at_mut(UDP_BYTES);
+        udp[0..2].copy_from_slice(&self.source_port.to_be_bytes());
+        udp[2..4].copy_from_slice(&UDP_PORT.to_be_bytes());
+        udp[4..6].copy_from_slice(&udp_length.to_be_bytes());
+        let pad = self.payload_bytes.wrapping_neg() as u8 & 3;
+        bth[0..4].copy_from_slice(&[self.opcode.number(), pad << 4, 0xff, 0xff]);
+        bth[4..8].copy_from_slice(&self.queue_pair.to_be_bytes());
+        bth[4] = if self.opcode == Opcode::Cnp { BECN } else { 0 };
+        bth[8..12].copy_from_slice(&self.psn.to_be_bytes());
+        bth[8] = u8::from(self.ack_request) << 7;
+        header
+    }
+
+    fn extension(&self) -> [u8; RETH_BYTES] {
+        let mut bytes = [0; RETH_BYTES];
+        if self.opcode.extension_bytes() == AETH_BYTES {
+            bytes[..4].copy_from_slice(&self.aeth.messages.to_be_bytes());
+            bytes[0] = self.aeth.syndrome;
+        } else if self.opcode != Opcode::Cnp {
+            bytes[..8].copy_from_slice(&self.reth.address.to_be_bytes());
+            bytes[8..12].copy_from_slice(&self.reth.key.to_be_bytes());
+            bytes[12..].copy_from_slice(&self.reth.bytes.to_be_bytes());
+        }
+        bytes
+    }
+}
+
+/// The invariant CRC of a packet that runs from its IPv4 header to the end of its pad.
+fn icrc(packet: &[u8]) -> u32 {
+    const HEADER_BYTES: usize = EXTENSION_OFFSET - ETHERNET_BYTES;
+    /// DSCP and ECN, TTL, the IP and UDP checksums, and the BTH's FECN and BECN: what a network may change.
+    const VARIANT_OFFSETS: [usize; 7] = [1, 8, 10, 11, 26, 27, 32];
+    let mut header = [0; HEADER_BYTES];
+    header.copy_from_slice(&packet[..HEADER_BYTES]);
+    for offset in VARIANT_OFFSETS {
+        header[offset] = 0xff;
+    }
+    let mut crc = crc32fast::Hasher::new();
+    for part in [&[0xff; 8], &header[..], &packet[HEADER_BYTES..]] {
+        crc.update(part);
+    }
+    crc.finalize()
+}

@@ -1,0 +1,97 @@
+//! The questions about a run that more than one part of the report asks.
+
+use crate::fabric::{Fate, Outcome, PauseLog};
+use crate::scenario::{End, Flow, Scenario, Switch, WireId};
+use crate::statistics::Totals;
+use roce_spec::counters::Counter;
+use roce_spec::settings::Marking;
+use roce_spec::time::Picos;
+
+pub(super) struct Facts<'a> {
+    pub scenario: &'a Scenario,
+    pub outcome: &'a Outcome,
+    pub totals: Totals,
+}
+
+/// A port by which RoCE data enters a switch, and its priority there.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub switch: &'a Switch,
+    pub port: usize,
+    pub priority: usize,
+    pub wire: WireId,
+}
+
+impl Entry<'_> {
+    pub fn is_lossless(&self) -> bool {
+        self.switch.design.settings().ports[self.port].lossless >> self.priority & 1 != 0
+    }
+
+    pub fn marking(&self) -> Option<Marking> {
+        self.switch.design.settings().classes[self.priority].marking.filter(|marking| marking.mark)
+    }
+
+    pub fn xoff_bytes(&self) -> u64 {
+        let design = &self.switch.design;
+        u64::from(design.buffer_plan().ports[self.port].xoff_cells) * u64::from(design.geometry().cell_bytes)
+    }
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(scenario: &'a Scenario, outcome: &'a Outcome) -> Self {
+        Self { scenario, outcome, totals: outcome.totals() }
+    }
+
+    /// Summed over all switches.
+    pub fn total(&self, counter: Counter) -> u64 {
+        self.outcome.switches.iter().map(|statistics| statistics.sum(counter)).sum()
+    }
+
+    pub fn roce_flows(&self) -> impl Iterator<Item = &'a Flow> + use<'a> {
+        self.scenario.flows.iter().filter(|flow| flow.transfer.kind.is_roce())
+    }
+
+    pub fn roce_entries(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        let scenario = self.scenario;
+        self.roce_flows().flat_map(move |flow| {
+            flow.path.iter().filter_map(move |&wire| {
+                let End::Port { switch, port } = scenario.receiver(wire) else { return None };
+                let priority = scenario.priority(wire, flow.transfer.dscp).into();
+                Some(Entry { switch: &scenario.switches[switch], port, priority, wire })
+            })
+        })
+    }
+
+    /// The names of the flows that ended so.
+    pub fn flows_with(&self, fate: Fate) -> impl Iterator<Item = String> {
+        let results = self.outcome.flows.iter().enumerate();
+        results.filter(move |(_, result)| result.fate == fate).map(|(flow, _)| self.scenario.flow_name(flow))
+    }
+
+    /// The pauses that held `wire` back.
+    pub fn pauses_on(&self, wire: WireId) -> Option<&'a PauseLog> {
+        self.outcome.wires[wire.reverse().0].pauses.as_deref()
+    }
+
+    /// The wires that were asked to pause, those held longest first.
+    pub fn paused_wires(&self) -> Vec<(WireId, &'a PauseLog)> {
+        let mut wires: Vec<_> = self.scenario.wires().filter_map(|wire| Some((wire, self.pauses_on(wire)?))).collect();
+        wires.sort_by_cached_key(|(_, pauses)| std::cmp::Reverse(pauses.held.total()));
+        wires
+    }
+
+    /// When a switch first asked for a pause.
+    pub fn first_pause(&self) -> Option<Picos> {
+        let toward_switch = |&wire: &WireId| matches!(self.scenario.receiver(wire), End::Port { .. });
+        self.scenario.wires().filter(toward_switch).filter_map(|wire| self.pauses_on(wire)?.first_stop).min()
+    }
+
+    pub fn share_of_run(&self, time: Picos) -> f64 {
+        time as f64 / self.outcome.end as f64
+    }
+
+    /// Frames that links lost or corrupted.
+    pub fn link_faults(&self) -> u64 {
+        self.outcome.wires.iter().map(|wire| wire.lost + wire.corrupted).sum()
+    }
+}

@@ -1,0 +1,15 @@
+//! What people read after a run: the verdict in words, `report.html` and `flows.csv`.
+
+mod advice;
+mod csv;
+mod facts;
+mod figures;
+mod page;
+mod plot;
+mod tables;
+mod verdict;
+mod words;
+
+pub use csv::write_flows;
+pub use page::page;
+pub use verdict::{Finding, Tone, Verdict};

@@ -1,0 +1,91 @@
+//! Puts the verdict, the plots and the tables on one page that needs no other file and runs no script.
+
+use super::facts::Facts;
+use super::verdict::{Finding, Tone, Verdict};
+use super::words::{count, escape, thousands, time};
+use super::{figures, tables};
+use crate::fabric::Outcome;
+use crate::scenario::Scenario;
+
+const STYLE: &str = include_str!("style.css");
+
+/// The text of `report.html`. It says nothing of the engine or the wall clock, so equal runs give equal pages.
+pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
+    let (facts, verdict) = (Facts::new(scenario, outcome), Verdict::new(scenario, outcome));
+    let title = escape(&scenario.title);
+    let failure = verdict.failure.map_or(String::new(), |text| format!(r#"<p class="failure">{}</p>"#, prose(&text)));
+    let findings: String = verdict.findings.iter().map(finding).collect();
+    let plots = [
+        ("Queue depth against its thresholds", figures::queues(&facts)),
+        ("Flow rates", figures::rates(&facts)),
+        ("Marks and pauses", figures::marks(&facts) + &figures::pauses(&facts)),
+        ("Completion", figures::completions(&facts)),
+    ];
+    let plots = plots.into_iter().filter(|(_, figures)| !figures.is_empty());
+    let plots = plots.map(|(heading, figures)| (heading, format!(r#"<div class="figures">{figures}</div>"#)));
+    let tables = [
+        ("Flows", tables::flows(&facts)),
+        ("Links", tables::links(&facts)),
+        ("Thresholds", tables::thresholds(&facts)),
+    ];
+    let sections: String = plots.chain(tables).map(|(heading, body)| format!("<h2>{heading}</h2>\n{body}\n")).collect();
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{STYLE}</style>
+<main>
+<header><p class="brand">roce-switch report</p><h1>{title}</h1><p>{}</p></header>
+{failure}
+<div class="verdict">{findings}</div>
+<dl class="totals">{}</dl>
+{sections}</main>
+</html>
+"#,
+        summary(&facts),
+        totals(&facts)
+    )
+}
+
+fn summary(facts: &Facts) -> String {
+    let Facts { scenario, outcome, .. } = facts;
+    let switches =
+        format!("{} switch{}", scenario.switches.len(), if scenario.switches.len() == 1 { "" } else { "es" });
+    let (hosts, flows) = (count(scenario.hosts.len() as u64, "host"), count(scenario.flows.len() as u64, "flow"));
+    format!("{switches} · {hosts} · {flows} · {} simulated · seed {}", time(outcome.end), scenario.seed)
+}
+
+fn finding(finding: &Finding) -> String {
+    let tone = match finding.tone {
+        Tone::Good => "good",
+        Tone::Caution => "caution",
+        Tone::Bad => "bad",
+        Tone::Neutral => "neutral",
+    };
+    let details: String = finding.details.iter().map(|detail| format!("<p>{}</p>", prose(detail))).collect();
+    format!(
+        r#"<section class="{tone}"><h2>{}</h2><strong>{}</strong>{details}</section>"#,
+        finding.question, finding.answer
+    )
+}
+
+fn totals(facts: &Facts) -> String {
+    let totals = &facts.totals;
+    let figures = [
+        ("frames switched", totals.frames_out),
+        ("RoCE drops", totals.roce_drops),
+        ("lossy drops", totals.drops_lossy),
+        ("ECN marks", totals.ecn_marked),
+        ("CNPs", totals.cnp_received),
+        ("pauses", totals.pfc_pause_sent),
+    ];
+    figures.map(|(name, number)| format!("<div><dt>{name}</dt><dd>{}</dd></div>", thousands(number))).concat()
+}
+
+/// Sets what stands between backticks as code.
+fn prose(text: &str) -> String {
+    let part = |(index, part): (usize, &str)| if index % 2 == 1 { format!("<code>{part}</code>") } else { part.into() };
+    escape(text).split('`').enumerate().map(part).collect()
+}

@@ -1,0 +1,171 @@
+//! Draws plots as inline SVG, coloured by the page's style sheet.
+
+use super::words::escape;
+
+const WIDTH: f64 = 540.0;
+const HEIGHT: f64 = 230.0;
+const LEFT: f64 = 46.0;
+const RIGHT: f64 = WIDTH - 14.0;
+const TOP: f64 = 24.0;
+const BOTTOM: f64 = HEIGHT - 36.0;
+/// Where the strips of a plot with named rows start, and how tall each row is.
+const LANE_LEFT: f64 = 150.0;
+const LANE_HEIGHT: f64 = 19.0;
+const LEVEL_LABEL_WIDTH: f64 = 100.0;
+const LABEL_LETTERS: usize = 24;
+/// How many colours the style sheet has.
+pub(super) const COLOURS: usize = 8;
+
+/// From zero to `top`.
+pub(super) struct Axis {
+    pub title: String,
+    pub top: f64,
+}
+
+impl Axis {
+    /// An axis that ends at the first tick above `most`.
+    pub fn above(title: impl Into<String>, most: f64) -> Self {
+        let most = if most > 0.0 { most * 1.02 } else { 1.0 };
+        Self { title: title.into(), top: (most / tick_step(most)).ceil() * tick_step(most) }
+    }
+
+    /// Each tick's share of the axis, and its label.
+    fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
+        let step = tick_step(self.top);
+        let decimals = (-step.log10().floor()).max(0.0) as usize;
+        let values = (0..).map(move |tick| f64::from(tick) * step).take_while(|value| *value <= self.top * 1.0001);
+        values.map(move |value| (value / self.top, format!("{value:.decimals$}")))
+    }
+}
+
+/// One, two or five times a power of ten, for at most seven steps.
+fn tick_step(range: f64) -> f64 {
+    let power = 10_f64.powf((range / 7.0).log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| range / step <= 7.0).unwrap_or(10.0 * power)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Line,
+    Area,
+    Dots,
+}
+
+pub(super) struct Series {
+    pub label: String,
+    /// `None` is grey.
+    pub colour: Option<usize>,
+    pub style: Style,
+    pub points: Vec<(f64, f64)>,
+}
+
+pub(super) struct Plot {
+    pub x: Axis,
+    pub y: Axis,
+    pub series: Vec<Series>,
+    /// Level lines, the lowest first: each has a label, a value and a colour.
+    pub levels: Vec<(String, f64, usize)>,
+}
+
+impl Plot {
+    /// The drawing and its legend.
+    pub fn html(&self, description: &str) -> String {
+        let mut svg = open(HEIGHT, description) + &time_axis(&self.x, LEFT, BOTTOM);
+        for (share, label) in self.y.ticks() {
+            let y = BOTTOM - share * (BOTTOM - TOP);
+            svg += &format!(r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#);
+            svg += &text(LEFT - 7.0, y + 4.0, "end", &label);
+        }
+        svg += &text(2.0, 11.0, "start", &self.y.title);
+        svg.extend(self.series.iter().map(|series| self.draw(series)));
+        svg += &self.draw_levels();
+        let key = |series: &Series| format!(r#"<li class="{}">{}</li>"#, class(series.colour), escape(&series.label));
+        let keys: String = self.series.iter().filter(|series| !series.label.is_empty()).map(key).collect();
+        format!(r#"{svg}</svg><ul class="legend">{keys}</ul>"#)
+    }
+
+    fn place(&self, (x, y): (f64, f64)) -> (f64, f64) {
+        (LEFT + (x / self.x.top).min(1.0) * (RIGHT - LEFT), BOTTOM - (y / self.y.top).min(1.0) * (BOTTOM - TOP))
+    }
+
+    /// A label that would run into the one below it moves to the left.
+    fn draw_levels(&self) -> String {
+        let (mut x, mut below) = (RIGHT, f64::INFINITY);
+        let level = |(label, value, colour): &(String, f64, usize)| {
+            let (_, y) = self.place((0.0, *value));
+            x = if below - y < 16.0 { x - LEVEL_LABEL_WIDTH } else { RIGHT };
+            below = y;
+            let group = |inside: String| format!(r#"<g class="level c{colour}">{inside}</g>"#);
+            (group(format!(r#"<path d="M{LEFT} {y:.1}H{RIGHT}"/>"#)), group(text(x, y - 4.0, "end", label)))
+        };
+        let (lines, labels): (String, String) = self.levels.iter().map(level).unzip();
+        lines + &labels
+    }
+
+    fn draw(&self, series: &Series) -> String {
+        let points: Vec<(f64, f64)> = series.points.iter().map(|&point| self.place(point)).collect();
+        let (Some((first, _)), Some((last, _))) = (points.first(), points.last()) else { return String::new() };
+        let line: String = points.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
+        let shapes = match series.style {
+            Style::Line => format!(r#"<path class="line" d="M{line}"/>"#),
+            Style::Area => {
+                format!(
+                    r#"<path class="area" d="M{first:.1},{BOTTOM} {line}{last:.1},{BOTTOM}"/><path class="line" d="M{line}"/>"#
+                )
+            }
+            Style::Dots => {
+                points.iter().map(|(x, y)| format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5"/>"#)).collect()
+            }
+        };
+        format!(r#"<g class="{}"><title>{}</title>{shapes}</g>"#, class(series.colour), escape(&series.label))
+    }
+}
+
+/// A named row of blocks: each is a start, an end and a strength from 0 to 1.
+pub(super) struct Lane {
+    pub label: String,
+    pub colour: usize,
+    pub blocks: Vec<(f64, f64, f64)>,
+}
+
+pub(super) fn lanes(x: &Axis, lanes: &[Lane], description: &str) -> String {
+    let bottom = lanes.len() as f64 * LANE_HEIGHT + 4.0;
+    let mut svg = open(bottom + HEIGHT - BOTTOM, description) + &time_axis(x, LANE_LEFT, bottom);
+    let place = |value: f64| LANE_LEFT + (value / x.top).min(1.0) * (RIGHT - LANE_LEFT);
+    for (row, lane) in lanes.iter().enumerate() {
+        let top = row as f64 * LANE_HEIGHT + 3.0;
+        let rectangle = |from: f64, to: f64, attribute: &str| {
+            format!(r#"<rect x="{from:.2}" y="{top}" width="{:.2}" height="14" {attribute}/>"#, (to - from).max(1.0))
+        };
+        let mut label: String = lane.label.chars().take(LABEL_LETTERS).collect();
+        label.extend((label != lane.label).then_some('…'));
+        svg += &text(LANE_LEFT - 8.0, top + 11.0, "end", &label);
+        svg += &format!(r#"<g class="{}"><title>{}</title>"#, class(Some(lane.colour)), escape(&lane.label));
+        svg += &rectangle(LANE_LEFT, RIGHT, r#"class="track""#);
+        for &(from, to, strength) in &lane.blocks {
+            svg += &rectangle(place(from), place(to), &format!(r#"opacity="{:.2}""#, 0.2 + 0.8 * strength));
+        }
+        svg += "</g>";
+    }
+    svg + "</svg>"
+}
+
+fn open(height: f64, description: &str) -> String {
+    format!(r#"<svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{}">"#, escape(description))
+}
+
+fn time_axis(axis: &Axis, left: f64, bottom: f64) -> String {
+    let tick = |(share, label): (f64, String)| {
+        let x = left + share * (RIGHT - left);
+        format!(r#"<path class="grid" d="M{x:.1} {bottom}v5"/>"#) + &text(x, bottom + 17.0, "middle", &label)
+    };
+    axis.ticks().map(tick).collect::<String>() + &text(RIGHT, bottom + 32.0, "end", &axis.title)
+}
+
+fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
+    format!(r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escape(words))
+}
+
+fn class(colour: Option<usize>) -> String {
+    colour.map_or("grey".into(), |colour| format!("c{}", colour % COLOURS))
+}

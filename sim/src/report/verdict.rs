@@ -1,0 +1,129 @@
+//! The verdict on a run, in plain text. Keys and values of a file stand between backticks.
+
+use super::advice;
+use super::facts::Facts;
+use super::words::{count, percent, some_of, thousands, time, wire_name};
+use crate::fabric::{Ending, Fate, Outcome};
+use crate::scenario::Scenario;
+use roce_spec::counters::Counter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Caution,
+    Bad,
+    Neutral,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub question: &'static str,
+    pub tone: Tone,
+    /// A few words.
+    pub answer: &'static str,
+    /// Whole sentences.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// Why some flows did not finish, if any did not.
+    pub failure: Option<String>,
+    pub findings: [Finding; 3],
+}
+
+impl Verdict {
+    pub fn new(scenario: &Scenario, outcome: &Outcome) -> Self {
+        let facts = Facts::new(scenario, outcome);
+        Self { failure: failure(&facts), findings: [lossless(&facts), ecn_first(&facts), advice::finding(&facts)] }
+    }
+}
+
+fn failure(facts: &Facts) -> Option<String> {
+    let Facts { scenario, outcome, totals } = facts;
+    let mut causes = Vec::new();
+    match &outcome.ending {
+        Ending::FlowsEnded => {}
+        Ending::Deadlock { priority, cycle } => {
+            let ring: Vec<&str> =
+                cycle.iter().chain(&cycle[..1]).map(|&wire| scenario.name(scenario.sender(wire))).collect();
+            causes.push(format!("PFC deadlock: priority {priority} is paused all the way round {}.", ring.join(" → ")));
+        }
+        Ending::TimeLimit { held } => {
+            let wires = some_of(held.iter().map(|&wire| wire_name(scenario, wire)));
+            let paused = if held.is_empty() { String::new() } else { format!(", with {wires} still paused") };
+            causes.push(format!("The time limit of {} was reached{paused}.", time(scenario.time_limit)));
+        }
+    }
+    for (fate, cause) in
+        [(Fate::Unreachable, "Unreachable, as no links lead there"), (Fate::RetriesSpent, "Retries spent")]
+    {
+        let flows = some_of(facts.flows_with(fate));
+        causes.extend((!flows.is_empty()).then(|| format!("{cause}: {flows}.")));
+    }
+    let flows = count(outcome.flows.len() as u64, "flow");
+    let unfinished = thousands(totals.flows_unfinished);
+    (totals.flows_unfinished > 0).then(|| format!("{unfinished} of {flows} did not finish. {}", causes.join(" ")))
+}
+
+fn lossless(facts: &Facts) -> Finding {
+    let totals = &facts.totals;
+    let (by_watchdog, by_links) =
+        (facts.total(Counter::DropWatchdog), facts.link_faults() + facts.total(Counter::DropLinkDown));
+    let lossless_drops = facts.total(Counter::DropHeadroom) + facts.total(Counter::DropBacklogLossless);
+    let (tone, answer, detail) = if totals.roce_drops > 0 {
+        (Tone::Bad, "No", format!("Switches dropped {} for lack of buffer.", count(totals.roce_drops, "RoCE frame")))
+    } else if lossless_drops > 0 {
+        (Tone::Bad, "No", format!("Switches dropped {} of a lossless priority.", count(lossless_drops, "frame")))
+    } else if facts.roce_entries().next().is_none() {
+        (Tone::Neutral, "Not tested", "No RoCE traffic crossed a switch.".into())
+    } else if by_watchdog > 0 {
+        (Tone::Caution, "No, by choice", "No RoCE frame was dropped for lack of buffer.".into())
+    } else if facts.roce_entries().any(|entry| !entry.is_lossless()) {
+        (
+            Tone::Caution,
+            "Yes, this time",
+            "No RoCE frame was dropped for lack of buffer, but PFC does not guard them.".into(),
+        )
+    } else {
+        let answer = if by_links > 0 { "Yes, in the switches" } else { "Yes" };
+        (Tone::Good, answer, "No RoCE frame was dropped for lack of buffer.".into())
+    };
+    let mut details = vec![detail];
+    if facts.total(Counter::Storms) > 0 {
+        let storms = count(facts.total(Counter::Storms), "time");
+        details
+            .push(format!("The watchdog found a queue stuck {storms}, and dropped {}.", count(by_watchdog, "frame")));
+    }
+    if totals.drops_lossy > 0 {
+        details.push(format!("Lossy priorities lost {}.", count(totals.drops_lossy, "frame")));
+    }
+    if by_links > 0 {
+        details.push(format!("Link faults cost {}.", count(by_links, "frame")));
+    }
+    Finding { question: "Was it lossless?", tone, answer, details }
+}
+
+fn ecn_first(facts: &Facts) -> Finding {
+    let totals = &facts.totals;
+    let (first_mark, first_pause) = (facts.outcome.trace.first_mark, facts.first_pause());
+    let (tone, answer) = match (first_mark, first_pause) {
+        (None, None) => (Tone::Neutral, "Neither acted"),
+        (Some(_), None) => (Tone::Good, "Yes, and alone"),
+        (Some(mark), Some(pause)) if mark < pause => (Tone::Good, "Yes"),
+        (_, Some(_)) => (Tone::Caution, "No"),
+    };
+    let marks = first_mark.map_or("No frame was marked.".into(), |first| {
+        let (frames, cnps) = (count(totals.ecn_marked, "frame"), count(totals.cnp_received, "CNP"));
+        format!("From {}, switches marked {frames}, and senders got {cnps}.", time(first))
+    });
+    let pauses = first_pause.map_or("No switch sent a pause.".into(), |first| {
+        format!("From {}, switches sent {}.", time(first), count(totals.pfc_pause_sent, "pause"))
+    });
+    let mut details = vec![marks, pauses];
+    if let Some((wire, log)) = facts.paused_wires().first() {
+        let share = percent(facts.share_of_run(log.held.total()));
+        details.push(format!("{} was paused longest, for {share} of the run.", wire_name(facts.scenario, *wire)));
+    }
+    Finding { question: "Did ECN act before PFC?", tone, answer, details }
+}

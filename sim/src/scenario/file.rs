@@ -1,0 +1,86 @@
+//! Reads the top level of a scenario file, and deals each `--set` to the scenario or to its switches' designs.
+
+use super::names::Names;
+use super::{Scenario, flows, topology};
+use roce_spec::source::{InputError, Node};
+use roce_spec::time::{Picos, SECOND};
+use roce_spec::units::show_duration;
+use std::path::Path;
+
+pub(super) type Result<T> = std::result::Result<T, InputError>;
+
+/// The version of the scenario file format.
+const FORMAT: u64 = 1;
+const KEYS: [&str; 11] =
+    ["format", "title", "seed", "time_limit", "design", "settings", "nic", "switch", "host", "link", "flow"];
+/// Keeps every sum of a few times far from overflowing.
+const MAX_TIME: Picos = 3_600 * SECOND;
+
+impl Scenario {
+    /// Reads a scenario file. Each of `overrides` is `key=value`, and a key that scenarios lack is a design's.
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
+        read(Node::read(path)?, &path.file_stem().unwrap_or_default().to_string_lossy(), overrides)
+    }
+
+    /// Reads a scenario that has no file, which errors call `name`.
+    pub fn parse(name: &str, text: &str, overrides: &[String]) -> Result<Self> {
+        read(Node::parse(name, text)?, name, overrides)
+    }
+}
+
+fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
+    let mut design_overrides = Node::parse("--set", "")?;
+    for assignment in overrides {
+        let first_part = assignment.split(['.', '=']).next().unwrap_or_default().trim().trim_matches('"');
+        if KEYS.contains(&first_part) { &mut root } else { &mut design_overrides }.set(assignment)?;
+    }
+    check_kind(&root)?;
+    let mut scenario = Scenario {
+        title: root.optional("title", Node::text)?.unwrap_or(name).replace(char::is_control, " "),
+        seed: root.optional("seed", Node::integer)?.unwrap_or(1),
+        time_limit: root.optional("time_limit", |node| time_from(node, 1))?.unwrap_or(10 * SECOND),
+        switches: Vec::new(),
+        hosts: Vec::new(),
+        links: Vec::new(),
+        flows: Vec::new(),
+    };
+    let mut names = Names::default();
+    topology::read(&root, &design_overrides, &mut names, &mut scenario)?;
+    flows::read(&root, &names, &mut scenario)?;
+    Ok(scenario)
+}
+
+fn check_kind(root: &Node) -> Result<()> {
+    if let Some(format) = root.get("format")
+        && format.integer::<u64>()? != FORMAT
+    {
+        let cure = format!("write `format = {FORMAT}`, or use a newer roce-switch");
+        return Err(format.error(format!("this version reads only format {FORMAT}"), cure));
+    }
+    if root.get("host").is_none() && (root.get("ports").is_some() || root.get("extends").is_some()) {
+        return Err(root.error("this is a design, not a scenario", "name it in a scenario's `design = \"...\"`"));
+    }
+    root.check_keys(&KEYS)
+}
+
+pub(super) fn time(node: &Node) -> Result<Picos> {
+    time_from(node, 0)
+}
+
+pub(super) fn time_from(node: &Node, least: Picos) -> Result<Picos> {
+    within(node, node.duration()?, least..=MAX_TIME, show_duration)
+}
+
+/// Refuses a `value`, read from `node`, that is outside `range`.
+pub(super) fn within(
+    node: &Node,
+    value: u64,
+    range: std::ops::RangeInclusive<u64>,
+    show: fn(u64) -> String,
+) -> Result<u64> {
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    let cure = format!("write a value from {} to {}", show(*range.start()), show(*range.end()));
+    Err(node.error(format!("{} is out of range", show(value)), cure))
+}

@@ -1,0 +1,137 @@
+//! A scenario: switches, hosts, the links between them and the flows to run, with every name and path resolved.
+
+mod file;
+mod flows;
+mod names;
+mod nic;
+mod routes;
+mod topology;
+
+use crate::host::settings::{Nic, Storm, Transfer};
+use crate::packet::Address;
+use roce_spec::design::Design;
+use roce_spec::settings::Trust;
+use roce_spec::time::Picos;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub title: String,
+    pub seed: u64,
+    pub time_limit: Picos,
+    pub switches: Vec<Switch>,
+    pub hosts: Vec<Host>,
+    pub links: Vec<Link>,
+    pub flows: Vec<Flow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Switch {
+    pub name: String,
+    /// Its ports have the rates and cable lengths of their links. Equal switches share one.
+    pub design: Arc<Design>,
+    /// The wire that leaves each port, from port 0 to the last with a link.
+    pub wires: Vec<WireId>,
+    /// The port toward each host that a flow through this switch needs.
+    pub routes: BTreeMap<usize, usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    pub nic: Nic,
+    pub storm: Option<Storm>,
+    /// The wire that leaves it.
+    pub wire: WireId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum End {
+    Host(usize),
+    Port { switch: usize, port: usize },
+}
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub ends: [End; 2],
+    pub rate_bps: u64,
+    pub length_millimetres: u64,
+    /// The chance that a frame vanishes.
+    pub loss: f64,
+    /// The chance that a frame arrives with a bad FCS.
+    pub corruption: f64,
+    /// When the link is down: in order, and apart.
+    pub outages: Vec<std::ops::Range<Picos>>,
+}
+
+/// One direction of a link: twice the link's index, plus the index of the end that sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WireId(pub usize);
+
+impl WireId {
+    pub fn link(self) -> usize {
+        self.0 / 2
+    }
+
+    pub fn reverse(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Flow {
+    /// The name of the table that it came from.
+    pub group: Arc<str>,
+    /// The host that the data leaves, even in a READ.
+    pub source: usize,
+    pub destination: usize,
+    pub transfer: Transfer,
+    /// The wires that the data takes. With none, the destination is unreachable.
+    pub path: Vec<WireId>,
+    pub return_path: Vec<WireId>,
+}
+
+/// Host 0 is 02:00:0a:00:00:01 and 10.0.0.1, and the others count up from there.
+pub fn host_address(host: usize) -> Address {
+    let ip = 0x0a00_0001 + host as u32;
+    Address { mac: 0x0200_0000_0000 | u64::from(ip), ip: ip.to_be_bytes() }
+}
+
+impl Scenario {
+    pub fn wires(&self) -> impl Iterator<Item = WireId> + use<> {
+        (0..2 * self.links.len()).map(WireId)
+    }
+
+    pub fn sender(&self, wire: WireId) -> End {
+        self.links[wire.link()].ends[wire.0 % 2]
+    }
+
+    pub fn receiver(&self, wire: WireId) -> End {
+        self.sender(wire.reverse())
+    }
+
+    /// The name of the host or switch.
+    pub fn name(&self, end: End) -> &str {
+        match end {
+            End::Host(host) => &self.hosts[host].name,
+            End::Port { switch, .. } => &self.switches[switch].name,
+        }
+    }
+
+    /// The priority that the receiver of `wire` gives an untagged IP frame. A host goes by the DSCP's top three bits.
+    pub fn priority(&self, wire: WireId, dscp: u8) -> u8 {
+        let End::Port { switch, port } = self.receiver(wire) else { return dscp >> 3 };
+        let settings = self.switches[switch].design.settings();
+        match settings.ports[port].trust {
+            Trust::Dscp => settings.classing.dscp[usize::from(dscp)],
+            Trust::Pcp => settings.classing.pcp[0],
+        }
+    }
+
+    /// A flow's hosts, as in "client0 to server".
+    pub fn flow_name(&self, flow: usize) -> String {
+        let Flow { source, destination, .. } = self.flows[flow];
+        format!("{} to {}", self.hosts[source].name, self.hosts[destination].name)
+    }
+}

@@ -1,0 +1,105 @@
+//! The names of hosts, switches and groups of them. They are plain words, safe in a path, a CSV cell or a page.
+
+use super::file::Result;
+use roce_spec::source::Node;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+const MAX_NAME_BYTES: usize = 64;
+const MAX_NODES: usize = 65_536;
+/// An error lists no more names than this.
+const MAX_LISTED: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Host,
+    Switch,
+}
+
+impl Kind {
+    fn noun(self) -> &'static str {
+        if self == Self::Host { "host" } else { "switch" }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    members: BTreeMap<String, (Kind, Range<usize>)>,
+}
+
+/// The `[section.NAME]` tables, each checked against `keys`.
+pub(super) fn named_tables<'a>(root: &'a Node, section: &str, keys: &[&str]) -> Result<&'a [(String, Node)]> {
+    let Some(node) = root.get(section) else { return Ok(&[]) };
+    let unnamed = |node: &Node| {
+        node.key_error(format!("each {section} needs a name"), format!("put its keys under [{section}.NAME]"))
+    };
+    let tables = node.entries().map_err(|_| unnamed(node))?;
+    for (name, table) in tables {
+        if !table.is_table() {
+            return Err(unnamed(table));
+        }
+        let plain = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == '-';
+        if !name.starts_with(char::is_alphanumeric) || !name.chars().all(plain) || name.len() > MAX_NAME_BYTES {
+            let cure = format!("use up to {MAX_NAME_BYTES} letters, digits, `_` and `-`, with a letter or digit first");
+            return Err(table.key_error("this cannot be a name", cure));
+        }
+        table.check_keys(keys)?;
+    }
+    Ok(tables)
+}
+
+impl Names {
+    /// Adds what `table` declares, numbered from `first`: `name` alone, or with a `count`, `name0`, `name1` and so on.
+    pub fn declare(&mut self, kind: Kind, name: &str, table: &Node, first: usize) -> Result<Vec<String>> {
+        let count = table.optional("count", |node| node.integer_in(1..=MAX_NODES))?;
+        let group = first..first + count.unwrap_or(1);
+        if group.end > MAX_NODES {
+            return Err(table.key_error(format!("more than {MAX_NODES} of its kind"), "make the scenario smaller"));
+        }
+        self.add(name, (kind, group), table)?;
+        let Some(count) = count else { return Ok(vec![name.into()]) };
+        let members: Vec<String> = (0..count).map(|index| format!("{name}{index}")).collect();
+        for (number, member) in (first..).zip(&members) {
+            self.add(member, (kind, number..number + 1), table)?;
+        }
+        Ok(members)
+    }
+
+    fn add(&mut self, name: &str, members: (Kind, Range<usize>), table: &Node) -> Result<()> {
+        match self.members.insert(name.into(), members) {
+            Some((kind, _)) => Err(table.key_error(format!("`{name}` already names a {}", kind.noun()), "rename one")),
+            None => Ok(()),
+        }
+    }
+
+    /// What one name stands for.
+    pub fn find(&self, node: &Node) -> Result<(Kind, Range<usize>)> {
+        let name = node.text()?;
+        self.members.get(name).cloned().ok_or_else(|| {
+            let known: Vec<&str> = self.members.keys().map(String::as_str).collect();
+            let cure = Some(Node::suggest(name, &known)).filter(|cure| cure.matches(',').count() < MAX_LISTED);
+            let cure =
+                cure.filter(|_| !known.is_empty()).unwrap_or("declare it as [host.NAME] or [switch.NAME]".into());
+            node.error(format!("no host or switch is named {name:?}"), cure)
+        })
+    }
+
+    /// The members of a name or a list of names, which must all be of `kind`.
+    pub fn list(&self, node: &Node, kind: Kind) -> Result<Vec<usize>> {
+        let mut all = Vec::new();
+        for item in node.items() {
+            let (found, members) = self.find(item)?;
+            if found != kind {
+                return Err(item.error(format!("this is a {}", found.noun()), format!("name a {}", kind.noun())));
+            }
+            all.extend(members);
+            if all.len() > MAX_NODES {
+                return Err(node.error("the list is too long", format!("name each {} once", kind.noun())));
+            }
+        }
+        if all.is_empty() {
+            return Err(node.error("the list is empty", format!("name at least one {}", kind.noun())));
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads a host's `nic` and `storm` tables.
+
+use super::file::{Result, time, time_from, within};
+use crate::host::congestion::{Algorithm, dcqcn};
+use crate::host::settings::{Nic, Storm, TCP_SEGMENT_BYTES};
+use roce_spec::source::Node;
+use roce_spec::time::{MICROSECOND, Picos};
+use roce_spec::units::{show_rate, show_size};
+use roce_spec::wire::MAX_PRIORITIES;
+
+type ReadAlgorithm = fn(&Node) -> Result<Algorithm>;
+
+/// Each value of `congestion`, and what reads its parameters from the `nic` table. The first is the default.
+const ALGORITHMS: [(&str, ReadAlgorithm); 2] = [("dcqcn", read_dcqcn), ("none", |_| Ok(Algorithm::None))];
+const DCQCN_PRESETS: [(&str, dcqcn::Parameters); 1] = [("paper", dcqcn::Parameters::PAPER)];
+const KEYS: [&str; 10] = [
+    "congestion",
+    "dcqcn",
+    "path_mtu",
+    "ack_every",
+    "timeout",
+    "retries",
+    "cnp_interval",
+    "cnp_dscp",
+    "obey_pause",
+    "tcp_window",
+];
+
+/// The scenario's `nic` table with the host's own laid over it.
+pub(super) fn read(root: &Node, host: &Node) -> Result<Nic> {
+    let mut table = root.section("nic", &KEYS)?.into_owned();
+    table.overlay(host.section("nic", &KEYS)?.into_owned(), 1);
+    // The parameters of an algorithm that is not chosen are checked too.
+    ALGORITHMS.iter().try_for_each(|(_, read)| read(&table).map(drop))?;
+    let read_algorithm = table.optional("congestion", |node| node.choice(&ALGORITHMS))?.unwrap_or(ALGORITHMS[0].1);
+    let tcp_window = |node: &Node| within(node, node.size()?, TCP_SEGMENT_BYTES.into()..=1 << 30, show_size);
+    let usual = Nic::default();
+    Ok(Nic {
+        congestion: read_algorithm(&table)?,
+        path_mtu_bytes: table.optional("path_mtu", path_mtu)?.unwrap_or(usual.path_mtu_bytes),
+        ack_every: table.optional("ack_every", |node| node.integer_in(1..=4096))?.unwrap_or(usual.ack_every),
+        timeout: table.optional("timeout", period)?.unwrap_or(usual.timeout),
+        retries: table.optional("retries", Node::integer)?.unwrap_or(usual.retries),
+        cnp_interval: table.optional("cnp_interval", time)?.unwrap_or(usual.cnp_interval),
+        cnp_dscp: table.optional("cnp_dscp", dscp)?.unwrap_or(usual.cnp_dscp),
+        obey_pause: table.optional("obey_pause", Node::boolean)?.unwrap_or(usual.obey_pause),
+        tcp_window_bytes: table.optional("tcp_window", tcp_window)?.unwrap_or(usual.tcp_window_bytes),
+    })
+}
+
+fn read_dcqcn(nic: &Node) -> Result<Algorithm> {
+    let keys = [
+        "preset",
+        "g",
+        "alpha_timer",
+        "rate_timer",
+        "byte_counter",
+        "recovery_steps",
+        "additive_step",
+        "hyper_step",
+        "min_rate",
+    ];
+    let table = nic.section("dcqcn", &keys)?;
+    let preset = table.optional("preset", |node| node.choice(&DCQCN_PRESETS))?.unwrap_or(DCQCN_PRESETS[0].1);
+    let weight = |node: &Node| {
+        let weight = Some(node.number()?).filter(|weight| (0.0..=1.0).contains(weight));
+        weight.ok_or_else(|| node.error("is out of range", "write a number from 0 to 1, such as \"1/256\""))
+    };
+    Ok(Algorithm::Dcqcn(dcqcn::Parameters {
+        g: table.optional("g", weight)?.unwrap_or(preset.g),
+        alpha_timer: table.optional("alpha_timer", period)?.unwrap_or(preset.alpha_timer),
+        rate_timer: table.optional("rate_timer", period)?.unwrap_or(preset.rate_timer),
+        byte_counter: table.optional("byte_counter", Node::size)?.unwrap_or(preset.byte_counter),
+        recovery_steps: table.optional("recovery_steps", Node::integer)?.unwrap_or(preset.recovery_steps),
+        additive_step_bps: table.optional("additive_step", Node::rate)?.unwrap_or(preset.additive_step_bps),
+        hyper_step_bps: table.optional("hyper_step", Node::rate)?.unwrap_or(preset.hyper_step_bps),
+        min_rate_bps: table.optional("min_rate", flow_rate)?.unwrap_or(preset.min_rate_bps),
+    }))
+}
+
+pub(super) fn storm(table: &Node) -> Result<Storm> {
+    table.check_keys(&["start", "duration", "interval", "priorities"])?;
+    let start = table.optional("start", time)?.unwrap_or(0);
+    let add = |mask: u8, item: &Node| Ok(mask | 1 << item.integer_in(0..=MAX_PRIORITIES - 1)?);
+    Ok(Storm {
+        start,
+        end: table.optional("duration", time)?.map_or(Picos::MAX, |duration| start + duration),
+        interval: table.optional("interval", period)?.unwrap_or(20 * MICROSECOND),
+        priorities: table.optional("priorities", |list| list.items().iter().try_fold(0, add))?.unwrap_or(0xff),
+    })
+}
+
+pub(super) fn dscp(node: &Node) -> Result<u8> {
+    node.integer_in(0..=63)
+}
+
+pub(super) fn flow_rate(node: &Node) -> Result<u64> {
+    within(node, node.rate()?, 1_000..=1_600_000_000_000, show_rate)
+}
+
+fn period(node: &Node) -> Result<Picos> {
+    time_from(node, MICROSECOND)
+}
+
+fn path_mtu(node: &Node) -> Result<u32> {
+    let bytes: u32 = node.size()?;
+    if bytes.is_power_of_two() && (256..=4096).contains(&bytes) {
+        return Ok(bytes);
+    }
+    Err(node.error(format!("RoCE has no path MTU of {bytes} bytes"), "write 256, 512, 1024, 2048 or 4096"))
+}

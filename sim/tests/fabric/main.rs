@@ -1,0 +1,9 @@
+//! Hosts, links and scenarios, with every switch on the model.
+
+mod examples;
+mod files;
+mod links;
+mod packets;
+mod report;
+mod support;
+mod transports;

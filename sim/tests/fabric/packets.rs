@@ -1,0 +1,43 @@
+//! The hosts' wire formats, against frames that Linux sent.
+
+use crate::support::examples;
+use roce_sim::capture::CaptureReader;
+use roce_sim::packet::pause::Pause;
+use roce_sim::packet::roce::Opcode;
+use roce_sim::packet::{Packet, roce::Place};
+use roce_spec::settings::PauseKind;
+
+#[test]
+fn recorded_frames_are_rebuilt_byte_for_byte_with_their_icrc() {
+    let mut seen = Vec::new();
+    for name in ["write_bw_v4.pcap", "read_bw_v4.pcap", "rping_v4.pcap"] {
+        for captured in CaptureReader::open(&examples().join("captures").join(name)).unwrap().map(Result::unwrap) {
+            let Some((envelope, packet @ Packet::Roce(roce))) = Packet::read(&captured.frame) else { continue };
+            let bytes = captured.frame.to_vec();
+            let payload = &bytes[roce.opcode.frame_bytes(0) as usize - 4..][..roce.payload_bytes as usize];
+            assert_eq!(packet.build(&envelope, Some(payload)).to_vec(), bytes, "{name}, frame {}", captured.number);
+            let sparse = packet.build(&envelope, None);
+            assert!(sparse.length() as usize == bytes.len() && bytes.starts_with(sparse.head()));
+            seen.push(roce.opcode);
+        }
+    }
+    let places = [Place::First, Place::Middle, Place::Last, Place::Only];
+    let others = [Opcode::Send(Place::Only), Opcode::ReadRequest, Opcode::Acknowledge];
+    for opcode in places.map(Opcode::Write).into_iter().chain(places.map(Opcode::ReadResponse)).chain(others) {
+        assert!(seen.contains(&opcode), "no {opcode:?} in the captures");
+    }
+}
+
+#[test]
+fn pauses_have_the_layout_of_the_standards() {
+    let addresses = [0x01, 0x80, 0xc2, 0, 0, 1, 2, 0, 0, 0, 0, 9];
+    let pfc = Pause::build(PauseKind::Priority, 0x0200_0000_0009, 0b1010, 0x1234);
+    assert_eq!(
+        pfc.to_vec()[..26],
+        [&addresses[..], &[0x88, 8, 1, 1, 0, 10, 0, 0, 0x12, 0x34, 0, 0, 0x12, 0x34]].concat()
+    );
+    assert_eq!(Pause::read(&pfc).unwrap().timers().collect::<Vec<_>>(), [(1, 0x1234), (3, 0x1234)]);
+    let link = Pause::build(PauseKind::Link, 0x0200_0000_0009, 0, 0x1234);
+    assert_eq!(link.to_vec(), [&addresses[..], &[0x88, 8, 0, 1, 0x12, 0x34], &[0; 42]].concat());
+    assert_eq!(Pause::read(&link), Some(Pause { priorities: 0xff, quanta: [0x1234; 8] }));
+}
