@@ -90,7 +90,7 @@ impl<'m> Kinds<'m> {
         }
     }
 
-    /// Delivers the fields of these headers, and returns `ip.valid`. The kinds keep step with the stage numbered `from`.
+    /// Delivers the fields of these headers, and returns `ip.valid`. The kinds keep step with stage `from`.
     fn deliver(&self, from: u32, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Sig<'m> {
         let control = outputs.carry("is_control", self.control, from) & tags.none_at_outputs;
         outputs.header(Header::Control, &outputs.frame, Header::Ethernet.bytes(), control);

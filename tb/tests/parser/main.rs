@@ -1,0 +1,29 @@
+//! The parser: the hardware against the model, and the model against tshark and known bytes.
+
+mod bench;
+mod captures;
+mod decoded;
+mod frames;
+mod hardware;
+mod outside;
+mod vectors;
+
+use roce_spec::headers::Field;
+
+#[test]
+fn the_manual_lists_every_field_with_its_width() {
+    let manual = include_str!("../../../docs/parser.md");
+    let mut listed = Vec::new();
+    for row in manual.lines().filter(|line| line.starts_with("| `")) {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        let header = cells[1].trim_matches('`');
+        listed.extend(cells[3].split(", ").map(|field| format!("{header}.{}", field.replace('`', ""))));
+    }
+    let mut fields = Field::ALL.map(|field| match field.bits() {
+        1 => field.name().to_owned(),
+        bits => format!("{} {bits}", field.name()),
+    });
+    listed.sort();
+    fields.sort();
+    assert_eq!(listed, fields);
+}
