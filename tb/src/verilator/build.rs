@@ -26,7 +26,8 @@ impl Options {
     fn verilator_flags(self) -> Vec<&'static str> {
         let common = "--cc --prefix Vtop --Mdir . -Wno-fatal --timescale 1ps/1ps --output-split 20000";
         let effort = match self.effort {
-            Effort::Quick => "--x-assign unique --x-initial unique --output-split-cfuncs 500",
+            // In 5.006 the bit-tree optimiser can invert an XOR that holds both a signal and its complement.
+            Effort::Quick => "--x-assign unique --x-initial unique --output-split-cfuncs 500 -fno-const-bit-op-tree",
             Effort::Best => "-O3 --x-assign fast --x-initial fast --output-split-cfuncs 20000",
         };
         let waves = if self.waves { "--trace-fst --trace-max-width 65536" } else { "" };

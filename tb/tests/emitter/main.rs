@@ -1,4 +1,8 @@
 //! The Verilog back end and the Verilator wrapper, judged by rust-hdl's simulator, big-integer arithmetic and the
 //! outside tools.
 
+mod blocks;
+mod common;
 mod dut;
+mod random_expressions;
+mod sequential;

@@ -51,9 +51,8 @@ impl Graph {
         }
         let needed = index_width(self.width(of).into());
         if self.width(index) > needed {
-            let (low, high) = (self.slice(index, 0, needed), self.slice(index, needed, self.width(index) - needed));
-            let (bit, beyond) = (self.index(of, low), self.reduce(Gate::Or, high));
-            let within = self.not(beyond);
+            let (low, beyond) = self.split_position(index, needed);
+            let (bit, within) = (self.index(of, low), self.not(beyond));
             return self.bitwise(Gate::And, &[within, bit]);
         }
         let of = self.resize(of, 1 << self.width(index));
@@ -61,5 +60,11 @@ impl Graph {
             return self.slice(of, 0, 1);
         }
         self.add(Node::Index { of, index }, 1)
+    }
+
+    /// The low `width` bits of a bit position, and whether any higher bit is set.
+    pub(super) fn split_position(&mut self, position: Id, width: u32) -> (Id, Id) {
+        let high = self.slice(position, width, self.width(position) - width);
+        (self.slice(position, 0, width), self.reduce(Gate::Or, high))
     }
 }

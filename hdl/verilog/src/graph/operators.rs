@@ -3,7 +3,10 @@
 use num_bigint::BigUint;
 use rustc_hash::FxHashSet;
 
-use super::{Gate, Graph, Id, Node, Op, mask};
+use super::{Gate, Graph, Id, Node, Op, index_width, mask};
+
+/// Verilator 5.006 gives wrong results for some very large shifts, so a wider amount has its high bits tested apart.
+const MAX_SHIFT_WIDTH: u32 = 16;
 
 impl Graph {
     pub fn not(&mut self, of: Id) -> Id {
@@ -114,6 +117,12 @@ impl Graph {
     fn fold_shift(&mut self, op: Op, of: Id, amount: Id) -> Option<Id> {
         if self.is_zero(of) || self.range(amount).0 >= self.width(of).into() {
             return Some(self.zero(self.width(of)));
+        }
+        let needed = index_width(self.width(of).into());
+        if self.value(amount).is_none() && self.width(amount) > needed.max(MAX_SHIFT_WIDTH) {
+            let (low, beyond) = self.split_position(amount, needed);
+            let (zero, shifted) = (self.zero(self.width(of)), self.binary(op, of, low));
+            return Some(self.mux(beyond, zero, shifted));
         }
         let amount = u32::try_from(self.value(amount)?).ok()?;
         Some(if op == Op::Shl { self.shift_left_by(of, amount) } else { self.shift_right_by(of, amount) })

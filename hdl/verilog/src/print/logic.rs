@@ -82,7 +82,8 @@ impl Printer<'_> {
         if let Some(enable) = enable {
             statement = Text::separated(vec![self.value(enable).between("if (", ")"), statement], "");
         }
-        let reset = reset.map(|(signal, value)| (self.read_all(signal), self.value(value).between(&assignment, ";")));
+        let reset =
+            reset.map(|(signal, value)| (self.read_all(signal), self.definition(value).between(&assignment, ";")));
         let clocked = self.clocked(self.netlist.driver(register.clock));
         statement.write_line(&mut clocked.updates, 2 * INDENT);
         if let Some((signal, statement)) = reset {

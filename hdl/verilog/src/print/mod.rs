@@ -40,7 +40,8 @@ pub(crate) struct Printed {
 
 pub(crate) fn file(module: &str, doc: &str, body: &str) -> VerilogFile {
     let mut text = String::new();
-    write_comment(&mut text, 0, &format!("{module}\n\n{doc}\n\nGenerated from rust-hdl. Do not edit."));
+    let head = [module, doc, "Generated from rust-hdl. Do not edit."].into_iter().filter(|part| !part.is_empty());
+    write_comment(&mut text, 0, &head.collect::<Vec<_>>().join("\n\n"));
     text += &format!("\n`default_nettype none\n\nmodule {module} {body}endmodule\n\n`default_nettype wire\n");
     VerilogFile { name: format!("{module}.v"), text }
 }

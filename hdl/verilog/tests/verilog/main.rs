@@ -1,0 +1,5 @@
+//! What the emitter writes and refuses, as far as no outside tool is needed. `tb/tests/emitter` runs the result.
+
+mod mistakes;
+mod refusals;
+mod text;
