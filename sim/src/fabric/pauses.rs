@@ -8,8 +8,7 @@ use std::ops::Range;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PauseLog {
-    /// Frames that asked for a pause.
-    pub stops: u64,
+    /// When a frame first asked for a pause.
     pub first_stop: Option<Picos>,
     /// Picoseconds in which any priority was asked to wait.
     pub held: Bins,
@@ -23,7 +22,6 @@ impl PauseLog {
     pub(super) fn record(&mut self, at: Picos, pause: Pause, rate: LineRate) {
         self.count_to(at);
         if pause.stops() {
-            self.stops += 1;
             self.first_stop.get_or_insert(at);
         }
         for (priority, quanta) in pause.timers() {

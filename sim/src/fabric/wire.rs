@@ -20,7 +20,7 @@ pub struct WireLog {
     pub lost: u64,
     /// Frames that arrived with a bad FCS, by chance or cut short by an outage.
     pub corrupted: u64,
-    /// The pauses sent on it, which hold back the opposite wire.
+    /// The pauses that crossed it unharmed, which hold back the opposite wire.
     pub pauses: Option<Box<PauseLog>>,
 }
 
@@ -73,12 +73,18 @@ impl Wire {
     }
 
     /// The frame as it arrives, if it does.
-    pub fn carry(&mut self, start: Picos, mut frame: Frame) -> Option<Frame> {
+    pub fn carry(&mut self, start: Picos, frame: Frame) -> Option<Frame> {
         self.log.frames += 1;
         self.log.wire_bytes += u64::from(frame.length() + OVERHEAD_BYTES);
-        if let Some(pause) = Pause::read(&frame) {
+        let frame = self.apply_faults(start, frame)?;
+        if let Some(pause) = Pause::read(&frame).filter(|_| !frame.bad) {
             self.log.pauses.get_or_insert_default().record(start, pause, self.rate);
         }
+        Some(frame)
+    }
+
+    #[inline]
+    fn apply_faults(&mut self, start: Picos, mut frame: Frame) -> Option<Frame> {
         let lost = self.loses(start);
         let Some(faults) = &mut self.faults else { return Some(frame) };
         faults.loses_next = faults.random.random_bool(faults.loss);

@@ -3,13 +3,15 @@
 use super::facts::Facts;
 use super::plot::{Axis, Lane, Plot, Series, Style, lanes};
 use super::words::{SIZE_UNITS, TIME_UNITS, escape, size, unit_for, wire_name};
-use crate::fabric::{Bins, Probe};
-use roce_spec::time::{MILLISECOND, Picos, SECOND};
+use crate::fabric::{Bins, FlowResult, PauseLog, Probe};
+use crate::scenario::Flow;
+use roce_spec::time::{MILLISECOND, Picos};
 
 const MAX_LANES: usize = 16;
 const MAX_DOTS: usize = 400;
 /// A threshold further above the deepest queue than this is left out, as it would flatten the plot.
 const LEVEL_REACH: f64 = 12.0;
+const GBPS_PER_BYTE_A_PICOSECOND: f64 = 8e3;
 /// The style sheet's colours for the things that recur.
 const DATA: usize = 0;
 const ECN: usize = 1;
@@ -68,24 +70,29 @@ fn queue(facts: &Facts, probe: &Probe) -> String {
 }
 
 pub(super) fn rates(facts: &Facts) -> String {
-    let (trace, time) = (&facts.outcome.trace, Timeline::new(facts));
-    let gigabits = |bins| time.rate(bins, 8.0 * SECOND as f64 / 1e9);
-    let mut series = Vec::new();
-    for (colour, (flow, bins)) in trace.watched.iter().enumerate() {
-        let label =
-            format!("{} ({})", facts.scenario.flow_name(*flow), facts.scenario.flows[*flow].transfer.kind.name());
-        series.push(Series { label, colour: Some(colour), style: Style::Line, points: gigabits(bins) });
-    }
-    let total =
-        Series { label: "all flows".into(), colour: None, style: Style::Area, points: gigabits(&trace.delivered) };
-    let which = match (series.len(), facts.scenario.flows.len()) {
-        (shown, all) if shown < all => format!(", for {shown} of the {all} flows"),
-        _ => String::new(),
+    let (scenario, trace, time) = (facts.scenario, &facts.outcome.trace, Timeline::new(facts));
+    let series = |label, colour, style, bins| Series {
+        label,
+        colour,
+        style,
+        points: time.rate(bins, GBPS_PER_BYTE_A_PICOSECOND),
     };
-    let each = time.plot("Gb/s", series).html("Each flow's rate");
-    let all = time.plot("Gb/s", vec![total]).html("The total rate");
-    figure("Each flow", &format!("Payload delivered{which}."), &each)
-        + &figure("All flows together", "Headers and retransmissions do not count.", &all)
+    let mut figures = String::new();
+    for (title, roce) in [("RoCE flows", true), ("TCP flows", false)] {
+        let belongs = |flow: &Flow| flow.transfer.kind.is_roce() == roce;
+        let mut lines = Vec::new();
+        for (flow, bins) in trace.watched.iter().filter(|(flow, _)| belongs(&scenario.flows[*flow])) {
+            lines.push(series(scenario.flow_name(*flow), Some(lines.len()), Style::Line, bins));
+        }
+        let note = match (lines.len(), scenario.flows.iter().filter(|flow| belongs(flow)).count()) {
+            (0, _) => continue,
+            (shown, all) if shown < all => format!("Payload delivered, for {shown} of the {all} flows."),
+            _ => "Payload delivered.".into(),
+        };
+        figures += &figure(title, &note, &time.plot("Gb/s", lines).html(title));
+    }
+    let total = time.plot("Gb/s", vec![series(String::new(), None, Style::Area, &trace.delivered)]);
+    figures + &figure("All flows together", "Headers and retransmissions do not count.", &total.html("The total rate"))
 }
 
 pub(super) fn marks(facts: &Facts) -> String {
@@ -109,7 +116,7 @@ pub(super) fn pauses(facts: &Facts) -> String {
     if wires.is_empty() {
         return figure("Pauses", "No link was asked to pause.", "");
     }
-    let lane = |&(wire, log): &(_, &crate::fabric::PauseLog)| {
+    let lane = |&(wire, log): &(_, &PauseLog)| {
         let width = log.held.width();
         let held = (0..).zip(log.held.sums()).filter(|(_, held)| **held > 0);
         let block =
@@ -132,7 +139,7 @@ pub(super) fn completions(facts: &Facts) -> String {
         return figure("Completion times", "No flow finished.", "");
     };
     let (scale, unit) = unit_for(longest as f64, &TIME_UNITS);
-    let spread = |title: String, value: &dyn Fn(&crate::fabric::FlowResult) -> Option<f64>| {
+    let spread = |title: String, value: &dyn Fn(&FlowResult) -> Option<f64>| {
         let series = [("RoCE", true, DATA), ("TCP", false, ECN)].into_iter().filter_map(|(label, roce, colour)| {
             let values =
                 results().filter(|(flow, _)| flow.transfer.kind.is_roce() == roce).map(|(_, result)| value(result));

@@ -11,6 +11,7 @@ const BOTTOM: f64 = HEIGHT - 36.0;
 /// Where the strips of a plot with named rows start, and how tall each row is.
 const LANE_LEFT: f64 = 150.0;
 const LANE_HEIGHT: f64 = 19.0;
+const TEXT_HEIGHT: f64 = 12.0;
 const LEVEL_LABEL_WIDTH: f64 = 100.0;
 const LABEL_LETTERS: usize = 24;
 /// How many colours the style sheet has.
@@ -88,17 +89,19 @@ impl Plot {
         (LEFT + (x / self.x.top).min(1.0) * (RIGHT - LEFT), BOTTOM - (y / self.y.top).min(1.0) * (BOTTOM - TOP))
     }
 
-    /// A label that would run into the one below it moves to the left.
+    /// A label stands above its line, or below it if the next line is close. With no room for either it moves left.
     fn draw_levels(&self) -> String {
-        let (mut x, mut below) = (RIGHT, f64::INFINITY);
-        let level = |(label, value, colour): &(String, f64, usize)| {
-            let (_, y) = self.place((0.0, *value));
-            x = if below - y < 16.0 { x - LEVEL_LABEL_WIDTH } else { RIGHT };
-            below = y;
-            let group = |inside: String| format!(r#"<g class="level c{colour}">{inside}</g>"#);
-            (group(format!(r#"<path d="M{LEFT} {y:.1}H{RIGHT}"/>"#)), group(text(x, y - 4.0, "end", label)))
-        };
-        let (lines, labels): (String, String) = self.levels.iter().map(level).unzip();
+        let heights: Vec<f64> = self.levels.iter().map(|&(_, value, _)| self.place((0.0, value)).1).collect();
+        let (mut x, mut last_baseline) = (RIGHT, f64::INFINITY);
+        let (mut lines, mut labels) = (String::new(), String::new());
+        for (index, ((label, _, colour), &y)) in self.levels.iter().zip(&heights).enumerate() {
+            let crowded = heights.get(index + 1).is_some_and(|above| y - above < TEXT_HEIGHT + 4.0);
+            let baseline = if crowded && y + TEXT_HEIGHT < BOTTOM { y + TEXT_HEIGHT } else { y - 4.0 };
+            x = if last_baseline - baseline < TEXT_HEIGHT { x - LEVEL_LABEL_WIDTH } else { RIGHT };
+            last_baseline = baseline;
+            lines += &format!(r#"<g class="level c{colour}"><path d="M{LEFT} {y:.1}H{RIGHT}"/></g>"#);
+            labels += &format!(r#"<g class="level c{colour}">{}</g>"#, text(x, baseline, "end", label));
+        }
         lines + &labels
     }
 

@@ -91,9 +91,8 @@ fn lossless(facts: &Facts) -> Finding {
     };
     let mut details = vec![detail];
     if facts.total(Counter::Storms) > 0 {
-        let storms = count(facts.total(Counter::Storms), "time");
-        details
-            .push(format!("The watchdog found a queue stuck {storms}, and dropped {}.", count(by_watchdog, "frame")));
+        let storms = count(facts.total(Counter::Storms), "stuck queue");
+        details.push(format!("The watchdog found {storms}, and dropped {}.", count(by_watchdog, "frame")));
     }
     if totals.drops_lossy > 0 {
         details.push(format!("Lossy priorities lost {}.", count(totals.drops_lossy, "frame")));

@@ -94,3 +94,11 @@ fn switches_that_work_on_beats_give_the_same_run_in_any_mix() {
         }
     }
 }
+
+#[test]
+fn a_lost_release_leaves_the_link_paused_and_the_log_says_so() {
+    let lost_release = "host.b.storm={start='1us',duration='10us'} link.l.outages={start='10us',duration='5us'}";
+    let outcome = run(&scenario(PAIR, lost_release));
+    assert_eq!(outcome.wires[1].pauses.as_ref().unwrap().held.total(), 65_535 * 51_200);
+    assert!(outcome.flows[0].completion().unwrap() > 65_535 * 51_200);
+}

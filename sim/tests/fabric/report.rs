@@ -11,7 +11,8 @@ fn the_page_stands_alone_and_a_title_stays_text() {
     for absent in ["<script", "<link", "src=", "url(", "http", "NaN"] {
         assert!(!page.contains(absent), "{absent}");
     }
-    let order = ["Was it lossless?", "What should change?", "Kmax 200 KB", "XOFF", "Each flow", "CNPs</b>", "Slowdown"];
+    let order =
+        ["Was it lossless?", "What should change?", "Kmax 200 KB", "XOFF", "RoCE flows", "CNPs</b>", "Slowdown"];
     assert!(order.map(|words| page.find(words).expect(words)).is_sorted());
 }
 

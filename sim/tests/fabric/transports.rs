@@ -1,6 +1,9 @@
 //! WRITE, SEND, READ and TCP: what they put on the wire, and how they recover.
 
 use crate::support::{PAIR, STAR, roce_on, run, run_and_capture, scenario};
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use rand_pcg::Pcg64Mcg;
 use roce_sim::fabric::Fate;
 use roce_sim::packet::roce::{Opcode, Place, SYNDROME_SEQUENCE_ERROR};
 use roce_spec::time::{MICROSECOND, MILLISECOND, NANOSECOND};
@@ -123,5 +126,30 @@ fn marks_bring_cnps_no_closer_than_their_interval_for_each_kind() {
         let cnps: Vec<_> = roce_on(1, &frames).into_iter().filter(|(_, packet)| packet.opcode == Opcode::Cnp).collect();
         assert!(cnps.len() > 1 && cnps.len() as u64 == outcome.flows[0].cnps_received, "{kind}");
         assert!(cnps.windows(2).all(|pair| pair[1].0 - pair[0].0 > 49 * MICROSECOND), "{kind}");
+    }
+}
+
+/// Timeouts shorter than the round trip make answers to an earlier try arrive during a later one.
+#[test]
+fn random_flows_finish_under_heavy_loss_and_hasty_timeouts() {
+    let mut random = Pcg64Mcg::seed_from_u64(3);
+    for seed in 0..400 {
+        let mut pick = |choices: &[&'static str]| *choices.choose(&mut random).unwrap();
+        let kind = pick(&KINDS);
+        let message =
+            if kind == "tcp" { "flow.f.dscp=0" } else { pick(&["flow.f.message=700", "flow.f.message=9000"]) };
+        let overrides = format!(
+            "seed={seed} nic.retries=9999 flow.f.count=2 flow.f.kind={kind} {message} flow.f.{} nic.ack_every={} \
+             nic.timeout={} link.l.loss={} link.l.length={}",
+            pick(&["size=1", "size=1024", "size=150001", "duration=60us"]),
+            pick(&["1", "5", "64"]),
+            pick(&["3us", "50us"]),
+            pick(&["0", "2%", "30%"]),
+            pick(&["1m", "2km"]),
+        );
+        for flow in run(&scenario(PAIR, &overrides)).flows {
+            let sound = flow.slowdown().is_some_and(|slowdown| slowdown >= 1.0) && flow.delivered_bytes == flow.bytes;
+            assert!(sound, "{overrides}: {flow:?}");
+        }
     }
 }
