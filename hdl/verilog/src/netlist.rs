@@ -1,7 +1,7 @@
 //! One module as data flow: every signal has one expression. Also the passes that check and shrink it.
 
 use num_bigint::BigUint;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Fault;
 use crate::graph::{Graph, Id, NetId, Node};
@@ -62,6 +62,31 @@ pub(crate) fn display_path(path: &str) -> String {
     path.replace('$', ".")
 }
 
+/// Rebuilds expressions with some of their leaves replaced, each node once.
+struct Rewrite {
+    renamed: Vec<Id>,
+    visited: Vec<bool>,
+}
+
+impl Rewrite {
+    fn new(graph: &Graph) -> Self {
+        Rewrite { renamed: (0..graph.len()).collect(), visited: vec![false; graph.len()] }
+    }
+
+    fn apply(&mut self, graph: &mut Graph, root: Id) -> Id {
+        let mut stack = vec![(root, false)];
+        while let Some((id, has_operands)) = stack.pop() {
+            if has_operands {
+                self.renamed[id] = graph.remake(id, &self.renamed);
+            } else if !std::mem::replace(&mut self.visited[id], true) && !matches!(graph.node(id), Node::Net(_)) {
+                stack.push((id, true));
+                graph.node(id).for_each_operand(|operand| stack.push((operand, false)));
+            }
+        }
+        self.renamed[root]
+    }
+}
+
 impl Netlist {
     /// The value of a net that lowering has found to be driven.
     pub fn driver(&self, net: NetId) -> Id {
@@ -108,32 +133,27 @@ impl Netlist {
 
     /// Replaces each wire and register that can have only one value by that value, and folds its readers.
     pub fn propagate_constants(&mut self) {
-        let mut replaced = vec![false; self.nets.len()];
+        let mut driven: Vec<NetId> = (0..self.nets.len()).filter(|&net| self.nets[net].driver.is_some()).collect();
+        driven.sort_by_key(|&net| self.nets[net].position);
+        let outputs: FxHashMap<NetId, NetId> = self.registers.iter().map(|register| (register.d, register.q)).collect();
+        let mut constants = FxHashMap::default();
+        // One sweep follows a constant through everything described after it. Only feedback needs another.
         loop {
-            let mut constants = vec![None; self.nets.len()];
-            for net in (0..self.nets.len()).filter(|&net| !replaced[net]) {
-                constants[net] = self.constant_value(net);
+            let (known, mut rewrite) = (constants.len(), Rewrite::new(&self.graph));
+            constants.iter().for_each(|(&node, &value)| rewrite.renamed[node] = value);
+            for &net in &driven {
+                let driver = self.driver(net);
+                self.nets[net].driver = Some(rewrite.apply(&mut self.graph, driver));
+                for net in [net].into_iter().chain(outputs.get(&net).copied()) {
+                    if let Some(value) = self.constant_value(net) {
+                        rewrite.renamed[self.nets[net].node] = value;
+                        constants.insert(self.nets[net].node, value);
+                    }
+                }
             }
-            if constants.iter().all(Option::is_none) {
+            if constants.len() == known {
                 return;
             }
-            replaced.iter_mut().zip(&constants).for_each(|(done, value)| *done |= value.is_some());
-            self.substitute(&constants);
-        }
-    }
-
-    fn substitute(&mut self, constants: &[Option<Id>]) {
-        let uses = self.graph.count_uses(self.nets.iter().filter_map(|net| net.driver), |_| 1);
-        let mut renamed = Vec::with_capacity(uses.len());
-        for (id, &uses) in uses.iter().enumerate() {
-            renamed.push(match *self.graph.node(id) {
-                _ if uses == 0 => id,
-                Node::Net(net) => constants[net].unwrap_or(id),
-                _ => self.graph.remake(id, &renamed),
-            });
-        }
-        for net in &mut self.nets {
-            net.driver = net.driver.map(|driver| renamed[driver]);
         }
     }
 

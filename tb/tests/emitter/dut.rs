@@ -84,7 +84,8 @@ fn waves_cover_every_tick() {
 fn verilators_complaints_reach_the_caller() {
     let mut rtl = design();
     rtl.files[0].text = rtl.files[0].text.replace("endmodule", "wire idle;\nendmodule");
-    assert!(lint(&rtl).unwrap_err().to_string().contains("'idle'"));
+    let complaint = lint(&rtl).unwrap_err().to_string();
+    assert!(complaint.contains("'idle'"), "{complaint}");
     rtl.files[0].text = rtl.files[0].text.replace("wire idle;", "wire wire;");
     assert!(Dut::build(&rtl, Options::default()).err().unwrap().to_string().contains("syntax error"));
 }

@@ -3,15 +3,18 @@
 //! Each combinational signal has a statement or block to itself, so the Verilog has no dependency that the design
 //! lacks.
 
-use super::layout::{INDENT, Text};
+use super::layout::{INDENT, Text, number};
 use super::{Interface, Printer};
 use crate::graph::{Id, NetId, Node, Op};
 use crate::names::flatten;
 use crate::netlist::Role;
 
 /// The statements of one clock in one section.
+#[derive(Default)]
 pub(super) struct Clocked {
     clock: String,
+    /// Recent Verilators warn of an initial value in a register's declaration, so these get a block of their own.
+    initials: String,
     updates: String,
     reset: Option<String>,
     resets: String,
@@ -19,6 +22,7 @@ pub(super) struct Clocked {
 
 impl Clocked {
     pub fn write(&self, out: &mut String) {
+        *out += &format!("    initial begin\n{}    end\n\n", self.initials);
         *out += &format!("    always @(posedge {}) begin\n{}", self.clock, self.updates);
         if let Some(reset) = &self.reset {
             *out += &format!("        if ({reset}) begin\n{}        end\n", self.resets);
@@ -84,7 +88,10 @@ impl Printer<'_> {
         }
         let reset =
             reset.map(|(signal, value)| (self.read_all(signal), self.definition(value).between(&assignment, ";")));
+        let initial = number(self.netlist.nets[register.q].width, &register.initial);
+        let initial = Text::from(format!("{} = {initial};", self.plan.net_names[register.q]));
         let clocked = self.clocked(self.netlist.driver(register.clock));
+        initial.write_line(&mut clocked.initials, 2 * INDENT);
         statement.write_line(&mut clocked.updates, 2 * INDENT);
         if let Some((signal, statement)) = reset {
             clocked.reset = Some(signal);
@@ -96,7 +103,7 @@ impl Printer<'_> {
         let (clock, blocks) = (self.read_all(clock), &mut self.section.clocked);
         let index = blocks.iter().position(|block| block.clock == clock).unwrap_or(blocks.len());
         if index == blocks.len() {
-            blocks.push(Clocked { clock, updates: String::new(), reset: None, resets: String::new() });
+            blocks.push(Clocked { clock, ..Clocked::default() });
         }
         &mut blocks[index]
     }

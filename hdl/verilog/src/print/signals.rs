@@ -47,15 +47,13 @@ impl Printer<'_> {
             return signal;
         }
         let (net, name) = (&self.netlist.nets[id], self.plan.net_names[id].clone());
-        let declaration = match net.role {
+        let keyword = match net.role {
             Role::Input | Role::Output => None,
-            Role::Register(index) => {
-                Some(("reg", format!("{name} = {}", number(net.width, &self.netlist.registers[index].initial))))
-            }
-            _ => Some((if self.is_procedural(id) { "reg" } else { "wire" }, name.clone())),
+            Role::Register(_) => Some("reg"),
+            _ => Some(if self.is_procedural(id) { "reg" } else { "wire" }),
         };
         let width = net.width;
-        self.section.declarations.extend(declaration.map(|(keyword, rest)| Declaration { keyword, width, rest }));
+        self.section.declarations.extend(keyword.map(|keyword| Declaration { keyword, width, rest: name.clone() }));
         let signal = self.add_signal(name, width, net.role == Role::Output);
         self.declared[id] = Some(signal);
         signal

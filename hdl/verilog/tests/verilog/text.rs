@@ -61,7 +61,7 @@ fn a_feature_that_is_switched_off_leaves_nothing() {
     let (data, enabled) = (m.input("data", 8), m.forward("enabled", 1));
     m.comment("Marking.");
     let marks = m.reg("marks", 8, 0);
-    marks.set_if(m.delay_flag("marking", enabled & data.lt(9), 3), marks + 1);
+    marks.set_if(m.delay_flag("marking", enabled & data.lt(9), 5000), marks + 1);
     m.comment("Forwarding.");
     m.output("y", data | marks);
     m.drive(enabled, m.constant("has_marking", 1, 0));
