@@ -1,3 +1,26 @@
-//! The switch in rust-hdl.
+//! The switch in rust-hdl. `top` reads as the pipeline, and `port` as one port's share of it.
+//!
+//! Blocks of fixed shape are `#[hdl_gen]` blocks. Those whose widths come from the design are put together with
+//! [`roce_verilog::Module`]. The cycles between steps are those of [`roce_spec::schedule`].
 
+mod buffer;
+mod control;
+mod egress;
+mod flow_control;
+mod ingress;
+pub mod kit;
 pub mod parser;
+mod pipeline;
+mod port;
+mod record;
+mod signals;
+mod top;
+mod unit;
+
+use roce_spec::design::Design;
+use roce_verilog::{EmitError, Rtl};
+
+/// The Verilog of a design. Its top module is `roce_switch`.
+pub fn generate(design: &Design) -> Result<Rtl, EmitError> {
+    roce_verilog::emit(&top::top(design))
+}

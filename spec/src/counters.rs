@@ -88,6 +88,11 @@ impl Counter {
         self.place().0 == Scope::Queue
     }
 
+    /// Whether a design with these settings has it.
+    pub fn is_in(self, settings: &Settings) -> bool {
+        self.place().2.is_in(settings)
+    }
+
     /// Its position among the counters of its port or queue, which is the same in every design.
     pub(crate) fn slot(self) -> u32 {
         self.place().1
@@ -96,7 +101,7 @@ impl Counter {
     /// The counters that each port of this design has, with their queue: 0 for those of the whole port.
     pub fn of_port(settings: &Settings) -> Vec<(Self, usize)> {
         let queues = |counter: Self| 0..if counter.is_per_queue() { settings.classes.len() } else { 1 };
-        let built = Self::ALL.iter().copied().filter(|counter| counter.place().2.is_in(settings));
+        let built = Self::ALL.iter().copied().filter(|counter| counter.is_in(settings));
         built.flat_map(|counter| queues(counter).map(move |queue| (counter, queue))).collect()
     }
 }

@@ -12,7 +12,8 @@ pub(super) struct Scheduler {
     served_bytes: [u32; MAX_PRIORITIES],
     /// The queues that have used up their quantum.
     spent: u8,
-    last: u32,
+    /// Where the search for the next weighted queue starts.
+    turn: u32,
 }
 
 impl Scheduler {
@@ -25,9 +26,9 @@ impl Scheduler {
         if eligible & !self.spent == 0 {
             self.spent = 0;
         }
-        let first = self.last + 1;
-        self.last = (first + (eligible & !self.spent).rotate_right(first).trailing_zeros()) % u8::BITS;
-        self.last as usize
+        let queue = (self.turn + (eligible & !self.spent).rotate_right(self.turn).trailing_zeros()) % u8::BITS;
+        self.turn = queue + 1;
+        queue as usize
     }
 
     #[inline]

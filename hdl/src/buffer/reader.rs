@@ -1,0 +1,105 @@
+//! Follows each picked copy through its cells, decides its fate, and frees the cells behind the last copy.
+
+use super::{Cursor, Descriptor, first_word};
+use crate::egress::ecn_marker::{self, EcnMarker};
+use crate::kit::{Xorshift32, transparent_ram};
+use crate::record::Record;
+use crate::signals::{Fetch, MarkingLine, Pick, Release, Startup, cell_bits, last_piece, pieces};
+use roce_spec::geometry::Geometry;
+use roce_spec::registers::MARKER_SEED;
+use roce_verilog::{Module, Sig};
+
+const RANDOM_DOC: &str = "The marker's random numbers. It steps once for each pick, and never by the cycle.";
+
+pub(super) fn reader(g: &Geometry, has_marker: bool) -> Module {
+    let m = Module::new(
+        "buffer_reader",
+        "Serves one port's slot in each cycle. The descriptor comes one cycle after pick, and the first word is read \
+         one cycle after that, along with fetch. Cursors go round a ring as in the writer, and look up their next \
+         cell on the way. release follows the read of the last word by one cycle.",
+    );
+    let (pick, descriptor) = (Pick::input(&m, g), Descriptor::input(&m, g));
+    let described = pick.flop("described");
+    let last_copy = m.flop("fetched_last_copy", count_copies(&m, g, pick, described, descriptor));
+    let (picked, frame) = (described.flop("fetched"), descriptor.flop("fetched"));
+
+    m.comment("What becomes of the copy.");
+    let flushed = m.wire("flushed", picked.link_down | picked.storm);
+    let (mark, wred) = if has_marker { marking(&m, g, pick, descriptor.length, frame) } else { (m.zero(1), m.zero(1)) };
+    let (mark, wred) = (m.wire("mark", mark & !flushed), m.wire("wred", wred & !flushed));
+    let Descriptor { length, ecn, ipv6, tags, .. } = frame;
+    Fetch { valid: picked.valid, port: picked.port, length, send: !flushed & !wred, mark, ecn, ipv6, tags }.output();
+
+    m.comment("The ring. Beside each cursor goes what its release will say.");
+    let (following, following_copy) = (Cursor::forward(&m, g, "following"), Release::forward(&m, g, "following_copy"));
+    let words_left = last_piece(length, g.word_bytes(), following.words_left.width());
+    let reading = Cursor { valid: picked.valid, address: first_word(picked.cell, g), words_left }
+        .or_else(picked.valid, following);
+    let copy = Release {
+        valid: m.ones(1),
+        port: picked.port,
+        priority: picked.priority,
+        length,
+        cells: pieces(length, g.cell_bytes, g.cell_count_bits()),
+        last_copy,
+        ingress_port: frame.ingress_port,
+        lossless: frame.lossless,
+        marked: mark,
+        link_down: picked.link_down,
+        storm: picked.storm,
+        wred,
+    };
+    m.output("read", reading.valid);
+    m.output("read_address", reading.address);
+    let (done, copy) = (reading.flop("done"), copy.or_else(picked.valid, following_copy).flop("done_copy"));
+    let chasing = done.delay("ring", g.slots - 3);
+    m.output("follow", chasing.valid & chasing.words_left.any() & chasing.ends_cell(g));
+    m.output("follow_from", chasing.cell(g));
+    following.drive(chasing.flop("linked").advance(m.input("next_cell", cell_bits(g)), g).flop("advanced"));
+    following_copy.drive(copy.delay("ring_copy", g.slots - 1));
+
+    let finished = m.wire("finished", done.words_left.is_zero());
+    Release { valid: done.valid & finished, ..copy }.output();
+    m.output("give", done.valid & copy.last_copy & (finished | done.ends_cell(g)));
+    m.output("given_cell", done.cell(g));
+    m
+}
+
+/// Whether the described copy is its frame's last. The count of copies picked is back at 0 after that one.
+fn count_copies<'m>(
+    m: &'m Module,
+    g: &Geometry,
+    pick: Pick<'m>,
+    described: Pick<'m>,
+    descriptor: Descriptor<'m>,
+) -> Sig<'m> {
+    let startup = Startup::input(m, g);
+    let counts = m.instance("copies_picked", transparent_ram(g.port_bits(), g.cells));
+    let count = m.wire("copies_with_this", counts.set("read_address", pick.cell).get("read_data") + 1);
+    let is_last = m.wire("is_last_copy", count.eq(descriptor.copies));
+    counts.set("write_enable", startup.done.mux(described.valid, startup.index.lt(u64::from(g.cells))));
+    counts.set("write_address", startup.done.mux(described.cell, startup.index.resize(cell_bits(g))));
+    counts.set("write_data", count.gate(startup.done & !is_last));
+    is_last
+}
+
+/// Whether the fetched copy gets CE, and whether WRED drops it.
+fn marking<'m>(
+    m: &'m Module,
+    g: &Geometry,
+    pick: Pick<'m>,
+    length: Sig<'m>,
+    frame: Descriptor<'m>,
+) -> (Sig<'m>, Sig<'m>) {
+    let line = MarkingLine::input(m, g);
+    let marker = m.block("ecn_marker", "ecn_marker", ecn_marker::DOC, EcnMarker::default());
+    let random = m.block("random", "xorshift32", RANDOM_DOC, Xorshift32::new(MARKER_SEED)).set("step", pick.valid);
+    marker.set("random", random.get("value")).set("depth", line.depth.resize(32)).set("length", length.resize(32));
+    marker.set("kmin", line.kmin.resize(32)).set("kmax", line.kmax.resize(32)).set("pmax", line.pmax);
+    let (may_mark, may_drop) = (m.delay("may_mark", line.mark, 2), m.delay("may_drop", line.wred, 2));
+    let is_capable = frame.ecn.parity();
+    (
+        marker.get("picked") & may_mark & is_capable,
+        marker.get("picked") & may_drop & frame.ecn.is_zero() & !frame.lossless,
+    )
+}

@@ -1,0 +1,8 @@
+//! What steers and watches the data path: start-up, the tick, the register bus, the registers and the counters.
+
+mod axi_lite;
+pub(crate) mod counters;
+pub(crate) mod register_bus;
+pub(crate) mod register_file;
+pub(crate) mod sequencer;
+pub(crate) mod ticker;

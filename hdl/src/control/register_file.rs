@@ -1,0 +1,120 @@
+//! The registers of the switch as a whole, or of one port, built from the register map.
+
+use crate::record::Record;
+use crate::signals::{Answer, Bus};
+use crate::unit::{Site, setting_port, status_port};
+use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, Register, Scope};
+use roce_verilog::{Module, Sig};
+
+const OFFSET_BITS: u32 = PORT_STRIDE.ilog2();
+
+/// A write takes effect for the frames whose step is in a later cycle. A block that reads its setting earlier or later
+/// than the step is written just as much earlier or later. This gives the cycles after [`Bus::write`].
+fn write_delay(register: Register) -> u32 {
+    match register {
+        Register::TickCycles | Register::LossyPool | Register::AlphaShift => 0,
+        Register::Kmin | Register::Kmax | Register::Pmax | Register::EcnMark | Register::EcnWred => 2,
+        Register::Weight => 3,
+        _ => 1,
+    }
+}
+
+/// Whether the bus's address is among those of this port.
+pub(crate) fn addresses_port<'m>(address: Sig<'m>, port: Sig<'m>) -> Sig<'m> {
+    let block = address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS);
+    block.eq(port.resize(block.width()) + u64::from(PORT_BASE >> OFFSET_BITS))
+}
+
+/// The word of a port's or the switch's block that the bus addresses.
+pub(crate) fn word_offset(address: Sig<'_>) -> Sig<'_> {
+    address.slice(2, OFFSET_BITS - 2)
+}
+
+/// The same for a known address.
+pub(crate) fn word_offset_of(address: u32) -> u64 {
+    (address % PORT_STRIDE / 4).into()
+}
+
+fn is_in_port(placed: &Placed) -> bool {
+    matches!(placed.register.scope(), Scope::Port | Scope::Queue)
+}
+
+pub(crate) fn switch_registers(site: Site) -> Module {
+    let m = Module::new(
+        "switch_registers",
+        "The registers of the switch as a whole. A write to table_command starts a table access, and a table read \
+         loads the staging registers.",
+    );
+    let bus = Bus::input(&m, site.geometry());
+    let selected = m.wire("selected", (bus.address >> OFFSET_BITS).is_zero());
+    let command = word_offset(bus.address).eq(word_offset_of(Register::TableCommand.address(0, 0)));
+    m.output("table_access", m.flag("commanded", bus.write & selected & command));
+    let load = m.input("load", 1);
+    for (register, value) in fill(&m, site, bus, selected, |placed| !is_in_port(placed)) {
+        if register.kind() == Kind::Staging {
+            value.set_if(load, m.input(&format!("load_{}", register.name()), value.width()));
+        }
+    }
+    m
+}
+
+pub(crate) fn port_registers(site: Site) -> Module {
+    let m = Module::new("port_registers", "The settings and status registers of one port and its queues.");
+    let bus = Bus::input(&m, site.geometry());
+    let selected = m.wire("selected", addresses_port(bus.address, m.input("number", site.geometry().port_bits())));
+    fill(&m, site, bus, selected, |placed| is_in_port(placed) && placed.port == site.port);
+    m
+}
+
+/// Builds the registers that `belongs` picks and the answer to a read, and gives each with its value.
+fn fill<'m>(
+    m: &'m Module,
+    site: Site,
+    bus: Bus<'m>,
+    selected: Sig<'m>,
+    belongs: impl Fn(&Placed) -> bool,
+) -> Vec<(Register, Sig<'m>)> {
+    let offset = m.wire("offset", word_offset(bus.address));
+    let mut strobes = vec![m.wire("write", bus.write & selected)];
+    let mut placed: Vec<_> = site.design.registers().registers().filter(belongs).collect();
+    placed.sort_by_key(|placed| placed.register);
+
+    let mut words = Vec::new();
+    for copies in placed.chunk_by(|a, b| a.register == b.register) {
+        let Placed { register, bits, .. } = copies[0];
+        let offset_of = |placed: &Placed| word_offset_of(register.address(placed.port, placed.queue));
+        let values: Vec<_> = match register.kind() {
+            Kind::Constant => vec![m.constant(register.name(), bits, copies[0].reset.into())],
+            Kind::Status => {
+                let all = m.input(&status_port(register), bits * site.copies(register));
+                copies.iter().map(|placed| all.slice(bits * placed.queue as u32, bits)).collect()
+            }
+            Kind::Setting | Kind::Staging => {
+                for delay in strobes.len()..=write_delay(register) as usize {
+                    strobes.push(m.flag(&format!("write_d{delay}"), strobes[delay - 1]));
+                }
+                m.comment(register.description());
+                let store = |placed: &Placed| {
+                    let suffix = if copies.len() > 1 { format!("_{}", placed.queue) } else { String::new() };
+                    let value = m.reg(&format!("{}{suffix}", register.name()), bits, placed.reset.into());
+                    let written = strobes[write_delay(register) as usize] & offset.eq(offset_of(placed));
+                    value.set_if(written, bus.data.resize(bits));
+                    value
+                };
+                let values: Vec<_> = copies.iter().map(store).collect();
+                m.output(&setting_port(register), m.concat(values.iter().copied()));
+                values
+            }
+        };
+        words.extend(copies.iter().zip(values).map(|(placed, value)| (offset_of(placed), register, value)));
+    }
+    words.sort_by_key(|&(offset, ..)| offset);
+
+    let access =
+        |register: Register| m.lit(2, if matches!(register.kind(), Kind::Setting | Kind::Staging) { 3 } else { 1 });
+    let data = m.wire("word", m.lookup(offset, 32, words.iter().map(|&(offset, _, value)| (offset, value.resize(32)))));
+    let allowed =
+        m.wire("allowed", m.lookup(offset, 2, words.iter().map(|&(offset, register, _)| (offset, access(register)))));
+    Answer { data, readable: allowed.bit(0), writable: allowed.bit(1) }.gate(selected).flop("found").output();
+    words.into_iter().map(|(_, register, value)| (register, value)).collect()
+}

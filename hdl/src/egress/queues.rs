@@ -1,0 +1,90 @@
+//! One port's queues: lists of frames by first cell, and the cells and bytes in each.
+
+use crate::kit::tally;
+use crate::record::Record;
+use crate::signals::{Grant, MarkingLine, Release, Request, bits, cell_bits, one_hot};
+use crate::unit::{Built, Site, Unit};
+use roce_spec::counters::Counter;
+use roce_spec::program::PRIORITY_BITS;
+use roce_spec::registers::Register;
+use roce_verilog::Sig;
+
+pub(crate) fn queues(site: Site) -> Built {
+    let m = site.unit(
+        "queues",
+        "One list of frames for each priority. Each port chains them in a RAM of its own, indexed by a frame's first \
+         cell, so all copies of a frame join their queues in one cycle. A frame is counted from its admission to its \
+         release, and shows in occupied two cycles after its admission. Picks are at least four cycles apart.",
+    );
+    let g = site.geometry();
+    let (picked, picked_queue) = (m.input("picked", 1), m.input("picked_queue", PRIORITY_BITS));
+    lists(&m, site, picked, picked_queue);
+
+    let (request, release) = (m.take::<Request>(), m.take::<Release>());
+    let (admitted, released) = (m.input("admitted", 1), m.input("own_release", 1));
+    let sums = |name: &str, width: u32, added: Sig<'_>, taken: Sig<'_>| {
+        let sums = m.instance(name, tally(width, g.priorities));
+        sums.set("add", admitted).set("add_index", request.priority).set("add_amount", added.resize(width));
+        sums.set("take", released).set("take_index", release.priority).set("take_amount", taken.resize(width))
+    };
+    let cells = sums("cells", g.cell_count_bits(), request.cells, release.cells);
+    let bytes = sums("bytes", g.byte_count_bits(), request.length, release.length).get("sums");
+    m.output("below_threshold", cells.get("before_add").resize(request.threshold.width()).lt(request.threshold));
+    m.status(Register::QueueCells, cells.get("sums"));
+    m.status(Register::QueueBytes, bytes);
+    if site.design.settings().ecn {
+        let width = g.byte_count_bits();
+        let depths: Vec<_> = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width)).collect();
+        let line = MarkingLine {
+            depth: m.select(picked_queue, &depths),
+            kmin: m.setting_of(Register::Kmin, picked_queue),
+            kmax: m.setting_of(Register::Kmax, picked_queue),
+            pmax: m.setting_of(Register::Pmax, picked_queue),
+            mark: m.setting(Register::EcnMark).bit_at(picked_queue),
+            wred: m.setting(Register::EcnWred).bit_at(picked_queue),
+        };
+        line.gate(picked).output();
+    }
+
+    let asked = m.wire("asked_queue", one_hot(request.priority, g.priorities));
+    let left = m.wire("released_queue", one_hot(release.priority, g.priorities).gate(released));
+    let sent = left.gate(!(release.link_down | release.storm | release.wred));
+    m.count(Counter::DropFull, asked.gate(m.input("refused_full", 1)));
+    m.count(Counter::DropWatchdog, left.gate(release.storm));
+    m.count(Counter::DropWred, left.gate(release.wred));
+    m.count(Counter::DropLinkDown, released & release.link_down);
+    m.count(Counter::EcnMarked, left.gate(release.marked));
+    m.count(Counter::TxFrames, sent);
+    m.count_bytes(Counter::TxBytes, sent, release.length);
+    m.finish()
+}
+
+fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>, picked_queue: Sig<'m>) {
+    let g = site.geometry();
+    let (grant, joins, cell) = (m.take::<Grant>(), m.input("own_grant", 1), m.input("first_cell", cell_bits(g)));
+    let ends = |name: &str| {
+        (0..g.priorities).map(|queue| m.state(&format!("{name}_{queue}"), cell_bits(g))).collect::<Vec<_>>()
+    };
+    let (heads, tails) = (ends("head"), ends("tail"));
+    let occupied = m.reg("holding", g.priorities as u32, 0);
+    m.output("occupied", occupied);
+
+    let head = m.output("picked_cell", m.select(picked_queue, &heads));
+    let leaving = m.wire("leaving", one_hot(picked_queue, g.priorities).gate(picked));
+    let emptied = m.wire("emptied", leaving.gate(head.eq(m.select(picked_queue, &tails))));
+    let staying = m.wire("staying", occupied & !emptied);
+    let joining = m.wire("joining", one_hot(grant.priority, g.priorities).gate(joins));
+    occupied.set(staying | joining);
+
+    let next = m.ram("next_frames", cell_bits(g), g.cells);
+    next.set("write_enable", (joining & occupied).any())
+        .set("write_address", m.select(grant.priority, &tails))
+        .set("write_data", cell);
+    next.set("read_enable", picked).set("read_address", head);
+    let advancing = m.flag("advancing", leaving & !emptied);
+    for (queue, (joins, advances)) in bits(joining).zip(bits(advancing)).enumerate() {
+        heads[queue].set_if(advances, next.get("read_data"));
+        heads[queue].set_if(joins & !staying.bit(queue as u32), cell);
+        tails[queue].set_if(joins, cell);
+    }
+}

@@ -1,0 +1,64 @@
+//! Picks one of a port's queues in its slot: strict priorities first, and the rest by deficit weighted round robin.
+
+use crate::kit::Arbiter;
+use crate::signals::{Fetch, chosen, last_piece, one_hot};
+use crate::unit::{Built, Site};
+use roce_spec::geometry::bits_for;
+use roce_spec::program::PRIORITY_BITS;
+use roce_spec::registers::Register;
+use roce_spec::wire::MAX_PRIORITIES;
+
+const ARBITER_DOC: &str = "Grants the highest strict request. Without one, it goes round the requests that have not \
+    spent their share, and starts a new round when all have.";
+
+pub(crate) fn scheduler(site: Site) -> Built {
+    let m = site.unit(
+        "scheduler",
+        "Picks a queue in the port's slot, once the last frame has been read; picked follows a cycle later. A queue \
+         that is being thrown away needs no leave to send. A frame's length comes with its fetch, and is charged \
+         then: a queue that overdraws its share of a round starts the next one with that much less.",
+    );
+    let g = site.geometry();
+    let each_queue = |name| m.input(name, g.priorities as u32);
+    let (occupied, paused, storm_drops) = (each_queue("occupied"), each_queue("paused"), each_queue("storm_drops"));
+    let (slot, link_up, may_send) = (m.input("slot", 1), m.input("link_up", 1), m.input("may_send", 1));
+    let (fetch, fetched) = (m.take::<Fetch>(), m.input("own_fetch", 1));
+    let strict = m.setting(Register::Strict);
+
+    let flushing = storm_drops | (!link_up).repeat(g.priorities as u32);
+    let eligible = m.wire("eligible", occupied & (flushing | (!paused).gate(may_send)));
+    let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
+    rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
+    rounds_left.set_if(fetched, last_piece(fetch.length, g.word_bytes(), rounds_left.width()));
+    let pick = m.wire("pick", slot & rounds_left.is_zero() & eligible.any());
+
+    let arbiter = m.block("arbiter", "arbiter", ARBITER_DOC, Arbiter::default());
+    let lanes = MAX_PRIORITIES as u32;
+    arbiter.set("requests", eligible.resize(lanes)).set("strict", strict.resize(lanes)).set("take", pick);
+    let grant = m.wire("grant", arbiter.get("grant").resize(g.priorities as u32));
+    let queue =
+        m.flop_if("queue", slot, chosen(grant, (0..MAX_PRIORITIES as u128).map(|queue| m.lit(PRIORITY_BITS, queue))));
+    let link_was_down = m.flop("link_was_down", !link_up);
+    m.output("picked", m.flag("has_picked", pick));
+    m.output("picked_queue", queue);
+    m.output("link_down", link_was_down);
+    m.output("storm", m.flop("storm_dropped", storm_drops).bit_at(queue) & !link_was_down);
+
+    m.comment("Bytes that each weighted queue has sent in this round.");
+    let unit_bits = g.weight_unit_bytes().ilog2();
+    let width = site.bits(Register::Weight) + unit_bits;
+    let served: Vec<_> = (0..g.priorities).map(|queue| m.reg(&format!("served_{queue}"), width, 0)).collect();
+    let weight = m.wire("weight", m.setting_of(Register::Weight, queue));
+    let weight = m.flop("least_weight", weight | weight.is_zero().resize(weight.width()));
+    let sum = m.wire("sum", m.flop("served", m.select(queue, &served)) + fetch.length.resize(width));
+    let units = sum.slice(unit_bits, weight.width());
+    let overdrawn = m.wire("overdrawn", units.ge(weight));
+    let carried = m.wire("carried", m.concat([sum.resize(unit_bits), overdrawn.mux(units - weight, units)]));
+    let is_weighted = m.flop_if("is_weighted", slot, (eligible & strict).is_zero());
+    let charged = m.wire("charged", one_hot(queue, g.priorities).gate(fetched & is_weighted));
+    for (queue, sum) in (0..).zip(&served) {
+        sum.set_if(charged.bit(queue), carried);
+    }
+    arbiter.set("exhausted", charged.gate(overdrawn).resize(lanes));
+    m.finish()
+}

@@ -1,0 +1,31 @@
+//! A port's rate limit.
+
+use crate::signals::Fetch;
+use crate::unit::{Built, Site};
+use roce_spec::registers::{Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS};
+use roce_spec::wire::OVERHEAD_BYTES;
+
+pub(crate) fn shaper(site: Site) -> Built {
+    let m = site.unit(
+        "shaper",
+        "Each frame sent adds its wire bytes to a debt, and each of the port's slots pays the rate off it. A frame may \
+         be picked while the debt's whole bytes are within the burst. A fetch never falls in the port's slot.",
+    );
+    let (fetch, fetched, slot) = (m.take::<Fetch>(), m.input("own_fetch", 1), m.input("slot", 1));
+    let (rate, burst) = (m.setting(Register::ShaperRate), m.setting(Register::ShaperBurst));
+    let byte_bits = SHAPER_BURST_BITS + 1;
+    let debt = m.reg("debt", byte_bits + SHAPER_FRACTION_BITS, 0);
+    let debt_bytes = debt.slice(SHAPER_FRACTION_BITS, byte_bits);
+    let is_off = m.wire("is_off", rate.is_zero());
+
+    let paid = m.wire("paid", debt.resize(debt.width() + 1) - rate.resize(debt.width() + 1));
+    let wire_bytes = m.wire("wire_bytes", fetch.length.resize(fetch.length.width() + 1) + u64::from(OVERHEAD_BYTES));
+    debt.set_if(
+        fetched & fetch.send,
+        m.concat([debt.resize(SHAPER_FRACTION_BITS), debt_bytes + wire_bytes.resize(byte_bits)]),
+    );
+    debt.set_if(slot, paid.resize(debt.width()));
+    debt.set_if(slot & (is_off | paid.bit(debt.width())), 0);
+    m.output("open", is_off | debt_bytes.le(burst.resize(byte_bits)));
+    m.finish()
+}

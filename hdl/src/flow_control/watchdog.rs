@@ -1,0 +1,120 @@
+//! The PFC watchdog: one lane for each queue of a port.
+
+use crate::signals::{self, Request, one_hot};
+use crate::unit::{Built, Site};
+use roce_spec::counters::Counter;
+use roce_spec::program::PRIORITY_BITS;
+use roce_spec::registers::Register;
+use roce_spec::settings::WatchdogAction;
+use rust_hdl::prelude::*;
+
+const LANE_DOC: &str = "Looks at one queue on every tick. It is stuck if it holds a frame, is paused, and has not been \
+    picked since the last tick. A storm begins when it has been stuck for detect whole ticks. It ends when it has not \
+    been paused for restore whole ticks, or in alert mode as soon as it is not stuck.";
+
+#[derive(Clone, Copy, Debug, PartialEq, LogicState)]
+enum State {
+    Watching,
+    Storm,
+}
+
+#[derive(LogicBlock, Default)]
+struct Lane {
+    pub clk: Signal<In, Clock>,
+    pub rst: Signal<In, Bit>,
+    pub tick: Signal<In, Bit>,
+    pub enabled: Signal<In, Bit>,
+    pub alert_only: Signal<In, Bit>,
+    pub detect: Signal<In, Bits<16>>,
+    pub restore: Signal<In, Bits<16>>,
+    pub occupied: Signal<In, Bit>,
+    /// The pause timer, which runs on during a storm.
+    pub paused: Signal<In, Bit>,
+    pub picked: Signal<In, Bit>,
+    pub storm: Signal<Out, Bit>,
+    pub detected: Signal<Out, Bit>,
+    stuck: Signal<Local, Bit>,
+    state: DFF<State>,
+    ticks: DFF<Bits<16>>,
+    progressed: DFF<Bit>,
+    heard: DFF<Bit>,
+}
+
+impl Logic for Lane {
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clk, state, ticks, progressed, heard);
+        self.progressed.d.next = !self.tick.val() & (self.progressed.q.val() | self.picked.val());
+        self.heard.d.next = self.paused.val() | (self.heard.q.val() & !self.tick.val());
+        self.stuck.next = self.occupied.val() & self.paused.val() & !self.progressed.q.val() & !self.picked.val();
+        self.storm.next = self.state.q.val() == State::Storm;
+        self.detected.next = false;
+
+        if self.tick.val() {
+            self.ticks.d.next = 0.into();
+            match self.state.q.val() {
+                State::Watching => {
+                    if self.enabled.val() & self.stuck.val() {
+                        if self.ticks.q.val() >= self.detect.val() {
+                            self.state.d.next = State::Storm;
+                            self.detected.next = true;
+                        } else {
+                            self.ticks.d.next = self.ticks.q.val() + 1;
+                        }
+                    }
+                }
+                State::Storm => {
+                    if !self.enabled.val() | (self.alert_only.val() & !self.stuck.val()) {
+                        self.state.d.next = State::Watching;
+                    } else if !self.alert_only.val() & !self.heard.q.val() & !self.paused.val() {
+                        if self.ticks.q.val() >= self.restore.val() {
+                            self.state.d.next = State::Watching;
+                        } else {
+                            self.ticks.d.next = self.ticks.q.val() + 1;
+                        }
+                    }
+                }
+            }
+        }
+        if self.rst.val() {
+            self.state.d.next = State::Watching;
+            self.ticks.d.next = 0.into();
+            self.progressed.d.next = false;
+            self.heard.d.next = false;
+        }
+    }
+}
+
+pub(crate) fn watchdog(site: Site) -> Built {
+    let m = site.unit(
+        "watchdog",
+        "Finds the queues of one port that a pause storm or a deadlock holds up. With the action drop, such a queue's \
+         frames and those that come for it are thrown away. With forward, its pauses are ignored.",
+    );
+    let queues = site.geometry().priorities;
+    let (tick, occupied, paused) =
+        (m.input("tick", 1), m.input("occupied", queues as u32), m.input("paused", queues as u32));
+    let picked = one_hot(m.input("picked_queue", PRIORITY_BITS), queues).gate(m.input("picked", 1));
+    let action = m.setting(Register::WatchdogAction);
+    let (detect, restore) = (m.setting(Register::WatchdogDetect), m.setting(Register::WatchdogRestore));
+    let is = |wanted: WatchdogAction| action.eq(wanted as u64);
+
+    let lane = |(picked, queue)| {
+        let lane = m.block(&format!("lane_{queue}"), "watchdog_lane", LANE_DOC, Lane::default());
+        lane.set("tick", tick).set("enabled", !is(WatchdogAction::Off)).set("alert_only", is(WatchdogAction::Alert));
+        lane.set("detect", detect).set("restore", restore);
+        lane.set("occupied", occupied.bit(queue)).set("paused", paused.bit(queue)).set("picked", picked);
+        (lane.get("storm"), lane.get("detected"))
+    };
+    let (storm, detected): (Vec<_>, Vec<_>) = signals::bits(picked).zip(0..).map(lane).unzip();
+    let storm = m.wire("storm", m.concat(storm));
+    m.status(Register::Storm, storm);
+    m.count(Counter::Storms, m.concat(detected));
+
+    let drops = m.output("drops", storm.gate(is(WatchdogAction::Drop)));
+    m.output("held", paused & !storm.gate(is(WatchdogAction::Forward)));
+    let request: Request = m.take();
+    m.output("in_storm", drops.bit_at(request.priority));
+    m.count(Counter::DropWatchdog, one_hot(request.priority, queues).gate(m.input("refused_storm", 1)));
+    m.finish()
+}

@@ -1,0 +1,141 @@
+//! Holds whole frames until the port's slot, launches their headers into the tables, and then feeds the buffer.
+
+use crate::kit::fifo;
+use crate::parser::port_name;
+use crate::record::Record;
+use crate::signals::{FrameInfo, Request, RxBeat, last_piece, pieces};
+use crate::unit::{Built, Site, Unit};
+use roce_spec::buffer_plan::Backlog;
+use roce_spec::counters::Counter;
+use roce_spec::geometry::bits_for;
+use roce_spec::headers::Field;
+use roce_spec::registers::Register;
+use roce_spec::wire::RESERVED_ADDRESS_BASE;
+use roce_verilog::Sig;
+use std::collections::{BTreeMap, BTreeSet};
+
+type Fields<'m> = BTreeMap<Field, Sig<'m>>;
+
+/// The parser's outputs that this block reads.
+pub(crate) fn fields_read(site: Site) -> BTreeSet<Field> {
+    let mut fields = site.design.program().header_fields();
+    fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
+    if site.design.settings().ecn {
+        fields.extend([Field::IpEcn, Field::Ipv6Valid, Field::VlanCount]);
+    }
+    if site.has(Register::GuardPcp) {
+        fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
+    }
+    fields
+}
+
+pub(crate) fn ingress_fifo(site: Site) -> Built {
+    let m = site.unit(
+        "ingress_fifo",
+        "Stores each frame as it comes, and keeps it if its last beat is good and there is room; otherwise it winds \
+         back, so data and descriptor stay or go together. A kept frame is launched in one of the port's slots, two \
+         cycles later at the earliest, and keeps that slot for one round a word. Its beats come out one a cycle, \
+         starting three cycles after its request.",
+    );
+    let g = site.geometry();
+    let plan = &site.design.buffer_plan().ports[site.port];
+    let beat: RxBeat = m.take();
+    let (good, oversize) = (m.input("good", 1), m.input("oversize", 1));
+    let fields: Fields =
+        fields_read(site).into_iter().map(|field| (field, m.input(&port_name(field), field.bits()))).collect();
+
+    m.comment("Whether to keep the frame that ends now.");
+    let beat_bits = bits_for(plan.fifo_capacity.beats + g.beats(g.mtu_bytes));
+    let (frames, beats) = (m.reg("frames", site.bits(Register::RxBacklog), 0), m.reg("beats", beat_bits, 0));
+    let with_new = m.wire("with_new", beats + pieces(beat.length, g.beat_bytes, beat_bits));
+    let has_room = frames.lt(u64::from(plan.fifo_capacity.frames)) & with_new.le(u64::from(plan.fifo_capacity.beats));
+    let (congested, guarded) = match plan.fifo_guard {
+        Some(level) => guard(&m, level, frames, beats, &fields),
+        None => (m.zero(1), m.zero(1)),
+    };
+    let is_data = m.wire("is_data", good & !fields[&Field::ControlValid]);
+    let keep = m.wire("keep", is_data & has_room & (guarded | !congested));
+    let refused = m.wire("refused", is_data & !keep);
+    m.output("congested", congested);
+    m.status(Register::RxBacklog, frames);
+    m.count(Counter::RxControl, good & fields[&Field::ControlValid]);
+    m.count(Counter::DropBacklog, refused & !guarded);
+    m.count(Counter::DropBacklogLossless, refused & guarded);
+    m.count(Counter::RoceDropBacklog, refused & fields[&Field::RoceValid]);
+
+    let (launch, launched_length) = descriptors(&m, site, keep, beat.length, &fields);
+    frames.set(frames + keep.resize(frames.width()) - launch.resize(frames.width()));
+    beats.set(keep.mux(with_new, beats) - pieces(launched_length, g.beat_bytes, beat_bits).gate(launch));
+    data(&m, site, beat, oversize, keep);
+    m.finish()
+}
+
+/// Whether the backlog is over the guard's level, and whether the present frame may go past it.
+fn guard<'m>(m: &'m Unit, level: Backlog, frames: Sig<'m>, beats: Sig<'m>, fields: &Fields<'m>) -> (Sig<'m>, Sig<'m>) {
+    let above = |shift: u32| beats.gt(u64::from(level.beats >> shift)) | frames.gt(u64::from(level.frames >> shift));
+    let congested = m.reg("over_level", 1, 0);
+    congested.set(congested.mux(above(1), above(0)));
+    let dscps = m.concat([m.setting(Register::GuardDscpLow), m.setting(Register::GuardDscpHigh)]);
+    let by_dscp = fields[&Field::IpValid] & !m.setting(Register::GuardTrustPcp);
+    let guarded = by_dscp
+        .mux(dscps.bit_at(fields[&Field::IpDscp]), m.setting(Register::GuardPcp).bit_at(fields[&Field::VlanPcp]));
+    (congested, m.wire("guarded", guarded))
+}
+
+/// Queues what the later blocks need of each kept frame, and launches it. Gives the launch and its frame's length.
+fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fields: &Fields<'m>) -> (Sig<'m>, Sig<'m>) {
+    let g = site.geometry();
+    let field = |field: Field| fields.get(&field).copied().unwrap_or(m.zero(field.bits()));
+    let info = FrameInfo {
+        length,
+        reserved: m.wire("reserved", (fields[&Field::EthDst] >> 4).eq(RESERVED_ADDRESS_BASE >> 4)),
+        roce: field(Field::RoceValid),
+        ecn: field(Field::IpEcn),
+        ipv6: field(Field::Ipv6Valid),
+        tags: field(Field::VlanCount),
+    };
+    let keys = m.concat(site.design.program().header_fields().into_iter().map(field));
+    let descriptor = m.concat([keys, info.pack(m)]);
+    let depth = site.design.buffer_plan().ports[site.port].fifo_capacity.frames.next_power_of_two();
+    let queue = m.instance("descriptors", fifo(descriptor.width(), depth));
+    queue.set("push", keep).set("push_data", descriptor);
+    let front = FrameInfo::unpack(g, "front", queue.get("data") >> keys.width());
+
+    m.comment("A table access takes the slot that it falls in.");
+    let (slot, table_access) = (m.input("slot", 1), m.input("table_access", 1));
+    let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
+    let launch = m.output("launch", slot & !table_access & queue.get("valid") & rounds_left.is_zero());
+    queue.set("pop", launch);
+    rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
+    rounds_left.set_if(launch, last_piece(front.length, g.word_bytes(), rounds_left.width()));
+    let offered = m.wire("offered", slot & queue.get("valid"));
+    front.gate(offered).output();
+    m.output("fields", queue.get("data").resize(keys.width()).gate(offered));
+    (launch, front.length)
+}
+
+/// The beats. Beside those that wait there is room for a frame that is coming in, and for what has been launched.
+fn data<'m>(m: &'m Unit, site: Site, beat: RxBeat<'m>, oversize: Sig<'m>, keep: Sig<'m>) {
+    let g = site.geometry();
+    let in_pipeline = 2 * (site.design.schedule().launch_to_admission as u32 + 2);
+    let waiting = site.design.buffer_plan().ports[site.port].fifo_capacity.beats;
+    let depth = (waiting + g.beats(g.mtu_bytes) + in_pipeline).next_power_of_two();
+    let pointer = |name| m.reg(name, depth.ilog2(), 0);
+    let (write_pointer, frame_start, read_pointer) =
+        (pointer("write_pointer"), pointer("frame_start"), pointer("read_pointer"));
+    let write = m.wire("write", beat.valid & !oversize);
+    write_pointer.set_if(write, write_pointer + 1);
+    write_pointer.set_if(beat.valid & beat.last & !keep, frame_start);
+    frame_start.set_if(keep, write_pointer + 1);
+
+    let (request, is_own) = (m.take::<Request>(), m.input("own_request", 1));
+    let beats_left = m.reg("beats_left", bits_for(g.beats(g.mtu_bytes)), 0);
+    beats_left.set_if(beats_left.any(), beats_left - 1);
+    beats_left.set_if(is_own, pieces(request.length, g.beat_bytes, beats_left.width()));
+    read_pointer.set_if(beats_left.any(), read_pointer + 1);
+
+    let ram = m.ram("store", 8 * g.beat_bytes, depth);
+    ram.set("write_enable", write).set("write_address", write_pointer).set("write_data", beat.data);
+    ram.set("read_enable", beats_left.any()).set("read_address", read_pointer);
+    m.output("copy_data", m.flop("copied", ram.get("read_data")));
+}

@@ -1,0 +1,81 @@
+//! Decides in one cycle which copies of a frame get into the buffer, and keeps the buffer's account in cells.
+
+use crate::record::Record;
+use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, one_hot, pieces};
+use crate::unit::{Built, Site};
+use roce_spec::registers::{ALPHA_MAX_LOG2, Register};
+
+pub(crate) fn admission(site: Site) -> Built {
+    let m = site.unit(
+        "admission",
+        "Puts each verdict to the ports as a request one cycle later, and decides in that cycle. A lossless frame \
+         answers only to the limit of its ingress port and priority. A lossy frame needs room in the lossy pool, and \
+         each copy a queue below its dynamic threshold. Cells are taken whole at admission and given back whole at \
+         the release of the last copy.",
+    );
+    let g = site.geometry();
+    let (verdict, frame, release) = (m.take::<Verdict>(), m.take::<FrameInfo>(), m.take::<Release>());
+    let each_port = |name| m.input(name, g.ports as u32);
+    let (link_up, in_storm, below_threshold) =
+        (each_port("link_up"), each_port("in_storm"), each_port("below_threshold"));
+    let (lossless, has_headroom) = (m.input("lossless", 1), m.input("has_headroom", 1));
+    let count_bits = g.cell_count_bits();
+
+    m.comment("The request.");
+    let priority = m.wire("known_priority", verdict.priority.gate(verdict.priority.le(g.priorities as u64 - 1)));
+    let wanted =
+        (verdict.ports & !one_hot(verdict.port, g.ports)).gate(verdict.valid & !frame.reserved & !verdict.dropped);
+    let cells = m.flop("asked_cells", pieces(frame.length, g.cell_bytes, count_bits));
+    let alpha_shift = m.flop("alpha_shift", m.setting_of(Register::AlphaShift, priority));
+    let (wanted, frame) = (m.flag("wanted", wanted), frame.flop("asked"));
+    let asked = Verdict { priority, ..verdict }.flop("asked");
+
+    let free = m.reg("free", count_bits, g.usable_cells().into());
+    let lossy_used = m.reg("lossy_used", count_bits, 0);
+    // One bit wider, as the pool can be made smaller than what it holds.
+    let pool_balance = m.reg("pool_balance", count_bits + 1, 0);
+    let pool_left = m.wire("pool_left", pool_balance.resize(count_bits).gate(!pool_balance.bit(count_bits)));
+    let threshold = m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]) >> alpha_shift;
+    Request { valid: asked.valid, port: asked.port, priority: asked.priority, length: frame.length, cells, threshold }
+        .output();
+
+    m.comment("The decision.");
+    let reachable = m.wire("reachable", wanted & link_up);
+    let open = m.wire("open", reachable & !in_storm);
+    let has_cells = m.wire("has_cells", cells.le(free));
+    let lossless_fits = m.wire("lossless_fits", lossless & has_cells & has_headroom);
+    let lossy_fits = m.wire("lossy_fits", !lossless & has_cells & cells.le(pool_left));
+    let admitted = m.output("admitted", open & (lossless_fits.repeat(open.width()) | below_threshold.gate(lossy_fits)));
+    let takes_lossless = m.output("takes_lossless", lossless_fits & open.any());
+    let takes_lossy = m.wire("takes_lossy", lossy_fits & (open & below_threshold).any());
+    m.output("refused_full", (open & !admitted).gate(!lossless));
+    m.output("refused_storm", reachable & in_storm);
+    let loss = Loss {
+        reserved: frame.reserved,
+        table: !frame.reserved & asked.dropped,
+        no_port: !frame.reserved & !asked.dropped & reachable.is_zero(),
+        headroom: lossless & !lossless_fits & open.any(),
+        roce: frame.roce & open.ne(admitted),
+        learn_failed: asked.learn_failed,
+    };
+    loss.output();
+    let takes = takes_lossless | takes_lossy;
+    Grant { valid: takes, ports: admitted, ingress_port: asked.port, priority: asked.priority, lossless }
+        .flop("granted")
+        .output();
+    frame.flop("granted").map(|name, value| m.output(&format!("done_{name}"), value));
+
+    m.comment("The account. Each sum is worked out both ways while the decision is made.");
+    let returns = m.wire("returns", release.valid & release.last_copy);
+    let free_again = m.wire("free_again", free + release.cells.gate(returns));
+    free.set(takes.mux(free_again - cells, free_again));
+    let lossy_kept = m.wire("lossy_kept", lossy_used - release.cells.gate(returns & !release.lossless));
+    lossy_used.set(takes_lossy.mux(lossy_kept + cells, lossy_kept));
+    let balance =
+        m.wire("balance", m.setting(Register::LossyPool).resize(count_bits + 1) - lossy_kept.resize(count_bits + 1));
+    pool_balance.set(takes_lossy.mux(balance - cells.resize(count_bits + 1), balance));
+    m.status(Register::CellsFree, free);
+    m.status(Register::LossyCells, lossy_used);
+    m.output("all_free", free.eq(u64::from(g.usable_cells())));
+    m.finish()
+}

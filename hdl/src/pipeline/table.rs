@@ -1,0 +1,244 @@
+//! One table's memories, with its lookup, its learning and its access from the registers.
+//!
+//! Cycle 0 hashes and reads, cycle 1 compares, and cycle 2 gives the result and writes.
+
+use crate::kit::transparent_ram;
+use crate::record::{Record, record};
+use crate::signals::{Startup, bits, chosen, lowest_set, one_hot};
+use roce_spec::geometry::Geometry;
+use roce_spec::program::{EPOCH_BITS, EPOCHS_ALIVE, Lookup, Table};
+use roce_spec::registers::BitField;
+use roce_verilog::{Module, Sig};
+
+record! {
+    /// A read or write of one entry. `valid` marks its cycle 0, and the rest holds throughout.
+    Command "command" (_) {
+        valid: 1,
+        write: 1,
+        way: BitField::COMMAND_WAY.bits,
+        index: BitField::COMMAND_INDEX.bits,
+    }
+}
+
+/// An entry's fields. Those that the table has no use for are constant zeros, and are not stored.
+#[derive(Clone, Copy)]
+struct Entry<'m> {
+    valid: Sig<'m>,
+    learned: Sig<'m>,
+    stamp: Sig<'m>,
+    key: Sig<'m>,
+    action: Sig<'m>,
+    data: Sig<'m>,
+}
+
+struct Builder<'m> {
+    m: &'m Module,
+    table: &'m Table,
+    epoch: Sig<'m>,
+}
+
+/// One write port for all ways.
+struct Write<'m> {
+    ways: Sig<'m>,
+    index: Sig<'m>,
+}
+
+pub(super) fn table(geometry: &Geometry, table: &Table) -> Module {
+    let m = Module::new(
+        &format!("table_{}", table.name),
+        "One table. A lookup's result comes two cycles after its key. Start-up writes the design's entries. Every \
+         later write is made in its third cycle, so the lookup right behind it does not see it, and the next one does.",
+    );
+    let startup = Startup::input(&m, geometry);
+    let command = Command::input(&m, geometry);
+    let epoch = if table.learning.is_some() { m.reg("epoch", EPOCH_BITS, 0) } else { m.zero(EPOCH_BITS) };
+    let builder = Builder { m: &m, table, epoch };
+    let staged = Entry {
+        valid: m.input("staged_valid", 1),
+        learned: m.input("staged_learned", 1),
+        stamp: m.flop("stamp", epoch),
+        key: m.input("staged_key", table.key_bits),
+        action: m.input("staged_action", table.action_bits()),
+        data: m.input("staged_data", table.data_bits()),
+    };
+    let command_ways = m.wire("command_ways", one_hot(command.way, table.ways()));
+    let command_index = command.index.resize(table.index_bits());
+    let write = Write {
+        ways: m.forward("write_ways", table.ways() as u32),
+        index: m.forward("write_index", table.index_bits()),
+    };
+    let words: Vec<_> =
+        (0..table.ways()).map(|way| m.forward(&format!("write_word_{way}"), builder.pack(staged).width())).collect();
+
+    let key = m.input("key", table.key_bits);
+    let read = |way: usize| {
+        let index = command.valid.mux(command_index, builder.hash(&format!("index_{way}"), way, key));
+        builder.memory(&format!("way_{way}"), &write, way, words[way], index)
+    };
+    let entries: Vec<_> = (0..table.ways()).map(read).collect();
+    builder.look_up(key, &entries);
+    builder.read_back(m.flag("command_d1", command.valid & !command.write), command_ways, &entries);
+
+    m.comment("Writes: start-up, then the registers or learning, which never share a cycle.");
+    let commanded = m.delay_flag("command_write", command.valid & command.write, 2);
+    let (mut ways, mut index, mut entry) = (command_ways.gate(commanded), command_index, staged);
+    if table.learning.is_some() {
+        epoch.set_if(m.input("epoch_step", 1), epoch + 1);
+        let (learn, learned) = builder.learn(&write, &words, staged.stamp);
+        ways = ways | learn.ways;
+        index = commanded.mux(index, learn.index);
+        entry = builder.unpack(commanded.mux(builder.pack(staged), builder.pack(learned)));
+    }
+    let startup_index = startup.index.resize(table.index_bits());
+    m.drive(write.ways, startup.done.mux(ways, m.ones(ways.width())));
+    m.drive(write.index, startup.done.mux(index, startup_index));
+    let word = m.wire("write_word", builder.pack(entry));
+    for (way, &wire) in words.iter().enumerate() {
+        m.drive(wire, startup.done.mux(word, builder.initial_word(way, startup_index, word.width())));
+    }
+    m
+}
+
+impl<'m> Builder<'m> {
+    /// Each field's width, and whether it is stored, from the lowest bits up.
+    fn layout(&self) -> [(u32, bool); 6] {
+        let (table, learns) = (self.table, self.table.learning.is_some());
+        [
+            (1, true),
+            (1, learns),
+            (EPOCH_BITS, learns),
+            (table.key_bits, table.lookup != Lookup::Direct),
+            (table.action_bits(), true),
+            (table.data_bits(), true),
+        ]
+    }
+
+    fn pack(&self, Entry { valid, learned, stamp, key, action, data }: Entry<'m>) -> Sig<'m> {
+        let fields = [valid, learned, stamp, key, action, data].into_iter().zip(self.layout());
+        self.m.concat(fields.filter(|(_, (_, stored))| *stored).map(|(field, _)| field))
+    }
+
+    /// A word may stop short of the last fields, which are then zeros.
+    fn unpack(&self, word: Sig<'m>) -> Entry<'m> {
+        let mut low = 0;
+        let [valid, learned, stamp, key, action, data] = self.layout().map(|(width, stored)| {
+            if !stored || low == word.width() {
+                return self.m.zero(width);
+            }
+            low += width;
+            word.slice(low - width, width)
+        });
+        Entry { valid, learned, stamp, key, action, data }
+    }
+
+    fn hash(&self, name: &str, way: usize, key: Sig<'m>) -> Sig<'m> {
+        if self.table.lookup == Lookup::Direct {
+            return key;
+        }
+        let columns = self.table.hash_columns(way);
+        let row = |bit: u32| {
+            (0..).zip(&columns).map(|(position, column): (u32, _)| u128::from(column >> bit & 1) << position).sum()
+        };
+        let parities = (0..self.table.index_bits()).map(|bit| (key & self.m.lit(key.width(), row(bit))).parity());
+        self.m.wire(name, self.m.concat(parities))
+    }
+
+    /// One way's RAM. Gives the entry at `index` a cycle later.
+    fn memory(&self, name: &str, write: &Write<'m>, way: usize, word: Sig<'m>, index: Sig<'m>) -> Entry<'m> {
+        let ram = self.m.instance(name, transparent_ram(word.width(), self.table.depth()));
+        ram.set("write_enable", write.ways.bit(way as u32)).set("write_address", write.index).set("write_data", word);
+        self.unpack(ram.set("read_address", index).get("read_data"))
+    }
+
+    fn is_live(&self, entry: &Entry<'m>) -> Sig<'m> {
+        entry.valid & (!entry.learned | (self.epoch - entry.stamp).le(u64::from(EPOCHS_ALIVE)))
+    }
+
+    /// In cycle 2, the masks of the ways whose entry is live, and of those that also have this key.
+    fn compare(&self, name: &str, key_in_cycle_1: Sig<'m>, entries: &[Entry<'m>]) -> (Sig<'m>, Sig<'m>) {
+        let m = self.m;
+        let live = m.flop(&format!("{name}_live"), m.concat(entries.iter().map(|entry| self.is_live(entry))));
+        if self.table.lookup == Lookup::Direct {
+            return (live, live);
+        }
+        let equal =
+            m.flop(&format!("{name}_equal"), m.concat(entries.iter().map(|entry| entry.key.eq(key_in_cycle_1))));
+        (live, m.wire(&format!("{name}_hits"), live & equal))
+    }
+
+    fn look_up(&self, key: Sig<'m>, entries: &[Entry<'m>]) {
+        let m = self.m;
+        let key = if self.table.lookup == Lookup::Direct { key } else { m.flop("key_d1", key) };
+        let (_, hits) = self.compare("lookup", key, entries);
+        let winner = m.wire("winner", lowest_set(hits));
+        let result =
+            |(way, entry): (usize, &Entry<'m>)| m.flop(&format!("result_{way}"), m.concat([entry.action, entry.data]));
+        let result = m.wire("result", chosen(winner, entries.iter().enumerate().map(result)));
+        m.output("hit", hits.any());
+        m.output("action", result.resize(self.table.action_bits()));
+        m.output("data", result.slice(self.table.action_bits(), self.table.data_bits()));
+    }
+
+    /// In cycle 1 of a read, the entry for the staging registers. Zeros at all other times.
+    fn read_back(&self, reading: Sig<'m>, ways: Sig<'m>, entries: &[Entry<'m>]) {
+        let ways = self.m.wire("read_ways", ways.gate(reading));
+        let output =
+            |name, field: &dyn Fn(&Entry<'m>) -> Sig<'m>| self.m.output(name, chosen(ways, entries.iter().map(field)));
+        self.m.output("load", ways.any());
+        output("load_valid", &|entry| self.is_live(entry));
+        output("load_learned", &|entry| entry.learned);
+        output("load_key", &|entry| entry.key);
+        output("load_action", &|entry| entry.action);
+        output("load_data", &|entry| entry.data);
+    }
+
+    /// The second lookup, on copies of the ways without their results. Gives the write that it asks for.
+    fn learn(&self, write: &Write<'m>, words: &[Sig<'m>], stamp: Sig<'m>) -> (Write<'m>, Entry<'m>) {
+        let (m, table) = (self.m, self.table);
+        m.comment("Learning refreshes the entry with its key, or else takes the first free way. A static entry stays.");
+        let key = m.input("learn_key", table.key_bits);
+        let indices: Vec<_> = (0..table.ways()).map(|way| self.hash(&format!("learn_index_{way}"), way, key)).collect();
+        let without_result = |word: Sig<'m>| word.resize(word.width() - table.action_bits() - table.data_bits());
+        let read =
+            |way: usize| self.memory(&format!("learn_way_{way}"), write, way, without_result(words[way]), indices[way]);
+        let entries: Vec<_> = (0..table.ways()).map(read).collect();
+        let key = m.flop("learn_key_d1", key);
+        let (live, hits) = self.compare("learn", key, &entries);
+        let learned = m.flop("learn_learned", m.concat(entries.iter().map(|entry| entry.learned)));
+        let wanted = m.wire("learn_wanted", m.input("learn", 1) & (hits & !learned).is_zero());
+        let target = m.wire("learn_target", lowest_set(hits.any().mux(hits, !live)));
+        m.output("learn_failed", wanted & target.is_zero());
+
+        m.comment("The write of the cycle before was not seen, so it must not be overwritten.");
+        let indices: Vec<_> =
+            indices.iter().enumerate().map(|(way, &index)| m.delay(&format!("learn_index_{way}"), index, 2)).collect();
+        let (last_ways, last_index) = (m.flop("last_write_ways", write.ways), m.flop("last_write_index", write.index));
+        let stale =
+            m.wire("stale", m.concat(bits(last_ways).zip(&indices).map(|(way, &index)| way & index.eq(last_index))));
+        let entry = Entry {
+            valid: m.ones(1),
+            learned: m.ones(1),
+            stamp,
+            key: m.flop("learn_key_d2", key),
+            action: m.input("learn_action", table.action_bits()),
+            data: m.input("learn_data", table.data_bits()),
+        };
+        (Write { ways: (target & !stale).gate(wanted), index: chosen(target, indices) }, entry)
+    }
+
+    fn initial_word(&self, way: usize, index: Sig<'m>, width: u32) -> Sig<'m> {
+        let (m, table) = (self.m, self.table);
+        let words = table.entries.range((way, 0)..(way + 1, 0)).map(|(&(_, index), entry)| {
+            let entry = Entry {
+                valid: m.ones(1),
+                learned: m.zero(1),
+                stamp: m.zero(EPOCH_BITS),
+                key: m.lit(table.key_bits, entry.key),
+                action: m.lit(table.action_bits(), entry.action as u128),
+                data: m.lit(table.data_bits(), entry.data),
+            };
+            (index.into(), self.pack(entry))
+        });
+        m.wire(&format!("initial_word_{way}"), m.lookup(index, width, words))
+    }
+}

@@ -1,0 +1,215 @@
+//! One port: its receive side, its transmit side, its flow control, and its registers.
+
+use crate::control::counters::{Visit, place_accumulators};
+use crate::control::register_file::port_registers;
+use crate::egress::{
+    deparser::deparser, queues::queues, scheduler::scheduler, shaper::shaper, transmitter::transmitter,
+};
+use crate::flow_control::pause_generator::pause_generator;
+use crate::flow_control::pause_receiver::{self, pause_receiver};
+use crate::flow_control::watchdog::watchdog;
+use crate::ingress::ingress_fifo::{self, ingress_fifo};
+use crate::ingress::{loss_events::loss_events, rx_framer::rx_framer};
+use crate::parser::{parser, port_name};
+use crate::record::Record;
+use crate::signals::{
+    Answer, Bus, Fetch, FrameInfo, Grant, Loss, MarkingLine, Pick, Release, Request, RxBeat, TxBeat, cell_bits,
+};
+use crate::unit::{Assembly, Built, Site, Unit, status_port};
+use roce_spec::geometry::Geometry;
+use roce_spec::headers::Field;
+use roce_spec::registers::Register;
+use roce_verilog::{Instance, Sig};
+
+pub(crate) const TX_OUTPUTS: [&str; 4] = ["tdata", "tkeep", "tvalid", "tlast"];
+
+pub(crate) fn rx_inputs(geometry: &Geometry) -> [(&'static str, u32); 5] {
+    [("tdata", 8 * geometry.beat_bytes), ("tkeep", geometry.beat_bytes), ("tvalid", 1), ("tlast", 1), ("tuser", 1)]
+}
+
+struct Builder<'m, 'd> {
+    m: &'m Unit<'d>,
+    site: Site<'d>,
+    parts: Assembly<'m>,
+    number: Sig<'m>,
+    slot: Sig<'m>,
+    link_up: Sig<'m>,
+    request: Request<'m>,
+    own_request: Sig<'m>,
+    release: Release<'m>,
+}
+
+/// The blocks that flow control connects to.
+struct Receive<'m> {
+    framer: Instance<'m>,
+    parser: Instance<'m>,
+    fifo: Instance<'m>,
+}
+
+struct Transmit<'m> {
+    queues: Instance<'m>,
+    scheduler: Instance<'m>,
+    transmitter: Instance<'m>,
+}
+
+pub(crate) fn port(site: Site) -> Built {
+    let m = site.unit(
+        "port",
+        "One port. Receive: rx_framer, parser, ingress_fifo, and on to the shared tables and buffer. Transmit: queues, \
+         scheduler, the shared buffer, deparser, transmitter. Its number is an input, so equal ports are one module.",
+    );
+    let g = site.geometry();
+    let number = m.input("number", g.port_bits());
+    let registers = m.instance("registers", port_registers(site)).set("number", number);
+    m.take::<Bus>().feed([registers]);
+    Answer::of(registers, g).output();
+    let shared = [Register::PauseQuanta, Register::WatchdogAction, Register::WatchdogDetect, Register::WatchdogRestore];
+    let shared =
+        shared.into_iter().filter(|&register| site.has(register)).map(|register| (register, m.setting(register)));
+
+    let link_up = m.reg("link", 1, 1);
+    link_up.set(m.input("link_up", 1));
+    registers.set(&status_port(Register::LinkUp), m.output("is_up", link_up));
+    let request: Request = m.take();
+    let mut builder = Builder {
+        m: &m,
+        site,
+        parts: Assembly::new(&m, registers, shared.collect()),
+        number,
+        slot: m.flag("slot", m.input("next_slot", g.slots.ilog2()).eq(number.resize(g.slots.ilog2()))),
+        link_up,
+        request,
+        own_request: m.wire("own_request", request.valid & request.port.eq(number)),
+        release: m.take(),
+    };
+    let (receive, transmit) = (builder.receive(), builder.transmit());
+    let paused = builder.flow_control(&receive, &transmit);
+    builder.watchdog(&transmit, paused);
+
+    let accumulators = place_accumulators(&m, site, &builder.parts.events).set("number", number);
+    m.take::<Visit>().feed([accumulators]);
+    m.output("counter_amount", accumulators.get("amount"));
+    m.finish()
+}
+
+fn feed_fields<'m>(parser: Instance<'m>, fields: impl IntoIterator<Item = Field>, reader: Instance<'m>) {
+    for name in fields.into_iter().map(port_name) {
+        reader.set(&name, parser.get(&name));
+    }
+}
+
+impl<'m> Builder<'m, '_> {
+    fn receive(&mut self) -> Receive<'m> {
+        let (m, site, g) = (self.m, self.site, self.site.geometry());
+        let framer = self.parts.add(rx_framer(site)).set("ready", m.input("ready", 1));
+        for (name, width) in rx_inputs(g) {
+            framer.set(name, m.input(&format!("rx_{name}"), width));
+        }
+        let depth = site.design.settings().ipv6_extension_depth;
+        let parser =
+            m.instance("parser", parser(g.beat_bytes, g.mtu_bytes, depth, &site.design.schedule().parsed_fields));
+        for name in ["valid", "data", "last", "length"] {
+            parser.set(name, framer.get(&format!("parse_{name}")));
+        }
+
+        let fifo = self.parts.add(ingress_fifo(site));
+        RxBeat::of(framer, g).feed([fifo]);
+        feed_fields(parser, ingress_fifo::fields_read(site), fifo);
+        fifo.set("good", framer.get("good")).set("oversize", framer.get("oversize"));
+        fifo.set("slot", self.slot)
+            .set("table_access", m.input("table_access", 1))
+            .set("own_request", self.own_request);
+        FrameInfo::of(fifo, g).output();
+        for name in ["launch", "fields", "copy_data"] {
+            m.output(name, fifo.get(name));
+        }
+
+        let events = self.parts.add(loss_events(site)).set("own_request", self.own_request);
+        m.take::<Loss>().feed([events]);
+        self.request.feed([fifo, events]);
+        Receive { framer, parser, fifo }
+    }
+
+    fn transmit(&mut self) -> Transmit<'m> {
+        let (m, site, g) = (self.m, self.site, self.site.geometry());
+        let [queues, scheduler, shaper, deparser, transmitter] =
+            [queues, scheduler, shaper, deparser, transmitter].map(|build| self.parts.add(build(site)));
+
+        let grant = m.take::<Grant>().feed([queues]);
+        self.request.feed([queues]);
+        self.release.feed([queues]);
+        queues.set("admitted", m.input("admitted", 1)).set("refused_full", m.input("refused_full", 1));
+        queues
+            .set("own_grant", grant.valid & grant.ports.bit_at(self.number))
+            .set("first_cell", m.input("first_cell", cell_bits(g)));
+        queues.set("own_release", self.release.valid & self.release.port.eq(self.number));
+        m.output("below_threshold", queues.get("below_threshold"));
+
+        scheduler.set("slot", self.slot).set("link_up", self.link_up).set("occupied", queues.get("occupied"));
+        scheduler.set("may_send", transmitter.get("has_room") & shaper.set("slot", self.slot).get("open"));
+        let (valid, priority) = (scheduler.get("picked"), scheduler.get("picked_queue"));
+        let cell = queues.set("picked", valid).set("picked_queue", priority).get("picked_cell");
+        let (link_down, storm) = (scheduler.get("link_down"), scheduler.get("storm"));
+        Pick { valid, port: self.number, priority, cell, link_down, storm }.gate(valid).output();
+        if site.design.settings().ecn {
+            MarkingLine::of(queues, g).output();
+        }
+
+        let fetching = [scheduler, shaper, deparser, transmitter];
+        let fetch = m.take::<Fetch>().feed(fetching);
+        let own_fetch = m.wire("own_fetch", fetch.valid & fetch.port.eq(self.number));
+        for instance in fetching {
+            instance.set("own_fetch", own_fetch);
+        }
+        TxBeat::of(deparser.set("data", m.input("fetched_data", 8 * g.beat_bytes)), g).feed([transmitter]);
+        transmitter.set("tready", m.input("tx_tready", 1));
+        for name in TX_OUTPUTS {
+            m.output(&format!("tx_{name}"), transmitter.get(name));
+        }
+        Transmit { queues, scheduler, transmitter }
+    }
+
+    /// Gives the mask of paused priorities.
+    fn flow_control(&mut self, receive: &Receive<'m>, transmit: &Transmit<'m>) -> Sig<'m> {
+        let (m, site, g) = (self.m, self.site, self.site.geometry());
+        let offer = |beat: TxBeat<'m>| {
+            beat.map(|name, value| {
+                transmit.transmitter.set(&format!("pause_{name}"), value).get(&format!("pause_{name}"))
+            })
+        };
+        if site.design.settings().pfc.is_none() {
+            offer(TxBeat::build(g, |_, width| m.zero(width)));
+            return m.zero(g.priorities as u32);
+        }
+        let generator = self.parts.add(pause_generator(site));
+        self.request.feed([generator]);
+        self.release.feed([generator]);
+        generator.set("number", self.number).set("own_request", self.own_request).set("link_up", self.link_up);
+        generator.set("takes_lossless", m.input("takes_lossless", 1)).set("source_mac", m.input("source_mac", 48));
+        generator.set("congested", receive.fifo.get("congested")).set("taken", transmit.transmitter.get("pause_taken"));
+        offer(TxBeat::of(generator, g));
+        for name in ["lossless", "has_headroom"] {
+            m.output(name, generator.get(name));
+        }
+
+        let receiver = self.parts.add(pause_receiver(site));
+        feed_fields(receive.parser, pause_receiver::FIELDS_READ, receiver);
+        receiver.set("good", receive.framer.get("good")).set("link_up", self.link_up).get("paused")
+    }
+
+    /// Stands between the pause timers and the scheduler.
+    fn watchdog(&mut self, transmit: &Transmit<'m>, paused: Sig<'m>) {
+        let (m, scheduler) = (self.m, transmit.scheduler);
+        if self.site.design.settings().watchdog.is_none() {
+            scheduler.set("paused", paused).set("storm_drops", 0);
+            return;
+        }
+        let watchdog = self.parts.add(watchdog(self.site));
+        self.request.feed([watchdog]);
+        watchdog.set("tick", m.input("tick", 1)).set("refused_storm", m.input("refused_storm", 1));
+        watchdog.set("occupied", transmit.queues.get("occupied")).set("paused", paused);
+        watchdog.set("picked", scheduler.get("picked")).set("picked_queue", scheduler.get("picked_queue"));
+        scheduler.set("paused", watchdog.get("held")).set("storm_drops", watchdog.get("drops"));
+        m.output("in_storm", watchdog.get("in_storm"));
+    }
+}

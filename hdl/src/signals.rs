@@ -1,0 +1,217 @@
+//! What the blocks tell each other, in the order of a frame's way, and the arithmetic on lengths that they share.
+
+use crate::record::record;
+use roce_spec::geometry::{Geometry, bits_for};
+use roce_spec::program::PRIORITY_BITS;
+use roce_spec::registers::ADDRESS_BITS;
+use roce_verilog::Sig;
+
+record! {
+    /// Setting up the memories after reset.
+    Startup "startup" (g) {
+        done: 1,
+        /// Counts through every cell and every table index.
+        index: startup_bits(g),
+    }
+}
+
+record! {
+    /// A register access. Address and data hold from two cycles before its effect until its response.
+    Bus "bus" (_) {
+        address: ADDRESS_BITS,
+        data: 32,
+        /// High in the cycle before a write's effect.
+        write: 1,
+    }
+}
+
+record! {
+    /// What is at the bus's address. All zeros from a block that does not own it.
+    Answer "answer" (_) {
+        data: 32,
+        readable: 1,
+        writable: 1,
+    }
+}
+
+record! {
+    /// A received beat, with the frame's length so far.
+    RxBeat "beat" (g) {
+        valid: 1,
+        data: 8 * g.beat_bytes,
+        last: 1,
+        length: g.length_bits(),
+    }
+}
+
+record! {
+    /// What the fixed blocks need to know of a frame, beside the fields that the tables read.
+    FrameInfo "frame" (g) {
+        length: g.length_bits(),
+        reserved: 1,
+        roce: 1,
+        /// 0 for a frame that is not IP.
+        ecn: 2,
+        ipv6: 1,
+        tags: 2,
+    }
+}
+
+record! {
+    /// The tables' decision.
+    Verdict "verdict" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        ports: g.ports as u32,
+        priority: PRIORITY_BITS,
+        dropped: 1,
+        learn_failed: 1,
+    }
+}
+
+record! {
+    /// A frame in its cycle of admission.
+    Request "request" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        priority: PRIORITY_BITS,
+        length: g.length_bits(),
+        cells: g.cell_count_bits(),
+        /// A lossy frame may join a queue that holds fewer cells than this.
+        threshold: g.cell_count_bits() + 3,
+    }
+}
+
+record! {
+    /// Why the request's frame, or a copy of it, went no further. Counted at its ingress port.
+    Loss "loss" (_) {
+        reserved: 1,
+        table: 1,
+        no_port: 1,
+        headroom: 1,
+        roce: 1,
+        learn_failed: 1,
+    }
+}
+
+record! {
+    /// An admitted frame, one cycle after its admission.
+    Grant "grant" (g) {
+        valid: 1,
+        ports: g.ports as u32,
+        ingress_port: g.port_bits(),
+        priority: PRIORITY_BITS,
+        lossless: 1,
+    }
+}
+
+record! {
+    /// A scheduler's choice, one cycle after it is made. All zeros from every other port.
+    Pick "pick" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        priority: PRIORITY_BITS,
+        cell: cell_bits(g),
+        link_down: 1,
+        storm: 1,
+    }
+}
+
+record! {
+    /// The picked queue's depth and marking settings, along with the pick.
+    MarkingLine "line" (g) {
+        depth: g.byte_count_bits(),
+        kmin: g.byte_count_bits(),
+        kmax: g.byte_count_bits(),
+        pmax: 17,
+        mark: 1,
+        wred: 1,
+    }
+}
+
+record! {
+    /// A copy whose first word is being read, three cycles after its pick.
+    Fetch "fetch" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        length: g.length_bits(),
+        /// Clear if the copy is thrown away.
+        send: 1,
+        mark: 1,
+        ecn: 2,
+        ipv6: 1,
+        tags: 2,
+    }
+}
+
+record! {
+    /// A copy whose last word has been read.
+    Release "release" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        priority: PRIORITY_BITS,
+        length: g.length_bits(),
+        cells: g.cell_count_bits(),
+        /// This was the frame's last copy, so its cells are free.
+        last_copy: 1,
+        ingress_port: g.port_bits(),
+        lossless: 1,
+        marked: 1,
+        link_down: 1,
+        storm: 1,
+        wred: 1,
+    }
+}
+
+record! {
+    /// A beat on its way to the output register.
+    TxBeat "beat" (g) {
+        valid: 1,
+        data: 8 * g.beat_bytes,
+        last: 1,
+        /// On the last beat, the number of its last byte.
+        tail: g.beat_bytes.ilog2(),
+    }
+}
+
+/// The width of a cell's number.
+pub(crate) fn cell_bits(geometry: &Geometry) -> u32 {
+    bits_for(geometry.cells - 1)
+}
+
+/// Wide enough for the largest table's index too.
+pub(crate) fn startup_bits(geometry: &Geometry) -> u32 {
+    cell_bits(geometry).max(16) + 1
+}
+
+/// The number of the last piece of `piece_bytes` that a frame of this length fills.
+pub(crate) fn last_piece(length: Sig<'_>, piece_bytes: u32, width: u32) -> Sig<'_> {
+    ((length - 1) >> piece_bytes.ilog2()).resize(width)
+}
+
+/// How many pieces of `piece_bytes` a frame of this length fills.
+pub(crate) fn pieces(length: Sig<'_>, piece_bytes: u32, width: u32) -> Sig<'_> {
+    let wide = length.resize(length.width().max(piece_bytes.ilog2()) + 1);
+    ((wide + u64::from(piece_bytes - 1)) >> piece_bytes.ilog2()).resize(width)
+}
+
+/// A mask of `count` bits with only bit `index` set.
+pub(crate) fn one_hot(index: Sig<'_>, count: usize) -> Sig<'_> {
+    index.module().concat((0..count as u64).map(|bit| index.eq(bit)))
+}
+
+/// A mask's bits, lowest first.
+pub(crate) fn bits(mask: Sig<'_>) -> impl Iterator<Item = Sig<'_>> {
+    (0..mask.width()).map(move |bit| mask.bit(bit))
+}
+
+/// A mask with only the lowest set bit of `mask`.
+pub(crate) fn lowest_set(mask: Sig<'_>) -> Sig<'_> {
+    let first = |bit| if bit == 0 { mask.bit(0) } else { mask.bit(bit) & mask.slice(0, bit).is_zero() };
+    mask.module().concat((0..mask.width()).map(first))
+}
+
+/// The value that a one-hot mask chooses, or 0.
+pub(crate) fn chosen<'m>(mask: Sig<'m>, values: impl IntoIterator<Item = Sig<'m>>) -> Sig<'m> {
+    mask.module().or_all(bits(mask).zip(values).map(|(bit, value)| value.gate(bit)))
+}
