@@ -47,7 +47,13 @@ struct Sender {
 }
 
 impl<P: Pins> PinEngine<P> {
+    /// Resets the switch before time 0.
     pub fn new(design: &Design, pins: P) -> Self {
+        Self { startup: Some(design.schedule().startup), ..Self::running(design, pins) }
+    }
+
+    /// Takes over a switch that is ready, with no frame half received and no access under way.
+    pub fn running(design: &Design, pins: P) -> Self {
         let receiver = |port| Receiver { pacer: RxPacer::new(design, port), frames: VecDeque::new(), beat: 0, due: 0 };
         let sender =
             |port| Sender { pacer: TxPacer::new(design, port), start: None, bytes: Vec::new(), beat: 0, due: 0 };
@@ -56,7 +62,7 @@ impl<P: Pins> PinEngine<P> {
             inputs: Inputs::idle(design.ports()),
             clock: design.clock(),
             beat_bytes: design.geometry().beat_bytes as usize,
-            startup: Some(design.schedule().startup),
+            startup: None,
             cycle: 0,
             receivers: (0..design.ports()).map(receiver).collect(),
             senders: (0..design.ports()).map(sender).collect(),

@@ -1,4 +1,8 @@
 //! The Verilator engine and lockstep comparison.
 
+pub mod engine;
+pub mod lockstep;
 pub mod tools;
+pub mod verify;
+pub mod verilated;
 pub mod verilator;

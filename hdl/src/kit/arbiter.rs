@@ -17,9 +17,14 @@ pub struct Arbiter {
     /// One-hot.
     pub grant: Signal<Out, Bits<8>>,
     urgent: Signal<Local, Bits<8>>,
+    /// Those that have an urgent request up to four places above them, and at all.
+    nearly_outranked: Signal<Local, Bits<8>>,
     outranked: Signal<Local, Bits<8>>,
     unspent: Signal<Local, Bits<8>>,
+    in_round: Signal<Local, Bits<8>>,
     candidates: Signal<Local, Bits<8>>,
+    /// Those that have a candidate up to four places below them, and at all.
+    nearly_passed: Signal<Local, Bits<8>>,
     passed: Signal<Local, Bits<8>>,
     spent: DFF<Bits<8>>,
     /// Those above the last one that had its turn.
@@ -31,21 +36,24 @@ impl Logic for Arbiter {
     fn update(&mut self) {
         dff_setup!(self, clk, spent, later);
         self.urgent.next = self.requests.val() & self.strict.val();
-        self.outranked.next = (self.urgent.val() >> 1) | (self.urgent.val() >> 2);
-        self.outranked.next = self.outranked.val() | (self.outranked.val() >> 2);
-        self.outranked.next = self.outranked.val() | (self.outranked.val() >> 4);
+        self.nearly_outranked.next =
+            (self.urgent.val() >> 1) | (self.urgent.val() >> 2) | (self.urgent.val() >> 3) | (self.urgent.val() >> 4);
+        self.outranked.next = self.nearly_outranked.val() | (self.nearly_outranked.val() >> 4);
 
         self.unspent.next = self.requests.val() & !self.spent.q.val();
-        self.candidates.next = self.requests.val();
+        self.in_round.next = self.requests.val();
         if self.unspent.val().any() {
-            self.candidates.next = self.unspent.val();
+            self.in_round.next = self.unspent.val();
         }
-        if (self.candidates.val() & self.later.q.val()).any() {
-            self.candidates.next = self.candidates.val() & self.later.q.val();
+        self.candidates.next = self.in_round.val();
+        if (self.in_round.val() & self.later.q.val()).any() {
+            self.candidates.next = self.in_round.val() & self.later.q.val();
         }
-        self.passed.next = (self.candidates.val() << 1) | (self.candidates.val() << 2);
-        self.passed.next = self.passed.val() | (self.passed.val() << 2);
-        self.passed.next = self.passed.val() | (self.passed.val() << 4);
+        self.nearly_passed.next = (self.candidates.val() << 1)
+            | (self.candidates.val() << 2)
+            | (self.candidates.val() << 3)
+            | (self.candidates.val() << 4);
+        self.passed.next = self.nearly_passed.val() | (self.nearly_passed.val() << 4);
 
         self.spent.d.next = self.spent.q.val() | self.exhausted.val();
         if self.urgent.val().any() {

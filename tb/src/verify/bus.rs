@@ -1,0 +1,196 @@
+//! A random AXI4-Lite master. Its five channels dawdle independently, and it writes settings that make the switch's
+//! rare cases common: low thresholds, short ticks and small pools.
+
+use super::{Random, frames, pick};
+use rand::Rng;
+use roce_sim::pins::{BusInputs, BusOutputs};
+use roce_spec::design::Design;
+use roce_spec::program::BridgeTable;
+use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Target};
+use std::collections::VecDeque;
+
+pub(super) struct BusMaster<'a> {
+    design: &'a Design,
+    /// The copies of each setting.
+    settings: Vec<Vec<Placed>>,
+    registers: Vec<u32>,
+    counters: Vec<u32>,
+    planned_writes: VecDeque<(u32, u32)>,
+    planned_reads: VecDeque<u32>,
+    write: Option<Write>,
+    /// The address of the read under way, and whether the switch has taken it.
+    read: Option<(u32, bool)>,
+    driven: BusInputs,
+    activity: f64,
+}
+
+struct Write {
+    address: Option<u32>,
+    data: Option<(u32, u8)>,
+}
+
+impl<'a> BusMaster<'a> {
+    pub fn new(design: &'a Design) -> Self {
+        let map = design.registers();
+        let copies =
+            |register: &Register| map.registers().filter(|placed| placed.register == *register).collect::<Vec<_>>();
+        let settings = Register::ALL.iter().filter(|register| register.kind() == Kind::Setting).map(copies);
+        let (registers, counters): (Vec<_>, Vec<_>) =
+            map.targets().partition(|(_, target)| matches!(target, Target::Register(_)));
+        let addresses = |targets: Vec<(u32, Target)>| targets.into_iter().map(|(address, _)| address).collect();
+        Self {
+            design,
+            settings: settings.filter(|copies| !copies.is_empty()).collect(),
+            registers: addresses(registers),
+            counters: addresses(counters),
+            planned_writes: VecDeque::new(),
+            planned_reads: VecDeque::new(),
+            write: None,
+            read: None,
+            driven: BusInputs::default(),
+            activity: 0.0,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.write.is_some() || self.read.is_some()
+    }
+
+    pub fn drive(&mut self, random: &mut Random, begin_more: bool, shown: &BusOutputs) -> BusInputs {
+        if random.random_ratio(1, 500) {
+            self.activity = pick(random, &[0.0, 0.02, 1.0, 1.0]);
+        }
+        if begin_more && self.write.is_none() && random.random_bool(self.activity) {
+            let (address, value) = self.next_write(random);
+            let strobes = if random.random_ratio(1, 50) { random.random_range(0..16) } else { 0xf };
+            self.write = Some(Write { address: Some(address), data: Some((value, strobes)) });
+        }
+        if begin_more && self.read.is_none() && random.random_bool(self.activity) {
+            self.read = Some((self.next_read(random), false));
+        }
+
+        // A channel that is valid stays so until it is taken, and one that is not carries noise.
+        let before = self.driven;
+        let mut offers = |was_valid: bool| was_valid || random.random_bool(0.7);
+        let address = self.write.as_ref().and_then(|write| write.address).filter(|_| offers(before.awvalid));
+        let data = self.write.as_ref().and_then(|write| write.data).filter(|_| offers(before.wvalid));
+        let read = self.read.filter(|&(_, taken)| !taken && offers(before.arvalid));
+        let (wdata, wstrb) = data.unwrap_or((random.random(), random.random_range(0..16)));
+        let noise = random.random::<u32>() >> (32 - ADDRESS_BITS);
+        let bus = BusInputs {
+            awaddr: address.unwrap_or(noise),
+            awvalid: address.is_some(),
+            wdata,
+            wstrb,
+            wvalid: data.is_some(),
+            bready: random.random_bool(0.7),
+            araddr: read.map_or(noise, |(address, _)| address),
+            arvalid: read.is_some(),
+            rready: random.random_bool(0.7),
+        };
+        self.note_handshakes(bus, shown);
+        bus
+    }
+
+    fn note_handshakes(&mut self, bus: BusInputs, shown: &BusOutputs) {
+        if let Some(write) = &mut self.write {
+            write.address.take_if(|_| bus.awvalid && shown.awready);
+            write.data.take_if(|_| bus.wvalid && shown.wready);
+        }
+        if let Some((_, taken)) = &mut self.read {
+            *taken |= bus.arvalid && shown.arready;
+        }
+        self.write.take_if(|_| shown.bvalid && bus.bready);
+        self.read.take_if(|_| shown.rvalid && bus.rready);
+        let (awvalid, wvalid) = (bus.awvalid && !shown.awready, bus.wvalid && !shown.wready);
+        self.driven = BusInputs { awvalid, wvalid, arvalid: bus.arvalid && !shown.arready, ..bus };
+    }
+
+    fn next_read(&mut self, random: &mut Random) -> u32 {
+        self.planned_reads.pop_front().unwrap_or_else(|| match random.random_range(0..10) {
+            0 => self.stray_address(random),
+            1..4 => pick(random, &self.counters),
+            4..7 => pick(random, &self.registers),
+            _ => {
+                let statuses: Vec<_> =
+                    Register::ALL.iter().filter(|register| register.kind() == Kind::Status).collect();
+                let port = random.random_range(0..self.design.ports());
+                pick(random, &statuses).address(port, pick(random, &[0, 3]))
+            }
+        })
+    }
+
+    /// One bit away from a real address.
+    fn stray_address(&self, random: &mut Random) -> u32 {
+        let near = if random.random() { &self.registers } else { &self.counters };
+        pick(random, near) ^ 1 << random.random_range(0..ADDRESS_BITS)
+    }
+
+    fn next_write(&mut self, random: &mut Random) -> (u32, u32) {
+        if self.planned_writes.is_empty() {
+            match random.random_range(0..40) {
+                0 => return (self.stray_address(random), random.random()),
+                1..4 => self.plan_table_access(random),
+                _ => self.plan_setting(random),
+            }
+        }
+        self.planned_writes.pop_front().unwrap_or_default()
+    }
+
+    fn plan_setting(&mut self, random: &mut Random) {
+        let copies = &self.settings[random.random_range(0..self.settings.len())];
+        let mut placed = pick(random, copies);
+        if random.random() {
+            let queue = pick(random, &[0, 3]);
+            placed = self.design.registers().find(placed.register, placed.port, queue).unwrap_or(placed);
+        }
+        let geometry = self.design.geometry();
+        let some_cells = 4 * geometry.cells_of(geometry.mtu_bytes);
+        let telling_limit = match placed.register {
+            Register::TickCycles => 80,
+            Register::EpochTicks => 12,
+            Register::WatchdogDetect | Register::WatchdogRestore | Register::Weight => 4,
+            Register::LossyPool | Register::LimitCells => 4 * some_cells,
+            Register::XoffCells | Register::XonCells => some_cells,
+            Register::Kmin | Register::ShaperBurst | Register::RefreshCycles => geometry.mtu_bytes,
+            Register::Kmax => 8 * geometry.mtu_bytes,
+            Register::ShaperRate => geometry.word_bytes() << SHAPER_FRACTION_BITS,
+            _ => u32::MAX,
+        };
+        let value = match random.random_range(0..20) {
+            0 => random.random(),
+            1 => pick(random, &[0, u32::MAX]),
+            2..6 if placed.register != Register::TickCycles => placed.reset,
+            _ => random.random_range(0..=telling_limit),
+        };
+        self.planned_writes.push_back((placed.register.address(placed.port, placed.queue), value));
+    }
+
+    /// Mostly where a station's address hashes to, so that it meets lookups and learning.
+    fn plan_table_access(&mut self, random: &mut Random) {
+        let tables = &self.design.program().tables;
+        let number = if random.random() { BridgeTable::Mac as usize } else { random.random_range(0..tables.len()) };
+        let port = random.random_range(0..self.design.ports());
+        let key = frames::station(random, port);
+        let way = random.random_range(0..tables[number].ways());
+        let is_write = random.random_ratio(1, 2);
+        let command = BitField::COMMAND_TABLE.place(number as u32)
+            | BitField::COMMAND_WAY.place(way as u32)
+            | BitField::COMMAND_INDEX.place(tables[number].index(way, key.into()))
+            | BitField::COMMAND_WRITE.place(is_write.into());
+        let staged = [
+            (Register::TableEntry, random.random()),
+            (Register::TableKey0, key as u32),
+            (Register::TableKey1, (key >> 32) as u32),
+            (Register::TableData0, random.random()),
+        ];
+        let staged = staged.map(|(register, value)| (register.address(0, 0), value));
+        if is_write {
+            self.planned_writes.extend(staged);
+        } else if self.planned_reads.is_empty() {
+            self.planned_reads.extend(staged.iter().chain(&staged).map(|&(address, _)| address));
+        }
+        let stray_bit = u32::from(random.random_ratio(1, 10)) << random.random_range(0..32);
+        self.planned_writes.push_back((Register::TableCommand.address(0, 0), command ^ stray_bit));
+    }
+}

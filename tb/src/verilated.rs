@@ -1,0 +1,125 @@
+//! The generated Verilog, running in Verilator, behind the same pins as the model.
+
+use crate::verilator::{BuildError, Dut, Options, Pin};
+use roce_sim::engine::Mismatch;
+use roce_sim::pins::{BusInputs, BusOutputs, Inputs, Outputs, Pins};
+use roce_spec::design::Design;
+use roce_verilog::Rtl;
+use std::path::Path;
+
+pub struct Verilated {
+    dut: Dut,
+    beat_bytes: usize,
+    reset: Pin,
+    ready: Pin,
+    link_up: Pin,
+    /// Each port's receive stream, transmit stream and `tready`.
+    ports: Vec<(Stream, Stream, Pin)>,
+    bus_inputs: [Pin; 9],
+    bus_outputs: [Pin; 8],
+    driven_bus: BusInputs,
+    outputs: Outputs,
+}
+
+struct Stream {
+    data: Pin,
+    keep: Pin,
+    valid: Pin,
+    last: Pin,
+    user: Pin,
+}
+
+impl Verilated {
+    /// Builds `rtl`, which was generated from `design`. With `waves`, every signal goes to that FST file.
+    pub fn new(design: &Design, rtl: &Rtl, options: Options, waves: Option<&Path>) -> Result<Self, BuildError> {
+        let mut dut = Dut::build(rtl, Options { waves: waves.is_some(), ..options })?;
+        if let Some(path) = waves {
+            dut.trace_to(path, design.clock().start_of(1))?;
+        }
+        let pin = |name: &str| dut.pin(name).unwrap_or_else(|| panic!("the top module has no port {name}"));
+        let stream = |prefix: String| {
+            let [data, keep, valid, last, user] =
+                ["tdata", "tkeep", "tvalid", "tlast", "tuser"].map(|name| pin(&format!("{prefix}_{name}")));
+            Stream { data, keep, valid, last, user }
+        };
+        let port = |port| (stream(format!("rx{port}")), stream(format!("tx{port}")), pin(&format!("tx{port}_tready")));
+        let bus = |name| pin(&format!("s_axil_{name}"));
+        Ok(Self {
+            beat_bytes: design.geometry().beat_bytes as usize,
+            reset: pin("rst"),
+            ready: pin("ready"),
+            link_up: pin("link_up"),
+            ports: (0..design.ports()).map(port).collect(),
+            bus_inputs: ["awaddr", "awvalid", "wdata", "wstrb", "wvalid", "bready", "araddr", "arvalid", "rready"]
+                .map(bus),
+            bus_outputs: ["awready", "wready", "bvalid", "bresp", "arready", "rvalid", "rresp", "rdata"].map(bus),
+            driven_bus: BusInputs { awaddr: u32::MAX, ..BusInputs::default() },
+            outputs: Outputs::idle(design.ports()),
+            dut,
+        })
+    }
+
+    fn drive(&mut self, inputs: &Inputs) {
+        let dut = &mut self.dut;
+        dut.set(self.reset, inputs.reset.into());
+        dut.set(self.link_up, inputs.link_up);
+        for (port, ((rx, _, ready), beat)) in self.ports.iter().zip(&inputs.rx).enumerate() {
+            dut.set_bytes(rx.data, &beat.data[..self.beat_bytes]);
+            dut.set(rx.keep, beat.keep);
+            dut.set(rx.valid, beat.valid.into());
+            dut.set(rx.last, beat.last.into());
+            dut.set(rx.user, beat.user.into());
+            dut.set(*ready, inputs.tx_ready >> port & 1);
+        }
+        if self.driven_bus != inputs.bus {
+            self.driven_bus = inputs.bus;
+            let BusInputs { awaddr, awvalid, wdata, wstrb, wvalid, bready, araddr, arvalid, rready } = inputs.bus;
+            let values = [
+                awaddr,
+                awvalid.into(),
+                wdata,
+                wstrb.into(),
+                wvalid.into(),
+                bready.into(),
+                araddr,
+                arvalid.into(),
+                rready.into(),
+            ];
+            self.bus_inputs.into_iter().zip(values).for_each(|(pin, value)| dut.set(pin, value.into()));
+        }
+    }
+
+    fn sample(&mut self) {
+        let dut = &self.dut;
+        self.outputs.ready = dut.get(self.ready) == 1;
+        for ((_, tx, _), beat) in self.ports.iter().zip(&mut self.outputs.tx) {
+            dut.get_bytes(tx.data, &mut beat.data[..self.beat_bytes]);
+            beat.keep = dut.get(tx.keep);
+            [beat.valid, beat.last, beat.user] = [tx.valid, tx.last, tx.user].map(|pin| dut.get(pin) == 1);
+        }
+        let [awready, wready, bvalid, bresp, arready, rvalid, rresp, rdata] = self.bus_outputs.map(|pin| dut.get(pin));
+        self.outputs.bus = BusOutputs {
+            awready: awready == 1,
+            wready: wready == 1,
+            bvalid: bvalid == 1,
+            bresp: bresp as u8,
+            arready: arready == 1,
+            rvalid: rvalid == 1,
+            rresp: rresp as u8,
+            rdata: rdata as u32,
+        };
+    }
+}
+
+impl Pins for Verilated {
+    fn outputs(&self) -> &Outputs {
+        &self.outputs
+    }
+
+    fn clock(&mut self, inputs: &Inputs) -> Result<(), Mismatch> {
+        self.drive(inputs);
+        self.dut.tick();
+        self.sample();
+        Ok(())
+    }
+}
