@@ -2,8 +2,11 @@
 
 use crate::failure::Failure;
 use crate::output::Output;
+use crate::waves;
 use roce_spec::design::Design;
 use roce_spec::design_file;
+use roce_spec::source::InputError;
+use roce_tb::engine::EngineKind;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -38,5 +41,26 @@ impl OutArgument {
     /// Starts the output of the subcommand named `command`.
     pub fn stage(&self, command: &str) -> Result<Output, Failure> {
         Output::stage(self.out.clone().unwrap_or_else(|| Path::new("out").join(command)), command)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct EngineArguments {
+    /// What simulates the switch: model, verilator, or both in lockstep
+    #[arg(long, default_value = "model")]
+    pub engine: EngineKind,
+    /// Write waves.fst and waves.gtkw; needs the verilator or both engine
+    #[arg(long)]
+    waves: bool,
+}
+
+impl EngineArguments {
+    /// With `--waves`, writes the save file and gives the path for the engine's dump.
+    pub fn stage_waves(&self, output: &Output, design: &Design) -> Result<Option<PathBuf>, Failure> {
+        if self.waves && self.engine == EngineKind::Model {
+            let cure = "add --engine verilator or --engine both";
+            return Err(InputError::new("--waves", "the model writes no waveforms", cure).into());
+        }
+        self.waves.then(|| waves::stage(output, design)).transpose()
     }
 }

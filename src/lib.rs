@@ -1,7 +1,10 @@
 //! The subcommands of `roce-switch`, and the arguments, output folder and exit statuses that they share.
 
+pub mod account;
 pub mod arguments;
 pub mod commands;
 pub mod console;
 pub mod failure;
 pub mod output;
+pub mod summary;
+pub mod waves;

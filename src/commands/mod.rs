@@ -1,11 +1,20 @@
 //! A module for each subcommand.
 
+mod generate;
 mod preset;
+mod replay;
+mod verify;
 
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write a design's Verilog, and say what the design comes to
+    Generate(generate::Arguments),
+    /// Play captures into one switch, and capture what leaves it
+    Replay(replay::Arguments),
+    /// Run the model and the Verilog in lockstep under random stimulus
+    Verify(verify::Arguments),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
 }
@@ -13,6 +22,9 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Generate(arguments) => generate::run(&arguments),
+            Self::Replay(arguments) => replay::run(&arguments),
+            Self::Verify(arguments) => verify::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
         }
     }

@@ -1,0 +1,78 @@
+//! A short account of a design in words: its sizes, its speed, and how its buffer is split.
+
+use roce_spec::design::Design;
+use roce_spec::units::{show_duration, show_frequency, show_rate, show_size};
+use roce_spec::wire::MAX_PRIORITIES;
+
+pub fn of(design: &Design) -> String {
+    let (settings, geometry) = (design.settings(), design.geometry());
+    let rates = by_ports(design, |port| show_rate(settings.ports[port].rate_bps));
+    let rates: Vec<String> = rates.iter().map(|(rate, ports)| format!("{} x {rate}", ports.len())).collect();
+    let line_rate = match design.line_rate_from_bytes() {
+        Some(bytes) => format!("on all ports at once for frames of {bytes} bytes and up, counting the FCS"),
+        None => "not reached on all ports at once".into(),
+    };
+    let latency = design.idle_latency_cycles();
+    let latency_time = show_duration(design.clock().start_of(latency));
+    let mut lines = vec![
+        format!("{}: {}", settings.name, rates.join(" and ")),
+        format!("  core        {} bits at {}", settings.data_width_bits, show_frequency(settings.clock_hz)),
+        format!("  frames      up to {} bytes, in {} priorities", settings.mtu_bytes, settings.classes.len()),
+        format!("  line rate   {line_rate}"),
+        format!(
+            "  latency     at most {latency} cycles ({latency_time}) from last beat in to first beat out, when idle"
+        ),
+        format!("  buffer      {}, of {} bytes each", cells(design, geometry.cells), geometry.cell_bytes),
+        format!("  lossy pool  {}", cells(design, design.buffer_plan().lossy_pool_cells)),
+    ];
+    for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
+        lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
+    }
+    lines.join("\n")
+}
+
+/// The thresholds and the headroom sum of a port that has a lossless priority.
+fn lossless_plan(design: &Design, port: usize) -> Option<String> {
+    let mask = design.settings().ports[port].lossless;
+    let lossless: Vec<String> = (0..MAX_PRIORITIES).filter(|bit| mask >> bit & 1 != 0).map(|p| p.to_string()).collect();
+    let plan = &design.buffer_plan().ports[port];
+    let mut lines = vec![
+        match &lossless[..] {
+            [] => return None,
+            [priority] => format!("for lossless priority {priority}:"),
+            _ => format!("for each of the lossless priorities {}:", lossless.join(", ")),
+        },
+        format!("  XOFF        {}", cells(design, plan.xoff_cells)),
+        format!("  XON         {}", cells(design, plan.xon_cells)),
+        format!("  headroom    {}", cells(design, plan.headroom_cells)),
+    ];
+    let width = plan.working.iter().map(|(term, _)| term.len()).max().unwrap_or(0);
+    lines.extend(plan.working.iter().map(|(term, value)| format!("    {term:<width$}  {value}")));
+    Some(lines.join("\n"))
+}
+
+fn cells(design: &Design, count: u32) -> String {
+    format!("{count} cells ({})", show_size(u64::from(count) * u64::from(design.geometry().cell_bytes)))
+}
+
+/// Each distinct description, with the ports that have it.
+fn by_ports<T: PartialEq>(design: &Design, describe: impl Fn(usize) -> T) -> Vec<(T, Vec<usize>)> {
+    let mut groups: Vec<(T, Vec<usize>)> = Vec::new();
+    for port in 0..design.ports() {
+        let description = describe(port);
+        match groups.iter_mut().find(|(known, _)| *known == description) {
+            Some((_, ports)) => ports.push(port),
+            None => groups.push((description, vec![port])),
+        }
+    }
+    groups
+}
+
+/// "port 2" or "each of ports 0-3, 5".
+fn port_list(ports: &[usize]) -> String {
+    let runs = ports.chunk_by(|port, next| port + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    format!("{} {}", if ports.len() == 1 { "port" } else { "each of ports" }, runs.collect::<Vec<_>>().join(", "))
+}

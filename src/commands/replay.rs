@@ -1,0 +1,122 @@
+//! `roce-switch replay`: plays captures into one switch, and writes a capture of what leaves each port.
+
+use crate::arguments::{DesignArguments, EngineArguments, OutArgument};
+use crate::console::{say, warn};
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::summary::Summary;
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use roce_sim::capture::CaptureWriter;
+use roce_sim::driver::DriverError;
+use roce_sim::engine::{EngineError, Mismatch};
+use roce_sim::replay::{Input, Options, Pace, Replay, ReplayError};
+use roce_sim::statistics::Statistics;
+use roce_spec::counters::Counter;
+use roce_spec::time::Picos;
+use roce_spec::units;
+use std::ffi::OsString;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    design: DesignArguments,
+    /// A capture to play into PORT; without PORT, its source MACs are dealt out to the ports in turn
+    #[arg(long = "in", value_name = "[PORT=]FILE", required = true, value_parser = OsStringValueParser::new().map(input))]
+    inputs: Vec<Input>,
+    /// Cut longer idle gaps to this
+    #[arg(long, value_name = "TIME", default_value = "1ms", value_parser = units::duration)]
+    max_gap: Picos,
+    /// Start frames at their timestamps (capture), or back to back (line)
+    #[arg(long, default_value = "capture", value_parser = pace())]
+    pace: Pace,
+    /// Senders take no notice of pause frames
+    #[arg(long)]
+    ignore_pause: bool,
+    #[command(flatten)]
+    engine: EngineArguments,
+    #[command(flatten)]
+    out: OutArgument,
+}
+
+/// A path may hold `=` too, so only a number before it names a port.
+fn input(argument: OsString) -> Input {
+    let with_port = argument.to_str().and_then(|text| {
+        let (port, path) = text.split_once('=')?;
+        Some(Input { port: Some(port.parse().ok()?), path: path.into() })
+    });
+    with_port.unwrap_or(Input { port: None, path: argument.into() })
+}
+
+fn pace() -> impl TypedValueParser<Value = Pace> {
+    PossibleValuesParser::new(["capture", "line"]).map(|word| if word == "line" { Pace::Line } else { Pace::Capture })
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let &Arguments { pace, max_gap, ignore_pause, .. } = arguments;
+    let design = arguments.design.load()?;
+    let mut replay = Replay::open(&design, &arguments.inputs, Options { pace, max_gap, ignore_pause })?;
+    let output = arguments.out.stage("replay")?;
+    let waves = arguments.engine.stage_waves(&output, &design)?;
+    let mut writers = (0..design.ports()).map(|port| capture_of(&output, port)).collect::<Result<Vec<_>, _>>()?;
+    let mut engine =
+        roce_tb::engine::build(arguments.engine.engine, &design, waves.as_deref()).map_err(Failure::input)?;
+
+    let began = Instant::now();
+    let result = replay.run(&mut *engine, &mut |sent| writers[sent.port].write(sent.start, &sent.frame));
+    let simulation_seconds = began.elapsed().as_secs_f64();
+    // This closes the waveform.
+    drop(engine);
+    replay.warnings().iter().for_each(warn);
+    let ending = ending_of(result, &output)?;
+
+    let summary = Summary {
+        engine: arguments.engine.engine,
+        cycles: ending
+            .as_ref()
+            .map_or_else(|mismatch| mismatch.cycle, |_| design.clock().first_cycle_from(replay.now())),
+        simulation_seconds,
+        mismatched: ending.is_err(),
+        totals: ending.as_ref().map_or_else(|_| replay.totals_so_far(), Statistics::totals),
+        details: ending.as_ref().ok(),
+    };
+    summary.write(&output)?;
+    writers.into_iter().try_for_each(CaptureWriter::finish).map_err(|error| output.failure(&error))?;
+    let folder = output.commit()?;
+    summary.print();
+    ending.iter().for_each(print_drops);
+    say(format!("Wrote port0.pcap to port{}.pcap and summary.json in {}", design.ports() - 1, folder.display()));
+    ending.map(drop).map_err(|mismatch| Failure::mismatch(&mismatch))
+}
+
+fn capture_of(output: &Output, port: usize) -> Result<CaptureWriter, Failure> {
+    CaptureWriter::create(&output.path(&format!("port{port}.pcap"))?).map_err(|error| output.failure(&error))
+}
+
+/// Tells the two endings that have output worth keeping from the failures that have none.
+fn ending_of(
+    result: Result<Statistics, ReplayError>,
+    output: &Output,
+) -> Result<Result<Statistics, Mismatch>, Failure> {
+    match result {
+        Ok(statistics) => Ok(Ok(statistics)),
+        Err(ReplayError::Driver(DriverError::Engine(EngineError::Mismatch(mismatch)))) => Ok(Err(mismatch)),
+        Err(ReplayError::Input(error)) => Err(error.into()),
+        Err(ReplayError::Output(error)) => Err(output.failure(&error)),
+        Err(error) => Err(Failure::check(error)),
+    }
+}
+
+fn print_drops(statistics: &Statistics) {
+    let drops = Counter::ALL.iter().copied().filter(|counter| counter.name().starts_with("drop_"));
+    let drops: Vec<Counter> = drops.filter(|&counter| statistics.sum(counter) > 0).collect();
+    if !drops.is_empty() {
+        say("Not forwarded:");
+    }
+    for counter in drops {
+        let counts = statistics.ports.iter().map(|port| port.sum(counter)).enumerate();
+        let places: Vec<String> =
+            counts.filter(|&(_, count)| count > 0).map(|(port, count)| format!("{count} on port {port}")).collect();
+        say(format!("  {}: {}\n    {}", counter.name(), places.join(", "), counter.description()));
+    }
+}

@@ -1,0 +1,7 @@
+//! The `roce-switch` command, run as a user runs it.
+
+mod bad_input;
+mod captures;
+mod generate;
+mod replay;
+mod support;

@@ -1,0 +1,86 @@
+//! Runs the command in a scratch folder, and makes and reads its captures.
+
+use roce_sim::capture::{CaptureReader, CaptureWriter};
+use roce_sim::frame::Frame;
+use roce_spec::time::{NANOSECOND, Picos};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub struct Scratch(TempDir);
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// The command with the words of `line` as arguments.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_roce-switch"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Outcome {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    pub fn succeed(&self, line: &str) -> Outcome {
+        let outcome = self.run(line);
+        assert_eq!(outcome.status, Some(0), "{line}: {}", outcome.stderr);
+        outcome
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    pub fn write_capture(&self, name: &str, frames: impl IntoIterator<Item = (Picos, Frame)>) {
+        let mut writer = CaptureWriter::create(&self.path(name)).unwrap();
+        frames.into_iter().for_each(|(start, frame)| writer.write(start, &frame).unwrap());
+        writer.finish().unwrap();
+    }
+
+    /// The frames that left `port`, with their times.
+    pub fn departures(&self, folder: &str, port: usize) -> Vec<(Picos, Frame)> {
+        let reader = CaptureReader::open(&self.path(&format!("{folder}/port{port}.pcap"))).unwrap();
+        reader.map(Result::unwrap).map(|each| (each.time.unwrap().as_nanos() as u64 * NANOSECOND, each.frame)).collect()
+    }
+}
+
+pub fn example_captures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/captures")
+}
+
+/// An IPv4 frame from 02:00:00:00:00:`from` to 02:00:00:00:00:`to`, with `serial` in its identification field.
+pub fn ip_frame(from: u8, to: u8, dscp: u8, serial: u16, length: u16) -> Frame {
+    let ethernet = [2, 0, 0, 0, 0, to, 2, 0, 0, 0, 0, from, 0x08, 0x00];
+    let ip = [[0x45, dscp << 2], (length - 14).to_be_bytes(), serial.to_be_bytes(), [0, 0], [64, 253]].concat();
+    Frame::sparse([&ethernet[..], &ip].concat(), length.into())
+}
+
+pub fn serial(frame: &Frame) -> u16 {
+    u16::from_be_bytes(frame.bytes_at(18))
+}
