@@ -99,7 +99,7 @@ impl<'a> Fabric<'a> {
                 break ending;
             }
         };
-        self.network.close(self.now, self.sampler.interval())?;
+        self.network.close(self.now, self.sampler.read_time)?;
         let captured = self.network.take_captured(Picos::MAX);
         observe(self.referee.progress(self.now, &self.network.trace), &captured)?;
         Ok(self.outcome(ending)?)

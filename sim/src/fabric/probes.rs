@@ -36,6 +36,8 @@ pub struct Samples {
 pub(super) struct Sampler {
     samples: Samples,
     times: Vec<Picos>,
+    /// All the reads of one sample are done within this.
+    pub read_time: Picos,
 }
 
 impl Sampler {
@@ -47,12 +49,7 @@ impl Sampler {
         };
         let least = probes.iter().map(all_reads).max().unwrap_or(0);
         let interval = SHORTEST_INTERVAL * least.div_ceil(SHORTEST_INTERVAL).next_power_of_two();
-        Self { samples: Samples { interval, probes }, times: Vec::new() }
-    }
-
-    /// All the reads of one sample are done within this.
-    pub fn interval(&self) -> Picos {
-        self.samples.interval
+        Self { samples: Samples { interval, probes }, times: Vec::new(), read_time: interval }
     }
 
     /// The time of the sample after the one at `now`.
