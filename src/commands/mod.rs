@@ -1,18 +1,24 @@
 //! A module for each subcommand.
 
+mod demo;
 mod generate;
 mod preset;
 mod replay;
+mod run;
 mod verify;
 
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Take the first-run tour: generate a switch, run it under load, and write a report
+    Demo(demo::Arguments),
     /// Write a design's Verilog, and say what the design comes to
     Generate(generate::Arguments),
     /// Play captures into one switch, and capture what leaves it
     Replay(replay::Arguments),
+    /// Run a scenario of hosts, links and switches, and write a report
+    Run(run::Arguments),
     /// Run the model and the Verilog in lockstep under random stimulus
     Verify(verify::Arguments),
     /// List the built-in designs, or print one as a design file
@@ -22,8 +28,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Demo(arguments) => demo::run(&arguments),
             Self::Generate(arguments) => generate::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
+            Self::Run(arguments) => run::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
         }

@@ -4,4 +4,5 @@ mod bad_input;
 mod captures;
 mod generate;
 mod replay;
+mod scenarios;
 mod support;

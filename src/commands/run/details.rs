@@ -1,0 +1,68 @@
+//! What `run` adds to `summary.json`.
+
+use roce_sim::fabric::{Ending, Outcome};
+use roce_sim::scenario::{End, Scenario};
+use roce_sim::statistics::Statistics;
+use roce_spec::time::NANOSECOND;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Details {
+    seed: u64,
+    ending: &'static str,
+    simulated_ns: u64,
+    waves_offset_ns: u64,
+    links: Vec<Direction>,
+    switches: Vec<Switch>,
+}
+
+#[derive(Serialize)]
+struct Direction {
+    from: String,
+    /// A host has none.
+    from_port: Option<usize>,
+    to: String,
+    frames: u64,
+    wire_bytes: u64,
+    lost_frames: u64,
+    corrupted_frames: u64,
+    paused_ns: u64,
+}
+
+#[derive(Serialize)]
+struct Switch {
+    name: String,
+    #[serde(flatten)]
+    statistics: Statistics,
+}
+
+impl Details {
+    pub fn new(scenario: &Scenario, outcome: Outcome) -> Self {
+        let directions = scenario.wires().map(|wire| {
+            let (log, pauses) = (&outcome.wires[wire.0], &outcome.wires[wire.reverse().0].pauses);
+            Direction {
+                from: scenario.name(scenario.sender(wire)).into(),
+                from_port: if let End::Port { port, .. } = scenario.sender(wire) { Some(port) } else { None },
+                to: scenario.name(scenario.receiver(wire)).into(),
+                frames: log.frames,
+                wire_bytes: log.wire_bytes,
+                lost_frames: log.lost,
+                corrupted_frames: log.corrupted,
+                paused_ns: pauses.as_ref().map_or(0, |pauses| pauses.held.total() / NANOSECOND),
+            }
+        });
+        let names = scenario.switches.iter().map(|switch| switch.name.clone());
+        Self {
+            seed: scenario.seed,
+            ending: match outcome.ending {
+                Ending::FlowsEnded => "flows_ended",
+                Ending::Deadlock { .. } => "deadlock",
+                Ending::TimeLimit { .. } => "time_limit",
+            },
+            simulated_ns: outcome.end / NANOSECOND,
+            waves_offset_ns: outcome.engine_offset / NANOSECOND,
+            links: directions.collect(),
+            switches: names.zip(outcome.switches).map(|(name, statistics)| Switch { name, statistics }).collect(),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! `roce-switch run`: runs a scenario of hosts, links and switches, and reports on it.
+
+mod captures;
+mod details;
+
+use crate::arguments::{EngineArguments, OutArgument, SetArgument};
+use crate::console::say;
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::summary::Summary;
+use captures::Captures;
+use details::Details;
+use indicatif::{ProgressBar, ProgressStyle};
+use roce_sim::engine::{Engine, EngineError, Mismatch};
+use roce_sim::fabric::{Fabric, FabricError, Outcome, Progress};
+use roce_sim::report::{self, Verdict};
+use roce_sim::scenario::Scenario;
+use roce_sim::statistics::Totals;
+use roce_spec::units::show_duration;
+use roce_tb::engine::EngineKind;
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const BAR_STEPS: u64 = 1000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A scenario file, such as those in examples/
+    scenario: PathBuf,
+    #[command(flatten)]
+    set: SetArgument,
+    /// Write a capture of each link to pcap/
+    #[arg(long)]
+    pcap: bool,
+    #[command(flatten)]
+    engine: EngineArguments,
+    #[command(flatten)]
+    out: OutArgument,
+}
+
+/// Why a run stopped short of an outcome.
+enum Stop {
+    Mismatch { switch: String, mismatch: Mismatch },
+    Failure(Failure),
+}
+
+impl From<FabricError> for Stop {
+    fn from(error: FabricError) -> Self {
+        match error {
+            FabricError::Engine(switch, EngineError::Mismatch(mismatch)) => Self::Mismatch { switch, mismatch },
+            _ => Self::Failure(Failure::input(error)),
+        }
+    }
+}
+
+/// A run whose files are written, and what is left to say of it.
+pub struct Finished {
+    verdict: Option<Verdict>,
+    summary: Summary<Option<Details>>,
+    /// Whether the command succeeds.
+    pub result: Result<(), Failure>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let scenario = Scenario::load(&arguments.scenario, &arguments.set.overrides)?;
+    let output = arguments.out.stage("run")?;
+    let captures = arguments.pcap.then(|| Captures::create(&scenario, &output)).transpose()?;
+    let waves = scenario.switches.first().map(|switch| arguments.engine.stage_waves(&output, &switch.design));
+    let waves = waves.transpose()?.flatten();
+    let finished = simulate(&scenario, arguments.engine.engine, waves.as_deref(), captures, &output)?;
+    let folder = output.commit()?;
+    finished.print();
+    match finished.verdict {
+        Some(_) => {
+            say(format!("\nOpen {}. Beside it are flows.csv and summary.json.", folder.join("report.html").display()))
+        }
+        None => say(format!("Wrote summary.json in {}", folder.display())),
+    }
+    finished.result
+}
+
+/// Runs `scenario` and writes its files. `waves` is for the first switch, and the others' go beside it.
+pub fn simulate(
+    scenario: &Scenario,
+    engine: EngineKind,
+    waves: Option<&Path>,
+    mut captures: Option<Captures>,
+    output: &Output,
+) -> Result<Finished, Failure> {
+    let engines = build_engines(scenario, engine, waves)?;
+    let (began, bar) = (Instant::now(), progress_bar());
+    let ending = Fabric::new(scenario, engines, captures.is_some()).map_err(Stop::from).and_then(|fabric| {
+        fabric.run(|progress, frames| {
+            show_progress(&bar, progress, scenario.flows.len());
+            let written = captures.as_mut().map_or(Ok(()), |captures| captures.write(frames));
+            written.map_err(|error| Stop::Failure(output.failure(&error)))
+        })
+    });
+    let simulation_seconds = began.elapsed().as_secs_f64();
+    bar.finish_and_clear();
+    captures.map_or(Ok(()), Captures::finish).map_err(|error| output.failure(&error))?;
+    let mut summary =
+        Summary { engine, cycles: 0, simulation_seconds, mismatched: false, totals: Totals::default(), details: None };
+    let (verdict, result) = match ending {
+        Ok(outcome) => {
+            write_reports(scenario, &outcome, output)?;
+            let cycles = scenario.switches.iter().map(|switch| switch.design.clock().first_cycle_from(outcome.end));
+            (summary.cycles, summary.totals) = (cycles.max().unwrap_or(0), outcome.totals());
+            let verdict = Verdict::new(scenario, &outcome);
+            summary.details = Some(Details::new(scenario, outcome));
+            let result = verdict.failure.as_ref().map_or(Ok(()), |cause| Err(Failure::check(cause)));
+            (Some(verdict), result)
+        }
+        Err(Stop::Mismatch { switch, mismatch }) => {
+            (summary.cycles, summary.mismatched) = (mismatch.cycle, true);
+            (None, Err(Failure::check(format!("switch {switch}: {}", Failure::mismatch(&mismatch)))))
+        }
+        Err(Stop::Failure(failure)) => return Err(failure),
+    };
+    summary.write(output)?;
+    Ok(Finished { verdict, summary, result })
+}
+
+impl Finished {
+    pub fn print(&self) {
+        self.summary.print();
+        for finding in self.verdict.iter().flat_map(|verdict| &verdict.findings) {
+            say(format!("\n{} {}.", finding.question, finding.answer));
+            finding.details.iter().for_each(|detail| say(format!("  {detail}")));
+        }
+    }
+}
+
+fn build_engines(scenario: &Scenario, kind: EngineKind, waves: Option<&Path>) -> Result<Vec<Box<dyn Engine>>, Failure> {
+    let mut engines = Vec::new();
+    for switch in &scenario.switches {
+        let own = |first: &Path| first.with_file_name(format!("waves-{}.fst", switch.name));
+        let waves = waves.map(|first| if engines.is_empty() { first.into() } else { own(first) });
+        engines.push(roce_tb::engine::build(kind, &switch.design, waves.as_deref()).map_err(Failure::input)?);
+    }
+    Ok(engines)
+}
+
+fn write_reports(scenario: &Scenario, outcome: &Outcome, output: &Output) -> Result<(), Failure> {
+    let flows = File::create(output.path("flows.csv")?);
+    let written = flows.and_then(|file| report::write_flows(scenario, outcome, &mut BufWriter::new(file)));
+    written.map_err(|error| output.failure(&error))?;
+    output.write("report.html", report::page(scenario, outcome))
+}
+
+/// It shows only on a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:32} {percent:>3}%  {elapsed}  {msg}");
+    let bar = ProgressBar::new(BAR_STEPS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
+}
+
+fn show_progress(bar: &ProgressBar, progress: Progress, flows: usize) {
+    bar.set_position((progress.fraction * BAR_STEPS as f64) as u64);
+    bar.set_message(format!(
+        "{} simulated, {} of {flows} flows ended",
+        show_duration(progress.now),
+        progress.flows_ended
+    ));
+}
