@@ -15,7 +15,7 @@ pub struct Outcome {
     pub ending: Ending,
     /// When the run stopped: the end of the epoch in which its ending came.
     pub end: Picos,
-    /// The time of the engines, and so of their waveforms, at the scenario's time 0.
+    /// The time of the engines at the scenario's time 0.
     pub engine_offset: Picos,
     pub flows: Vec<FlowResult>,
     pub switches: Vec<Statistics>,
