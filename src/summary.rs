@@ -56,8 +56,8 @@ impl<Details: Serialize> Summary<Details> {
             EngineKind::Both => "in lockstep, with no mismatch",
         };
         say(format!("Ran {} cycles in {:.2} s {on}.", self.cycles, self.simulation_seconds));
-        say(format!("  frames    {frames_in} in, {frames_out} out"));
         if !self.mismatched {
+            say(format!("  frames    {frames_in} in, {frames_out} out"));
             say(format!("  drops     {drops_lossless} lossless, {drops_lossy} lossy"));
             say(format!("  signals   {ecn_marked} ECN marks, {pfc_pause_sent} pauses"));
         }
