@@ -1,7 +1,9 @@
 //! One port: its receive side, its transmit side, its flow control, and its registers.
 
-use crate::control::counters::{Visit, place_accumulators};
+use crate::control::accumulators::place_accumulators;
+use crate::control::counters::Visit;
 use crate::control::register_file::port_registers;
+use crate::control::setting_store::Stored;
 use crate::egress::{
     deparser::deparser, queues::queues, scheduler::scheduler, shaper::shaper, transmitter::transmitter,
 };
@@ -13,7 +15,7 @@ use crate::ingress::{loss_events::loss_events, rx_framer::rx_framer};
 use crate::parser::{parser, port_name};
 use crate::record::Record;
 use crate::signals::{
-    Answer, Bus, Fetch, FrameInfo, Grant, Loss, MarkingLine, Pick, Release, Request, RxBeat, TxBeat, cell_bits,
+    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, RxBeat, TxBeat, cell_bits,
 };
 use crate::unit::{Assembly, Built, Site, Unit, status_port};
 use roce_spec::geometry::Geometry;
@@ -62,6 +64,7 @@ pub(crate) fn port(site: Site) -> Built {
     let number = m.input("number", g.port_bits());
     let registers = m.instance("registers", port_registers(site)).set("number", number);
     m.take::<Bus>().feed([registers]);
+    m.take::<Stored>().feed([registers]);
     Answer::of(registers, g).output();
     let shared = [Register::PauseQuanta, Register::WatchdogAction, Register::WatchdogDetect, Register::WatchdogRestore];
     let shared =
@@ -126,7 +129,7 @@ impl<'m> Builder<'m, '_> {
 
         let events = self.parts.add(loss_events(site)).set("own_request", self.own_request);
         m.take::<Loss>().feed([events]);
-        self.request.feed([fifo, events]);
+        self.request.feed([fifo]);
         Receive { framer, parser, fifo }
     }
 
@@ -152,7 +155,7 @@ impl<'m> Builder<'m, '_> {
         let (link_down, storm) = (scheduler.get("link_down"), scheduler.get("storm"));
         Pick { valid, port: self.number, priority, cell, link_down, storm }.gate(valid).output();
         if site.design.settings().ecn {
-            MarkingLine::of(queues, g).output();
+            Congestion::of(queues, g).output();
         }
 
         let fetching = [scheduler, shaper, deparser, transmitter];

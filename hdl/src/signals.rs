@@ -118,12 +118,9 @@ record! {
 }
 
 record! {
-    /// The picked queue's depth and marking settings, along with the pick.
-    MarkingLine "line" (g) {
+    /// The picked queue's depth and what its marker may do, along with the pick.
+    Congestion "congestion" (g) {
         depth: g.byte_count_bits(),
-        kmin: g.byte_count_bits(),
-        kmax: g.byte_count_bits(),
-        pmax: 17,
         mark: 1,
         wred: 1,
     }

@@ -5,13 +5,15 @@ use crate::control::counters::{Visit, counters};
 use crate::control::register_bus::{AXI_INPUTS, AXI_OUTPUTS, register_bus};
 use crate::control::register_file::switch_registers;
 use crate::control::sequencer::sequencer;
+use crate::control::setting_store::{Stored, setting_store};
 use crate::control::ticker::{self, Ticker};
+use crate::egress::marking_lines::{MarkingLine, marking_lines};
 use crate::pipeline::admission::admission;
 use crate::pipeline::match_action::{match_action, staging_registers};
 use crate::port::{TX_OUTPUTS, port, rx_inputs};
 use crate::record::Record;
 use crate::signals::{
-    Answer, Bus, Fetch, FrameInfo, Grant, Loss, MarkingLine, Pick, Release, Request, Startup, Verdict,
+    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Startup, Verdict,
 };
 use crate::unit::{Assembly, Built, Site, setting_port};
 use roce_spec::design::Design;
@@ -30,6 +32,8 @@ struct Top<'m> {
     buffer: Instance<'m>,
     register_bus: Instance<'m>,
     counters: Instance<'m>,
+    setting_store: Instance<'m>,
+    marking_lines: Option<Instance<'m>>,
 }
 
 pub(crate) fn top(design: &Design) -> Module {
@@ -55,6 +59,8 @@ pub(crate) fn top(design: &Design) -> Module {
         buffer: parts.add(buffer(site)),
         register_bus: parts.add(register_bus(site)),
         counters: parts.add(counters(site)),
+        setting_store: parts.add(setting_store(site)),
+        marking_lines: design.settings().ecn.then(|| parts.add(marking_lines(site))),
     };
     top.pins();
     top.timing();
@@ -103,7 +109,9 @@ impl<'m> Top<'m> {
     }
 
     fn timing(&self) {
-        let startup = Startup::of(self.sequencer, self.site.geometry()).feed([self.match_action, self.buffer]);
+        let startup = Startup::of(self.sequencer, self.site.geometry())
+            .feed([self.match_action, self.buffer, self.counters, self.setting_store])
+            .feed(self.marking_lines);
         self.register_bus.set("enable", startup.done);
         self.broadcast("ready", startup.done);
         self.broadcast("next_slot", self.sequencer.get("next_slot"));
@@ -131,8 +139,8 @@ impl<'m> Top<'m> {
         let (g, settings, admission) = (self.site.geometry(), self.site.design.settings(), self.admission);
         Verdict::of(self.match_action, g).feed([admission]);
         self.frame_after(self.match_action).feed([admission]);
-        Request::of(admission, g).feed(self.ports.clone());
-        Loss::of(admission, g).feed(self.ports.clone());
+        Request::of(admission, g).feed(self.ports.clone()).feed([self.counters]);
+        Loss::of(admission, g).feed(self.ports.clone()).feed([self.counters]);
         Grant::of(admission, g).feed(self.ports.clone()).feed([self.buffer]);
         admission.set("link_up", self.gather("is_up")).set("below_threshold", self.gather("below_threshold"));
         self.deal("admitted", admission.get("admitted"));
@@ -159,12 +167,13 @@ impl<'m> Top<'m> {
         let (g, buffer) = (self.site.geometry(), self.buffer);
         self.frame_after(self.admission).feed([buffer]);
         self.broadcast("first_cell", buffer.set("all_free", self.admission.get("all_free")).get("first_cell"));
-        self.merge::<Pick>().feed([buffer]);
-        if self.site.design.settings().ecn {
-            self.merge::<MarkingLine>().feed([buffer]);
+        self.merge::<Pick>().feed([buffer]).feed(self.marking_lines);
+        if let Some(lines) = self.marking_lines {
+            self.merge::<Congestion>().feed([buffer]);
+            MarkingLine::of(lines, g).feed([buffer]);
         }
         Fetch::of(buffer, g).feed(self.ports.clone());
-        Release::of(buffer, g).feed(self.ports.clone()).feed([self.admission]);
+        Release::of(buffer, g).feed(self.ports.clone()).feed([self.admission, self.counters]);
         for (number, port) in self.ports.iter().enumerate() {
             buffer.set(&format!("write_data_{number}"), port.get("copy_data"));
             port.set("fetched_data", buffer.get(&format!("read_data_{number}")));
@@ -174,8 +183,9 @@ impl<'m> Top<'m> {
     fn control(&self) {
         let (g, bus, counters) = (self.site.geometry(), self.register_bus, self.counters);
         let files = || self.ports.iter().copied().chain([self.registers]);
-        Bus::of(bus, g).feed(files()).feed([counters]);
-        Answer::merge(self.m, g, files().map(|file| Answer::of(file, g))).feed([bus]);
+        Bus::of(bus, g).feed(files()).feed([counters, self.setting_store]).feed(self.marking_lines);
+        let answer = Answer::merge(self.m, g, files().map(|file| Answer::of(file, g))).feed([bus]);
+        Stored::of(self.setting_store.set("writable", answer.writable), g).feed(self.ports.clone());
         Visit::of(counters, g).feed(self.ports.clone());
         counters
             .set("start", bus.get("start"))

@@ -59,8 +59,8 @@ counters! {
     DropBad "drop_bad" Port 4 Always "Frames with `tuser` set on their last beat, or with a gap in `tkeep`.";
     DropRunt "drop_runt" Port 5 Always "Frames of under 60 bytes.";
     DropOversize "drop_oversize" Port 6 Always "Frames longer than the MTU.";
-    DropBacklog "drop_backlog" Port 7 Always "Frames that the ingress FIFO had no room for, but for those of the next counter.";
-    DropBacklogLossless "drop_backlog_lossless" Port 8 Pfc "Guarded frames that the ingress FIFO had no room for.";
+    DropBacklog "drop_backlog" Port 7 Always "Frames outside the guarded classes that the ingress FIFO had no room for.";
+    DropBacklogLossless "drop_backlog_lossless" Port 8 Pfc "Frames of a guarded, lossless class that the ingress FIFO had no room for.";
     DropReserved "drop_reserved" Port 9 Always "Frames for 01:80:c2:00:00:0x.";
     DropTable "drop_table" Port 10 Always "Frames that a table's action dropped.";
     DropNoPort "drop_no_port" Port 11 Always "Frames with nowhere to go but back, or to ports whose link is down.";

@@ -5,7 +5,6 @@
 //! its cells) and *load* (of its first beat into the output register). A register that a step changes shows its new
 //! value one cycle later.
 
-use crate::counters::Counter;
 use crate::geometry::Geometry;
 use crate::headers::{Field, parser_latency};
 use crate::program::Program;
@@ -51,13 +50,14 @@ impl Schedule {
             parsed_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
         }
         let deepest_table = program.tables.iter().map(|table| table.depth()).max().unwrap_or(0);
-        let counters = geometry.ports * Counter::of_port(settings).len() + 8;
+        // No RAM of counters or settings has more than 128 words for a port.
+        let port_words = 128 * geometry.ports as u32;
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
         Self {
-            startup: geometry.cells.max(deepest_table).max(counters as u32).next_multiple_of(geometry.slots).into(),
+            startup: geometry.cells.max(deepest_table).max(port_words).next_multiple_of(geometry.slots).into(),
             last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, settings.ipv6_extension_depth)),
             launch_to_admission,
-            bus_effect_to_response: launch_to_admission + 1,
+            bus_effect_to_response: launch_to_admission + 2,
             parsed_fields,
         }
     }

@@ -5,8 +5,9 @@ mod free_list;
 mod reader;
 mod writer;
 
+use crate::egress::marking_lines::MarkingLine;
 use crate::record::{Record, record};
-use crate::signals::{Fetch, FrameInfo, Grant, MarkingLine, Pick, Release, Startup, bits, cell_bits};
+use crate::signals::{Congestion, Fetch, FrameInfo, Grant, Pick, Release, Startup, bits, cell_bits};
 use crate::unit::{Built, Site};
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::registers::Register;
@@ -112,6 +113,7 @@ pub(crate) fn buffer(site: Site) -> Built {
     descriptors.set("read_enable", pick.valid).set("read_address", pick.cell);
     Descriptor::unpack(g, "stored", descriptors.get("read_data")).feed([reader]);
     if site.design.settings().ecn {
+        m.take::<Congestion>().feed([reader]);
         m.take::<MarkingLine>().feed([reader]);
     }
     Fetch::of(reader, g).output();

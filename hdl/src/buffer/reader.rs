@@ -2,9 +2,10 @@
 
 use super::{Cursor, Descriptor, first_word};
 use crate::egress::ecn_marker::{self, EcnMarker};
+use crate::egress::marking_lines::MarkingLine;
 use crate::kit::{Xorshift32, transparent_ram};
 use crate::record::Record;
-use crate::signals::{Fetch, MarkingLine, Pick, Release, Startup, cell_bits, last_piece, pieces};
+use crate::signals::{Congestion, Fetch, Pick, Release, Startup, cell_bits, last_piece, pieces};
 use roce_spec::geometry::Geometry;
 use roce_spec::registers::MARKER_SEED;
 use roce_verilog::{Module, Sig};
@@ -91,12 +92,15 @@ fn marking<'m>(
     length: Sig<'m>,
     frame: Descriptor<'m>,
 ) -> (Sig<'m>, Sig<'m>) {
-    let line = MarkingLine::input(m, g);
+    let (congestion, line) = (Congestion::input(m, g), MarkingLine::input(m, g));
     let marker = m.block("ecn_marker", "ecn_marker", ecn_marker::DOC, EcnMarker::default());
     let random = m.block("random", "xorshift32", RANDOM_DOC, Xorshift32::new(MARKER_SEED)).set("step", pick.valid);
-    marker.set("random", random.get("value")).set("depth", line.depth.resize(32)).set("length", length.resize(32));
+    marker
+        .set("random", random.get("value"))
+        .set("depth", congestion.depth.resize(32))
+        .set("length", length.resize(32));
     marker.set("kmin", line.kmin.resize(32)).set("kmax", line.kmax.resize(32)).set("pmax", line.pmax);
-    let (may_mark, may_drop) = (m.delay("may_mark", line.mark, 2), m.delay("may_drop", line.wred, 2));
+    let (may_mark, may_drop) = (m.delay("may_mark", congestion.mark, 2), m.delay("may_drop", congestion.wred, 2));
     let is_capable = frame.ecn.parity();
     (
         marker.get("picked") & may_mark & is_capable,

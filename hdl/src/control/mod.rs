@@ -1,8 +1,10 @@
 //! What steers and watches the data path: start-up, the tick, the register bus, the registers and the counters.
 
+pub(crate) mod accumulators;
 mod axi_lite;
 pub(crate) mod counters;
 pub(crate) mod register_bus;
 pub(crate) mod register_file;
 pub(crate) mod sequencer;
+pub(crate) mod setting_store;
 pub(crate) mod ticker;

@@ -1,9 +1,12 @@
 //! The registers of the switch as a whole, or of one port, built from the register map.
 
+use super::setting_store::Stored;
+use crate::egress::marking_lines;
 use crate::record::Record;
 use crate::signals::{Answer, Bus};
 use crate::unit::{Site, setting_port, status_port};
-use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, Register, Scope};
+use roce_spec::geometry::Geometry;
+use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, Register};
 use roce_verilog::{Module, Sig};
 
 const OFFSET_BITS: u32 = PORT_STRIDE.ilog2();
@@ -13,16 +16,16 @@ const OFFSET_BITS: u32 = PORT_STRIDE.ilog2();
 fn write_delay(register: Register) -> u32 {
     match register {
         Register::TickCycles | Register::LossyPool | Register::AlphaShift => 0,
-        Register::Kmin | Register::Kmax | Register::Pmax | Register::EcnMark | Register::EcnWred => 2,
+        Register::EcnMark | Register::EcnWred => 2,
         Register::Weight => 3,
         _ => 1,
     }
 }
 
-/// Whether the bus's address is among those of this port.
-pub(crate) fn addresses_port<'m>(address: Sig<'m>, port: Sig<'m>) -> Sig<'m> {
-    let block = address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS);
-    block.eq(port.resize(block.width()) + u64::from(PORT_BASE >> OFFSET_BITS))
+/// Whether the bus's address is in a port's block, and in which.
+pub(crate) fn addressed_port<'m>(address: Sig<'m>, geometry: &Geometry) -> (Sig<'m>, Sig<'m>) {
+    let number = address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS) - u64::from(PORT_BASE >> OFFSET_BITS);
+    (number.lt(geometry.ports as u64), number.resize(geometry.port_bits()))
 }
 
 /// The word of a port's or the switch's block that the bus addresses.
@@ -33,10 +36,6 @@ pub(crate) fn word_offset(address: Sig<'_>) -> Sig<'_> {
 /// The same for a known address.
 pub(crate) fn word_offset_of(address: u32) -> u64 {
     (address % PORT_STRIDE / 4).into()
-}
-
-fn is_in_port(placed: &Placed) -> bool {
-    matches!(placed.register.scope(), Scope::Port | Scope::Queue)
 }
 
 pub(crate) fn switch_registers(site: Site) -> Module {
@@ -50,7 +49,7 @@ pub(crate) fn switch_registers(site: Site) -> Module {
     let command = word_offset(bus.address).eq(word_offset_of(Register::TableCommand.address(0, 0)));
     m.output("table_access", m.flag("commanded", bus.write & selected & command));
     let load = m.input("load", 1);
-    for (register, value) in fill(&m, site, bus, selected, |placed| !is_in_port(placed)) {
+    for (register, value) in fill(&m, site, bus, selected, None) {
         if register.kind() == Kind::Staging {
             value.set_if(load, m.input(&format!("load_{}", register.name()), value.width()));
         }
@@ -61,21 +60,26 @@ pub(crate) fn switch_registers(site: Site) -> Module {
 pub(crate) fn port_registers(site: Site) -> Module {
     let m = Module::new("port_registers", "The settings and status registers of one port and its queues.");
     let bus = Bus::input(&m, site.geometry());
-    let selected = m.wire("selected", addresses_port(bus.address, m.input("number", site.geometry().port_bits())));
-    fill(&m, site, bus, selected, |placed| is_in_port(placed) && placed.port == site.port);
+    let block =
+        m.input("number", site.geometry().port_bits()).resize(ADDRESS_BITS) + u64::from(PORT_BASE >> OFFSET_BITS);
+    let selected = m.wire("selected", (bus.address >> OFFSET_BITS).eq(block));
+    fill(&m, site, bus, selected, Some(Stored::input(&m, site.geometry())));
     m
 }
 
-/// Builds the registers that `belongs` picks and the answer to a read, and gives each with its value.
+/// Builds the registers and the answer to a read, and gives each with its value. Those of a port read their settings
+/// back from `stored`.
 fn fill<'m>(
     m: &'m Module,
     site: Site,
     bus: Bus<'m>,
     selected: Sig<'m>,
-    belongs: impl Fn(&Placed) -> bool,
+    stored: Option<Stored<'m>>,
 ) -> Vec<(Register, Sig<'m>)> {
     let offset = m.wire("offset", word_offset(bus.address));
     let mut strobes = vec![m.wire("write", bus.write & selected)];
+    let belongs =
+        |placed: &Placed| placed.register.scope().is_in_port() == stored.is_some() && placed.port == site.port;
     let mut placed: Vec<_> = site.design.registers().registers().filter(belongs).collect();
     placed.sort_by_key(|placed| placed.register);
 
@@ -89,6 +93,7 @@ fn fill<'m>(
                 let all = m.input(&status_port(register), bits * site.copies(register));
                 copies.iter().map(|placed| all.slice(bits * placed.queue as u32, bits)).collect()
             }
+            _ if marking_lines::KEPT.contains(&register) => vec![m.zero(bits); copies.len()],
             Kind::Setting | Kind::Staging => {
                 for delay in strobes.len()..=write_delay(register) as usize {
                     strobes.push(m.flag(&format!("write_d{delay}"), strobes[delay - 1]));
@@ -106,15 +111,23 @@ fn fill<'m>(
                 values
             }
         };
-        words.extend(copies.iter().zip(values).map(|(placed, value)| (offset_of(placed), register, value)));
+        words.extend(copies.iter().zip(values).map(|(placed, value)| (offset_of(placed), *placed, value)));
     }
     words.sort_by_key(|&(offset, ..)| offset);
 
-    let access =
-        |register: Register| m.lit(2, if matches!(register.kind(), Kind::Setting | Kind::Staging) { 3 } else { 1 });
-    let data = m.wire("word", m.lookup(offset, 32, words.iter().map(|&(offset, _, value)| (offset, value.resize(32)))));
-    let allowed =
-        m.wire("allowed", m.lookup(offset, 2, words.iter().map(|&(offset, register, _)| (offset, access(register)))));
+    let by_offset = |name, width, entry: &dyn Fn(Placed, Sig<'m>) -> Option<Sig<'m>>| {
+        let entries =
+            words.iter().filter_map(|&(offset, placed, value)| Some((offset, entry(placed, value)?.resize(width))));
+        m.wire(name, m.lookup(offset, width, entries))
+    };
+    let is_writable = |placed: Placed| matches!(placed.register.kind(), Kind::Setting | Kind::Staging);
+    let allowed = by_offset("allowed", 2, &|placed, _| Some(m.lit(2, if is_writable(placed) { 3 } else { 1 })));
+    let mut data = by_offset("word", 32, &|placed, value| (stored.is_none() || !is_writable(placed)).then_some(value));
+    if let Some(stored) = stored {
+        let mask = by_offset("setting_mask", 32, &|placed, _| is_writable(placed).then(|| m.ones(placed.bits)));
+        let reset = by_offset("setting_reset", 32, &|placed, _| Some(m.lit(32, placed.reset.into())));
+        data = data | (stored.written.mux(stored.data, reset) & mask);
+    }
     Answer { data, readable: allowed.bit(0), writable: allowed.bit(1) }.gate(selected).flop("found").output();
-    words.into_iter().map(|(_, register, value)| (register, value)).collect()
+    words.into_iter().map(|(_, placed, value)| (placed.register, value)).collect()
 }

@@ -3,8 +3,8 @@
 use rust_hdl::prelude::*;
 
 pub(crate) const DOC: &str = "Picks no frame up to kmin bytes behind it, every frame above kmax, and between them \
-    with a chance that rises in a line to pmax. The queue's depth, which includes the frame, its settings and a random \
-    number come first, the frame's length a cycle later, and picked a cycle after that.";
+    with a chance that rises in a line to pmax. The queue's depth, which includes the frame, and a random number come \
+    first, its line and the frame's length a cycle later, and picked a cycle after that.";
 
 #[derive(LogicBlock, Default)]
 pub(crate) struct EcnMarker {
@@ -17,9 +17,7 @@ pub(crate) struct EcnMarker {
     pub length: Signal<In, Bits<32>>,
     pub picked: Signal<Out, Bit>,
     held_depth: DFF<Bits<32>>,
-    held_kmin: DFF<Bits<32>>,
-    held_kmax: DFF<Bits<32>>,
-    held_pmax: DFF<Bits<17>>,
+
     /// Two independent draws: one for the chance Pmax, and one for the way from Kmin to Kmax.
     coin: DFF<Bits<16>>,
     fraction: DFF<Bits<16>>,
@@ -33,19 +31,17 @@ pub(crate) struct EcnMarker {
 impl Logic for EcnMarker {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clk, held_depth, held_kmin, held_kmax, held_pmax, coin, fraction, excess, bar);
+        dff_setup!(self, clk, held_depth, coin, fraction, excess, bar);
         self.held_depth.d.next = self.depth.val();
-        self.held_kmin.d.next = self.kmin.val();
-        self.held_kmax.d.next = self.kmax.val();
-        self.held_pmax.d.next = self.pmax.val();
+
         self.coin.d.next = self.random.val().get_bits::<16>(0);
         self.fraction.d.next = self.random.val().get_bits::<16>(16);
 
-        self.excess.d.next = self.held_depth.q.val() - self.held_kmin.q.val() - self.length.val();
-        self.span.next = self.held_kmax.q.val() - self.held_kmin.q.val();
-        if self.held_kmax.q.val() < self.held_kmin.q.val() {
+        self.excess.d.next = self.held_depth.q.val() - self.kmin.val() - self.length.val();
+        self.span.next = self.kmax.val() - self.kmin.val();
+        if self.kmax.val() < self.kmin.val() {
             self.bar.d.next = 0.into();
-        } else if bit_cast::<17, 16>(self.coin.q.val()) < self.held_pmax.q.val() {
+        } else if bit_cast::<17, 16>(self.coin.q.val()) < self.pmax.val() {
             self.bar.d.next = self.span.val().get_bits::<16>(16) * self.fraction.q.val()
                 + ((self.span.val().get_bits::<16>(0) * self.fraction.q.val()) >> 16);
         } else {

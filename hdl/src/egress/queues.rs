@@ -2,7 +2,7 @@
 
 use crate::kit::tally;
 use crate::record::Record;
-use crate::signals::{Grant, MarkingLine, Release, Request, bits, cell_bits, one_hot};
+use crate::signals::{Congestion, Grant, Release, Request, bits, cell_bits, one_hot};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::counters::Counter;
 use roce_spec::program::PRIORITY_BITS;
@@ -35,27 +35,17 @@ pub(crate) fn queues(site: Site) -> Built {
     if site.design.settings().ecn {
         let width = g.byte_count_bits();
         let depths: Vec<_> = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width)).collect();
-        let line = MarkingLine {
+        let congestion = Congestion {
             depth: m.select(picked_queue, &depths),
-            kmin: m.setting_of(Register::Kmin, picked_queue),
-            kmax: m.setting_of(Register::Kmax, picked_queue),
-            pmax: m.setting_of(Register::Pmax, picked_queue),
+
             mark: m.setting(Register::EcnMark).bit_at(picked_queue),
             wred: m.setting(Register::EcnWred).bit_at(picked_queue),
         };
-        line.gate(picked).output();
+        congestion.gate(picked).output();
     }
 
-    let asked = m.wire("asked_queue", one_hot(request.priority, g.priorities));
-    let left = m.wire("released_queue", one_hot(release.priority, g.priorities).gate(released));
-    let sent = left.gate(!(release.link_down | release.storm | release.wred));
-    m.count(Counter::DropFull, asked.gate(m.input("refused_full", 1)));
-    m.count(Counter::DropWatchdog, left.gate(release.storm));
-    m.count(Counter::DropWred, left.gate(release.wred));
+    m.count(Counter::DropFull, one_hot(request.priority, g.priorities).gate(m.input("refused_full", 1)));
     m.count(Counter::DropLinkDown, released & release.link_down);
-    m.count(Counter::EcnMarked, left.gate(release.marked));
-    m.count(Counter::TxFrames, sent);
-    m.count_bytes(Counter::TxBytes, sent, release.length);
     m.finish()
 }
 

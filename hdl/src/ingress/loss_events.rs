@@ -1,17 +1,16 @@
 //! Counts at a frame's ingress port what the shared pipeline decided against it.
 
-use crate::signals::{Loss, Request, one_hot};
+use crate::signals::Loss;
 use crate::unit::{Built, Site};
 use roce_spec::counters::Counter;
 
 pub(crate) fn loss_events(site: Site) -> Built {
     let m = site.unit("loss_events", "Turns admission's reasons into this port's counter events, in the same cycle.");
-    let (request, loss, is_own) = (m.take::<Request>(), m.take::<Loss>(), m.input("own_request", 1));
+    let (loss, is_own) = (m.take::<Loss>(), m.input("own_request", 1));
     m.count(Counter::DropReserved, is_own & loss.reserved);
     m.count(Counter::DropTable, is_own & loss.table);
     m.count(Counter::DropNoPort, is_own & loss.no_port);
     m.count(Counter::RoceDropBuffer, is_own & loss.roce);
     m.count(Counter::LearnFailed, is_own & loss.learn_failed);
-    m.count(Counter::DropHeadroom, one_hot(request.priority, site.geometry().priorities).gate(is_own & loss.headroom));
     m.finish()
 }

@@ -5,7 +5,7 @@ use super::switch::Switch;
 use super::table::Moment;
 use super::{NEVER, has_bit};
 use crate::engine::Access;
-use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Scope, Target};
+use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Target};
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
 use std::collections::{HashMap, VecDeque};
@@ -116,7 +116,7 @@ impl Switch {
         let Some((placed, value)) = self.registers.landing.take() else { return };
         self.registers.written.insert(placed.register.address(placed.port, placed.queue), value);
         self.apply_setting(now + 1, placed, value);
-        let shared = matches!(placed.register.scope(), Scope::Switch | Scope::Priority);
+        let shared = !placed.register.scope().is_in_port();
         for port in if shared { 0..self.ports.len() } else { placed.port..placed.port + 1 } {
             self.plan_pick(now, port);
             self.plan_transmit(now + 1, port);

@@ -46,6 +46,12 @@ pub enum Scope {
     Queue,
 }
 
+impl Scope {
+    pub fn is_in_port(self) -> bool {
+        matches!(self, Self::Port | Self::Queue)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Read only, and fixed by the design.

@@ -119,7 +119,7 @@ impl RegisterMap {
         let values = values::Values { settings, geometry, program, plan };
         let mut targets = BTreeMap::new();
         for &register in Register::ALL.iter().filter(|register| register.feature().is_in(settings)) {
-            let ports = if matches!(register.scope(), Scope::Port | Scope::Queue) { geometry.ports } else { 1 };
+            let ports = if register.scope().is_in_port() { geometry.ports } else { 1 };
             let queues =
                 if matches!(register.scope(), Scope::Priority | Scope::Queue) { geometry.priorities } else { 1 };
             for (port, queue) in (0..ports).flat_map(|port| (0..queues).map(move |queue| (port, queue))) {
