@@ -108,9 +108,9 @@ impl<'m> Builder<'m, '_> {
         for (name, width) in rx_inputs(g) {
             framer.set(name, m.input(&format!("rx_{name}"), width));
         }
-        let depth = site.design.settings().ipv6_extension_depth;
+        let settings = &site.design.settings().parser;
         let parser =
-            m.instance("parser", parser(g.beat_bytes, g.mtu_bytes, depth, &site.design.schedule().parsed_fields));
+            m.instance("parser", parser(g.beat_bytes, g.mtu_bytes, settings, &site.design.schedule().parsed_fields));
         for name in ["valid", "data", "last", "length"] {
             parser.set(name, framer.get(&format!("parse_{name}")));
         }

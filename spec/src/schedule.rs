@@ -55,7 +55,7 @@ impl Schedule {
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
         Self {
             startup: geometry.cells.max(deepest_table).max(port_words).next_multiple_of(geometry.slots).into(),
-            last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, settings.ipv6_extension_depth)),
+            last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, &settings.parser)),
             launch_to_admission,
             bus_effect_to_response: launch_to_admission + 2,
             parsed_fields,

@@ -1,5 +1,6 @@
 //! What a design file asks for, in base units and before any check.
 
+use crate::headers::ParserSettings;
 use crate::time::Picos;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +16,7 @@ pub struct Settings {
     pub mtu_bytes: u32,
     /// The period of the tick that ageing and the watchdog count.
     pub tick: Picos,
-    /// How many IPv6 extension headers the parser steps over.
-    pub ipv6_extension_depth: u32,
+    pub parser: ParserSettings,
     pub ports: Vec<Port>,
     /// One for each priority.
     pub classes: Vec<Class>,

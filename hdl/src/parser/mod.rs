@@ -7,6 +7,7 @@
 //!
 //! Every stage is described in full. What no requested field depends on is left out of the Verilog.
 
+mod checksum;
 mod link;
 mod network;
 mod outputs;
@@ -16,7 +17,7 @@ mod window;
 
 use std::collections::BTreeSet;
 
-use roce_spec::headers::{Field, parser_latency};
+use roce_spec::headers::{Field, ParserSettings, parser_latency};
 use roce_verilog::Module;
 
 use outputs::Outputs;
@@ -28,25 +29,34 @@ const DOC: &str = "Finds the headers of each frame and delivers their fields, a 
 ///
 /// The inputs are `valid`, `data` (first byte lowest), `last`, and `length`: the bytes of the frame up to and including
 /// this beat, saturating at `mtu_bytes + 1`. Every beat but the last is full. There is one output for each field.
-pub fn parser(beat_bytes: u32, mtu_bytes: u32, ipv6_extension_depth: u32, fields: &BTreeSet<Field>) -> Module {
-    let latency = parser_latency(fields, ipv6_extension_depth);
+pub fn parser(beat_bytes: u32, mtu_bytes: u32, settings: &ParserSettings, fields: &BTreeSet<Field>) -> Module {
+    let latency = parser_latency(fields, settings);
     let m = Module::new("parser", &format!("{DOC}\nLatency: {latency} cycles."));
     let mut stages = Stage::pipeline(&m, beat_bytes, mtu_bytes, latency);
     let last = stages.pop().expect("the latency is at least 2");
-    find_headers(&stages, ipv6_extension_depth as usize, &Outputs::new(last, fields));
+    find_headers(&stages, settings.ipv6_extension_depth as usize, &Outputs::new(last, fields, settings));
     m
 }
 
 /// The name of the output that carries `field`.
 pub fn port_name(field: Field) -> String {
-    field.name().replace('.', "_")
+    match field {
+        Field::UserValid(header) => format!("user{header}_valid"),
+        Field::User { header, first_bit, bits } => {
+            format!("user{header}_bits{first_bit}to{}", first_bit + u16::from(bits) - 1)
+        }
+        _ => field.name().replace('.', "_"),
+    }
 }
 
 /// Goes as deep into the frame as there are stages for.
 fn find_headers<'m>(stages: &[Stage<'m>], ipv6_extension_depth: usize, outputs: &Outputs<'m>) {
     let tags = link::find(&stages[0], outputs);
     let Some(stage) = stages.get(1) else { return };
-    let mut payload = network::find(stage, &tags, outputs);
+    let (start, mut payload) = network::find(stage, &tags, outputs);
+    if let Some(stage) = stages.get(2) {
+        checksum::check(stage, start, &payload, outputs);
+    }
     let Some(extension_stages) = stages[2..].get(..ipv6_extension_depth) else { return };
     for (index, stage) in extension_stages.iter().enumerate() {
         payload = payload.after_extension(stage, &format!("extension{}", index + 1));

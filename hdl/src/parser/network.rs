@@ -1,7 +1,7 @@
 //! The parser's stages for the header that the EtherType announces, and for IPv6 extension headers.
 
 use roce_spec::headers::{
-    ARP_ADDRESS_LENGTHS, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, Field, Header,
+    ARP_ADDRESS_LENGTHS, After, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, Field, Header,
     IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT,
 };
 use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
@@ -23,7 +23,7 @@ pub struct Payload<'m> {
     /// For RoCEv1, where a UDP header would be if there were one before the BTH.
     pub place: Place<'m>,
     pub ip: Sig<'m>,
-    ipv6: Sig<'m>,
+    pub ipv6: Sig<'m>,
     pub roce_v1: Sig<'m>,
     pub protocol: Sig<'m>,
     pub more_fragments: Sig<'m>,
@@ -39,7 +39,8 @@ struct Kinds<'m> {
     control: Sig<'m>,
 }
 
-pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Payload<'m> {
+/// Returns where the network header starts and what follows it, both in step with the next stage.
+pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> (Place<'m>, Payload<'m>) {
     let m = stage.m;
     m.comment("The header after the EtherType.");
     let window = Window::at(stage, "after_tags", tags.end);
@@ -48,13 +49,14 @@ pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Pa
     let ip_valid = kinds.deliver(stage.index + 1, tags, outputs);
     let truncated = outputs.carry("truncated", is_truncated(stage, &window, kinds.ipv4, start), stage.index + 1);
     outputs.value(Field::IpTruncated, ip_valid & truncated);
+    deliver_user_headers(stage, &window, tags, outputs);
 
     let words = |bytes: u32| m.lit(4, (bytes / 4).into());
     let fixed = kinds.ipv6.mux(words(Header::Ipv6.bytes()), words(Header::Grh.bytes() - Header::Udp.bytes()));
     let length = kinds.ipv4.mux(window.keep("ihl", START, |bytes| bytes.slice(8, 4)), fixed);
     let next_header = window.keep("next_header", START + 6, |bytes| bytes.slice(8, 8));
     let protocol = window.keep("protocol", START + 8, |bytes| bytes.slice(0, 8));
-    Payload {
+    let payload = Payload {
         stage: stage.index + 1,
         place: start.plus(length, LONGEST_IPV4_WORDS).map(|words| m.wire("network_end", words)),
         ip: kinds.ipv4 | kinds.ipv6,
@@ -63,6 +65,18 @@ pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> Pa
         protocol: m.wire("network_protocol", kinds.ipv4.mux(protocol, next_header)),
         more_fragments: kinds.ipv4 & window.keep("more_fragments", START + 6, |bytes| bytes.bit(13)),
         later_fragment: kinds.ipv4 & window.keep("later_fragment", START + 6, |bytes| bytes.slice(0, 13).any()),
+    };
+    (start, payload)
+}
+
+fn deliver_user_headers<'m>(stage: &Stage<'m>, window: &Window<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) {
+    let (place, at_outputs) = &tags.end_at_outputs;
+    for (number, header) in (0..).zip(&outputs.user_headers) {
+        if let After::EtherType(ethertype) = header.after {
+            let name = format!("type_user{number}");
+            let announced = window.keep(&name, 0, |bytes| bytes.eq(u64::from(ethertype)));
+            outputs.user(number, (*place, at_outputs), 0, outputs.carry(&name, announced, stage.index + 1));
+        }
     }
 }
 

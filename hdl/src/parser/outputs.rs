@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use roce_spec::headers::{Field, Header, Source};
+use roce_spec::headers::{Field, Header, ParserSettings, Source, UserHeader};
 use roce_verilog::Sig;
 
 use super::port_name;
@@ -13,12 +13,14 @@ pub struct Outputs<'m> {
     pub stage: Stage<'m>,
     /// The frame from its first byte, as this stage sees it.
     pub frame: Window<'m>,
+    pub user_headers: Vec<UserHeader>,
     wanted: BTreeSet<Field>,
 }
 
 impl<'m> Outputs<'m> {
-    pub fn new(stage: Stage<'m>, wanted: &BTreeSet<Field>) -> Self {
-        Self { frame: Window::at_frame_start(&stage, "frame"), stage, wanted: wanted.clone() }
+    pub fn new(stage: Stage<'m>, wanted: &BTreeSet<Field>, settings: &ParserSettings) -> Self {
+        let user_headers = settings.user_headers.clone();
+        Self { frame: Window::at_frame_start(&stage, "frame"), stage, user_headers, wanted: wanted.clone() }
     }
 
     /// Brings a value that keeps step with the stage numbered `from` into step with this one.
@@ -45,16 +47,30 @@ impl<'m> Outputs<'m> {
 
     /// Delivers the fields of a header that starts `byte` bytes into `window`. `valid` is right at the last beat.
     pub fn header(&self, header: Header, window: &Window<'m>, byte: u32, valid: Sig<'m>) {
-        let valid = self.stage.m.wire(&format!("has_{}", header_name(header)), valid);
-        let clear = self.stage.m.wire(&format!("clear_{}", header_name(header)), self.clear_unless(valid));
+        self.fields(&header_name(header), Source::Valid(header), window, byte, valid);
+    }
+
+    /// Delivers the user header with this number, as [`Self::announced`] does a built-in one.
+    pub fn user(&self, header: u8, (place, window): Site<'_, 'm>, skip: u32, announced: Sig<'m>) {
+        let valid = announced & self.stage.holds(place, skip + self.user_headers[usize::from(header)].bytes);
+        self.fields(&format!("user{header}"), Source::UserValid(header), window, HEADER_PHASE_BYTES + skip, valid);
+    }
+
+    /// Delivers the fields of the header whose valid field comes from `owner`.
+    fn fields(&self, name: &str, owner: Source, window: &Window<'m>, byte: u32, valid: Sig<'m>) {
+        let valid = self.stage.m.wire(&format!("has_{name}"), valid);
+        let clear = self.stage.m.wire(&format!("clear_{name}"), self.clear_unless(valid));
         for &field in &self.wanted {
-            match field.source() {
-                Source::Valid(owner) if owner == header => self.value(field, valid),
-                Source::Bits { header: owner, first_bit, bits } if owner == header => {
-                    self.register(field, window.keep_bits(&port_name(field), 8 * byte + first_bit, bits, clear));
+            let first_bit = match field.source() {
+                Source::Bits { header, first_bit, .. } if Source::Valid(header) == owner => first_bit,
+                Source::UserBits { header, first_bit, .. } if Source::UserValid(header) == owner => first_bit,
+                source if source == owner => {
+                    self.value(field, valid);
+                    continue;
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            self.register(field, window.keep_bits(&port_name(field), 8 * byte + first_bit, field.bits(), clear));
         }
     }
 

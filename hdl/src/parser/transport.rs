@@ -1,8 +1,6 @@
-//! The parser's stage for UDP, TCP, the BTH and the BTH's extension headers.
+//! The parser's stage for UDP, TCP, user headers behind UDP, the BTH and its extension headers.
 
-use std::collections::BTreeMap;
-
-use roce_spec::headers::{Field, Header, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
+use roce_spec::headers::{After, Field, Header, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_places};
 use roce_verilog::Sig;
 
 use super::network::Payload;
@@ -13,7 +11,7 @@ use super::window::Window;
 /// From the payload's place to the BTH.
 const BTH_SKIP_BYTES: u32 = Header::Udp.bytes();
 
-/// Delivers what follows the IP header. RoCE needs a `stage` of its own before the last.
+/// Delivers what follows the IP header. What a UDP port announces needs a `stage` of its own before the last.
 pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outputs<'m>) {
     let m = outputs.stage.m;
     m.comment("The transport header.");
@@ -30,6 +28,7 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     ] {
         outputs.value(field, carry(name, value).gate(known));
     }
+    outputs.value(Field::PayloadWord, place.words.resize(Field::PayloadWord.bits()).gate(known));
 
     let is = |protocol: u8| payload.ip & !payload.later_fragment & payload.protocol.eq(u64::from(protocol));
     let udp = carry("is_udp", is(PROTOCOL_UDP));
@@ -37,8 +36,14 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     outputs.announced(Header::Tcp, (place, &window), 0, carry("is_tcp", is(PROTOCOL_TCP)));
 
     let Some(stage) = stage else { return };
-    m.comment("RoCE.");
+    m.comment("What follows UDP.");
     let ahead = Window::at(stage, "payload", payload.place);
+    for (number, header) in (0..).zip(&outputs.user_headers) {
+        if let After::UdpPort(wanted) = header.after {
+            let announced = ahead.keep(&format!("user{number}_port"), START + 2, |port| port.eq(u64::from(wanted)));
+            outputs.user(number, (place, &window), Header::Udp.bytes(), udp & announced);
+        }
+    }
     let roce_port = ahead.keep("roce_port", START + 2, |port| port.eq(u64::from(UDP_PORT_ROCE_V2)));
     let opcode = ahead.keep("opcode", START + BTH_SKIP_BYTES, |bytes| bytes.slice(8, 8));
     let roce = m.wire("is_roce", udp & roce_port | carry("is_roce_v1", payload.roce_v1));
@@ -46,25 +51,13 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     deliver_extensions(place, roce, opcode, outputs);
 }
 
-/// For each extension header: the opcodes that have it, and the words from the payload's place to it.
-fn extension_places() -> BTreeMap<Header, Vec<(u64, u32)>> {
-    let mut places = BTreeMap::<_, Vec<_>>::new();
-    for opcode in 0..=u8::MAX {
-        let mut bytes = BTH_SKIP_BYTES + Header::Bth.bytes();
-        for &header in extension_headers(opcode) {
-            places.entry(header).or_default().push((opcode.into(), bytes / 4));
-            bytes += header.bytes();
-        }
-    }
-    places
-}
-
 fn deliver_extensions<'m>(payload: Place<'m>, roce: Sig<'m>, opcode: Sig<'m>, outputs: &Outputs<'m>) {
     let m = outputs.stage.m;
     for (header, places) in extension_places() {
         let name = header_name(header);
-        let most = places.iter().map(|&(_, words)| words).max().unwrap_or(0);
-        let entries = places.iter().map(|&(opcode, words)| (opcode, m.lit(bits_for(most), words.into())));
+        let words = |bytes: u32| (BTH_SKIP_BYTES + bytes) / 4;
+        let most = places.iter().map(|&(_, bytes)| words(bytes)).max().unwrap_or(0);
+        let entries = places.iter().map(|&(opcode, bytes)| (opcode.into(), m.lit(bits_for(most), words(bytes).into())));
         let skip = m.wire(&format!("{name}_skip"), m.lookup(opcode, bits_for(most), entries));
         let place = payload.plus(skip, most).map(|words| m.wire(&format!("{name}_place"), words));
         outputs.announced(header, (place, &Window::at(&outputs.stage, &name, place)), 0, roce & skip.any());

@@ -3,12 +3,13 @@
 //! A register that waits for a byte loads in every cycle until that byte's beat has passed. So the place has to be
 //! right only from its own beat on, and nothing that an earlier frame or a gap left behind survives.
 
+use roce_spec::headers::{Header, MAX_USER_HEADER_BYTES};
 use roce_verilog::{Module, Sig};
 
 use super::stage::{Place, Stage};
 
-/// How far a window reaches: past the end of the longest header.
-const SPAN_BYTES: u32 = 44;
+/// How far a window reaches: past the end of the longest user header behind UDP.
+const SPAN_BYTES: u32 = 4 + Header::Udp.bytes() + MAX_USER_HEADER_BYTES;
 
 pub struct Window<'m> {
     m: &'m Module,

@@ -42,7 +42,7 @@ impl Switch {
             return port.counters.count(counter);
         }
         port.counters.add(Counter::RxBytes, 0, frame.length());
-        let headers = parse(&frame, self.ipv6_extension_depth);
+        let headers = parse(&frame, &self.parser);
         if headers.field(&frame, Field::ControlValid) == 1 {
             self.take_control(now, number, &frame, &headers);
         } else {

@@ -18,6 +18,7 @@ mod pin_face;
 mod queues;
 mod register_bus;
 mod registers;
+pub mod rewriter;
 mod scheduler;
 mod shaper;
 mod switch;

@@ -1,13 +1,16 @@
 //! Finds the headers of a frame and reads their fields, by the rules in `docs/parser.md`.
 
 use roce_spec::headers::{
-    ARP_ADDRESS_LENGTHS, Derived, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, FIRST_TAG_OFFSET,
-    Field, Header, IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT, PROTOCOL_TCP, PROTOCOL_UDP, Source,
-    UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers,
+    ARP_ADDRESS_LENGTHS, After, Derived, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1,
+    FIRST_TAG_OFFSET, Field, Header, IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT, PROTOCOL_TCP, PROTOCOL_UDP,
+    ParserSettings, Source, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers,
 };
 use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
 
 use crate::frame::Frame;
+
+/// Ones'-complement sums of 16-bit words are sums modulo this.
+pub(super) const WORD_MODULUS: u64 = 0xffff;
 
 /// Where the headers of one frame are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +24,10 @@ pub struct Headers {
     traffic_class: u8,
     truncated: bool,
     payload: Payload,
+    /// Where the payload starts, or 0 if the frame does not reach it.
+    payload_offset: u16,
+    /// The number and the offset of the user header.
+    user: Option<(u8, u16)>,
 }
 
 /// What an IP header, with its options or extension headers, says of the bytes after it.
@@ -32,8 +39,8 @@ struct Payload {
     too_deep: bool,
 }
 
-/// Finds the headers of `frame`, stepping over at most `ipv6_extension_depth` IPv6 extension headers.
-pub fn parse(frame: &Frame, ipv6_extension_depth: u32) -> Headers {
+/// Finds the headers of `frame`.
+pub fn parse(frame: &Frame, settings: &ParserSettings) -> Headers {
     let mut headers = Headers::default();
     if !headers.accept(frame, Header::Ethernet, 0) {
         return headers;
@@ -42,7 +49,7 @@ pub fn parse(frame: &Frame, ipv6_extension_depth: u32) -> Headers {
     let offset = headers.ip_offset();
     match headers.ethertype {
         ETHERTYPE_IPV4 => headers.read_ipv4(frame, offset),
-        ETHERTYPE_IPV6 => headers.read_ipv6(frame, offset, ipv6_extension_depth),
+        ETHERTYPE_IPV6 => headers.read_ipv6(frame, offset, settings.ipv6_extension_depth),
         ETHERTYPE_ROCE_V1 => headers.read_grh(frame, offset),
         ETHERTYPE_ARP if word_at(frame, offset + 4) == ARP_ADDRESS_LENGTHS => {
             headers.accept(frame, Header::Arp, offset);
@@ -52,6 +59,9 @@ pub fn parse(frame: &Frame, ipv6_extension_depth: u32) -> Headers {
         }
         _ => {}
     }
+    if !settings.user_headers.is_empty() {
+        headers.user = headers.find_user_header(frame, settings);
+    }
     headers
 }
 
@@ -59,13 +69,18 @@ impl Headers {
     /// The value of `field` in the frame that was parsed.
     #[inline]
     pub fn field(&self, frame: &Frame, field: Field) -> u128 {
-        match field.source() {
-            Source::Valid(header) => self.has(header).into(),
-            Source::Bits { header, first_bit, bits } => self.offset(header).map_or(0, |offset| {
+        let read = |offset: Option<usize>, first_bit: u32, bits: u32| {
+            offset.map_or(0, |offset| {
                 let window = u128::from_be_bytes(frame.bytes_at(offset + first_bit as usize / 8));
                 window << (first_bit % 8) >> (u128::BITS - bits)
-            }),
-            Source::Derived(derived) => self.derived(derived).into(),
+            })
+        };
+        match field.source() {
+            Source::Valid(header) => self.has(header).into(),
+            Source::Bits { header, first_bit, bits } => read(self.offset(header), first_bit, bits),
+            Source::UserValid(header) => self.user_offset(header).is_some().into(),
+            Source::UserBits { header, first_bit, bits } => read(self.user_offset(header), first_bit, bits),
+            Source::Derived(derived) => self.derived(frame, derived).into(),
         }
     }
 
@@ -73,6 +88,12 @@ impl Headers {
     #[inline]
     pub fn offset(&self, header: Header) -> Option<usize> {
         self.has(header).then(|| self.offsets[header as usize].into())
+    }
+
+    /// Where the user header with this number starts, if it is valid.
+    #[inline]
+    pub fn user_offset(&self, header: u8) -> Option<usize> {
+        self.user.filter(|&(found, _)| found == header).map(|(_, offset)| offset.into())
     }
 
     /// Where the bytes after the tags and the EtherType start, whether or not they are IP.
@@ -87,7 +108,7 @@ impl Headers {
     }
 
     #[inline]
-    fn derived(&self, derived: Derived) -> u16 {
+    fn derived(&self, frame: &Frame, derived: Derived) -> u16 {
         match derived {
             Derived::EthType => self.ethertype,
             Derived::VlanCount => self.tags.into(),
@@ -99,7 +120,24 @@ impl Headers {
             Derived::IpFragment => self.payload.fragment.into(),
             Derived::IpLaterFragment => self.payload.later_fragment.into(),
             Derived::Ipv6TooDeep => self.payload.too_deep.into(),
+            Derived::Ipv4ChecksumOk => self.ipv4_sums_right(frame).into(),
+            Derived::PayloadWord => self.payload_offset / 4,
         }
+    }
+
+    fn ipv4_sums_right(&self, frame: &Frame) -> bool {
+        let (Some(start), end @ 1..) = (self.offset(Header::Ipv4), self.payload_offset) else { return false };
+        let words = (start..end.into()).step_by(2).map(|offset| u64::from(word_at(frame, offset)));
+        words.sum::<u64>().is_multiple_of(WORD_MODULUS)
+    }
+
+    fn find_user_header(&self, frame: &Frame, settings: &ParserSettings) -> Option<(u8, u16)> {
+        let (trigger, offset) = match self.offset(Header::Udp) {
+            Some(udp) => (After::UdpPort(word_at(frame, udp + 2)), udp + size(Header::Udp)),
+            None => (After::EtherType(self.ethertype), self.ip_offset()),
+        };
+        let (number, header) = (0..).zip(&settings.user_headers).find(|(_, header)| header.after == trigger)?;
+        reaches(frame, offset + header.bytes as usize).then_some((number, u16::try_from(offset).ok()?))
     }
 
     /// Marks `header` valid at `offset`, unless the frame ends too soon for it.
@@ -185,6 +223,7 @@ impl Headers {
             return;
         }
         self.payload = payload;
+        self.payload_offset = u16::try_from(offset).unwrap_or(0);
         let header = match payload.protocol {
             _ if payload.later_fragment => return,
             PROTOCOL_TCP => Header::Tcp,

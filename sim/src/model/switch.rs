@@ -26,6 +26,7 @@ use crate::frame::Frame;
 use crate::pins::low_bits;
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
+use roce_spec::headers::ParserSettings;
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MAX_PRIORITIES;
@@ -46,7 +47,7 @@ pub(super) struct Packet {
 
 pub(super) struct Switch {
     pub geometry: Geometry,
-    pub ipv6_extension_depth: u32,
+    pub parser: ParserSettings,
     pub last_beat_to_arrival: Cycle,
     pub launch_to_admission: Cycle,
     pub agenda: Agenda,
@@ -121,7 +122,7 @@ impl Switch {
         let geometry = *design.geometry();
         let mut switch = Self {
             geometry,
-            ipv6_extension_depth: design.settings().ipv6_extension_depth,
+            parser: design.settings().parser.clone(),
             last_beat_to_arrival: design.schedule().last_beat_to_arrival,
             launch_to_admission: design.schedule().launch_to_admission,
             agenda: Agenda::new(geometry.ports),

@@ -126,7 +126,7 @@ impl<'a> Sender<'a> {
     }
 
     fn queue_of(&self, frame: &Frame) -> usize {
-        let headers = parser::parse(frame, self.settings.ipv6_extension_depth);
+        let headers = parser::parse(frame, &self.settings.parser);
         let field = |field| headers.field(frame, field) as usize;
         if headers.offset(Header::Control).is_some() {
             CONTROL_QUEUE

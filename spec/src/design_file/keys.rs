@@ -1,6 +1,7 @@
 //! The keys of a design file and their defaults. Ranges and consistency are left to `Design::new`.
 
 use super::numbered::Count;
+use crate::headers::ParserSettings;
 use crate::settings::{
     Bridge, Class, Classing, Marking, PauseKind, Pfc, Port, Settings, Shaper, StaticAddress, Trust, Watchdog,
     WatchdogAction,
@@ -38,7 +39,10 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         cell_bytes: root.optional("cell", |node| node.unless("auto", Node::size))?.flatten(),
         mtu_bytes,
         tick: root.optional("tick", Node::duration)?.unwrap_or(MILLISECOND),
-        ipv6_extension_depth: root.optional("ipv6_extension_depth", Node::integer)?.unwrap_or(3),
+        parser: ParserSettings {
+            ipv6_extension_depth: root.optional("ipv6_extension_depth", Node::integer)?.unwrap_or(3),
+            user_headers: Vec::new(),
+        },
         ports: each(ports, root.get("port"), |own| port(root, own, priorities, mtu_bytes))?,
         classes: each(priorities, root.get("priority"), class)?,
         classing: classing(root, priorities)?,

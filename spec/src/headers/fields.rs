@@ -1,7 +1,7 @@
 //! Every field that the parser can deliver. A value is a big-endian number, and is 0 when its header is not valid.
 
 use super::Header::{self, *};
-use super::Layer;
+use super::{After, Layer, ParserSettings};
 
 /// Where a field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,7 +9,18 @@ pub enum Source {
     /// 1 when the header is announced and lies wholly inside the frame.
     Valid(Header),
     /// Bits of a header. Bit 0 is the most significant bit of the header's first byte.
-    Bits { header: Header, first_bit: u32, bits: u32 },
+    Bits {
+        header: Header,
+        first_bit: u32,
+        bits: u32,
+    },
+    /// The same two, for the user header with this number.
+    UserValid(u8),
+    UserBits {
+        header: u8,
+        first_bit: u32,
+        bits: u32,
+    },
     /// Worked out by the parser.
     Derived(Derived),
 }
@@ -33,6 +44,9 @@ pub enum Derived {
     IpLaterFragment,
     /// There are more extension headers than the parser steps over.
     Ipv6TooDeep,
+    /// The whole IPv4 header, options included, is in the frame and sums right.
+    Ipv4ChecksumOk,
+    PayloadWord,
 }
 
 impl Derived {
@@ -40,9 +54,10 @@ impl Derived {
         match self {
             Self::EthType => (16, Layer::Link),
             Self::VlanCount => (2, Layer::Link),
-            Self::IpValid | Self::IpTruncated => (1, Layer::Network),
+            Self::IpValid | Self::IpTruncated | Self::Ipv4ChecksumOk => (1, Layer::Network),
             Self::IpDscp => (6, Layer::Network),
             Self::IpEcn => (2, Layer::Network),
+            Self::PayloadWord => (12, Layer::Transport),
             Self::IpProtocol => (8, Layer::Transport),
             Self::IpFragment | Self::IpLaterFragment | Self::Ipv6TooDeep => (1, Layer::Transport),
         }
@@ -58,22 +73,38 @@ macro_rules! fields {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Field {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
+            /// The 32-bit word of the frame in whose middle the payload of an IP packet starts, or 0 if there is none.
+            PayloadWord,
+            /// The valid field of the user header with this number.
+            UserValid(u8),
+            /// Bits of a user header, numbered as in [`Source::Bits`]. `first_bit % 8 + bits` is at most 128.
+            User { header: u8, first_bit: u16, bits: u8 },
         }
 
         impl Field {
+            /// The built-in fields that a user can name.
             pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
 
-            /// The name as a user writes it.
+            /// The name as a user writes it. A field outside [`Self::ALL`] gives only its kind.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
+                    Self::PayloadWord => "payload.word",
+                    Self::UserValid(_) => "user.valid",
+                    Self::User { .. } => "user.field",
                 }
             }
 
             #[inline]
             pub const fn source(self) -> Source {
-                const SOURCES: &[Source] = &[$($source),*];
-                SOURCES[self as usize]
+                match self {
+                    $(Self::$variant => const { $source },)*
+                    Self::PayloadWord => Source::Derived(Derived::PayloadWord),
+                    Self::UserValid(header) => Source::UserValid(header),
+                    Self::User { header, first_bit, bits } => {
+                        Source::UserBits { header, first_bit: first_bit as u32, bits: bits as u32 }
+                    }
+                }
             }
         }
     };
@@ -130,6 +161,7 @@ fields! {
     Ipv4Ttl "ipv4.ttl" bits(Ipv4, 64, 8);
     Ipv4Protocol "ipv4.protocol" bits(Ipv4, 72, 8);
     Ipv4Checksum "ipv4.checksum" bits(Ipv4, 80, 16);
+    Ipv4ChecksumOk "ipv4.checksum_ok" Source::Derived(Derived::Ipv4ChecksumOk);
     Ipv4Src "ipv4.src" bits(Ipv4, 96, 32);
     Ipv4Dst "ipv4.dst" bits(Ipv4, 128, 32);
 
@@ -224,17 +256,24 @@ fields! {
 
 impl Field {
     /// The width of the value, at most 128.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self.source() {
-            Source::Valid(_) => 1,
-            Source::Bits { bits, .. } => bits,
+            Source::Valid(_) | Source::UserValid(_) => 1,
+            Source::Bits { bits, .. } | Source::UserBits { bits, .. } => bits,
             Source::Derived(derived) => derived.bits_and_layer().0,
         }
     }
 
-    pub const fn layer(self) -> Layer {
+    pub fn layer(self, settings: &ParserSettings) -> Layer {
         match self.source() {
             Source::Valid(header) | Source::Bits { header, .. } => header.layer(),
+            Source::UserValid(header) | Source::UserBits { header, .. } => {
+                match settings.user_headers[usize::from(header)].after {
+                    After::EtherType(_) => Layer::Network,
+                    After::UdpPort(_) => Layer::Roce,
+                }
+            }
             Source::Derived(derived) => derived.bits_and_layer().1,
         }
     }

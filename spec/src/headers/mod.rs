@@ -2,11 +2,15 @@
 
 mod fields;
 mod opcodes;
+mod rewrite;
+mod user;
 
 use std::collections::BTreeSet;
 
 pub use fields::{Derived, Field, Source};
-pub use opcodes::extension_headers;
+pub use opcodes::{extension_headers, extension_places};
+pub use rewrite::{Anchor, DSCP_FIRST_BITS, PATCH_CYCLES, Rewrite, Site, Span};
+pub use user::{After, MAX_USER_HEADER_BYTES, MAX_USER_HEADERS, ParserSettings, UserHeader};
 
 pub const ETHERTYPE_IPV4: u16 = 0x0800;
 pub const ETHERTYPE_ARP: u16 = 0x0806;
@@ -94,16 +98,19 @@ pub enum Layer {
     Network,
     /// What follows IPv4 options and IPv6 extension headers.
     Transport,
-    /// The BTH and its extension headers.
+    /// The BTH and its extension headers, or a user header behind UDP.
     Roce,
 }
 
 /// Cycles from a frame's last beat to its `fields`: one for each step that finds a header, and one to take the fields.
-pub fn parser_latency(fields: &BTreeSet<Field>, ipv6_extension_depth: u32) -> u32 {
-    match fields.iter().map(|field| field.layer()).max().unwrap_or(Layer::Link) {
+pub fn parser_latency(fields: &BTreeSet<Field>, settings: &ParserSettings) -> u32 {
+    let latency = |&field: &Field| match field.layer(settings) {
+        // Summing the header is a step of its own.
+        _ if field == Field::Ipv4ChecksumOk => 4,
         Layer::Link => 2,
         Layer::Network => 3,
-        Layer::Transport => 3 + ipv6_extension_depth,
-        Layer::Roce => 4 + ipv6_extension_depth,
-    }
+        Layer::Transport => 3 + settings.ipv6_extension_depth,
+        Layer::Roce => 4 + settings.ipv6_extension_depth,
+    };
+    fields.iter().map(latency).max().unwrap_or(2)
 }

@@ -1,5 +1,7 @@
 //! The extension headers that follow the BTH, by opcode.
 
+use std::collections::BTreeMap;
+
 use super::Header::{self, Aeth, AtomicAckEth, AtomicEth, Cnp, Deth, Feth, Ieth, ImmDt, Rdeth, Reth, Xrceth};
 
 /// The headers after a BTH with this opcode, in wire order. A reserved opcode has none.
@@ -41,4 +43,17 @@ pub const fn extension_headers(opcode: u8) -> &'static [Header] {
         0xbc => &[Xrceth, Feth, Reth],
         _ => &[],
     }
+}
+
+/// For each extension header: the opcodes that have it, each with the bytes from the start of the BTH to it.
+pub fn extension_places() -> BTreeMap<Header, Vec<(u8, u32)>> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for opcode in 0..=u8::MAX {
+        let mut bytes = Header::Bth.bytes();
+        for &header in extension_headers(opcode) {
+            places.entry(header).or_default().push((opcode, bytes));
+            bytes += header.bytes();
+        }
+    }
+    places
 }

@@ -6,10 +6,11 @@ use rand::Rng;
 use roce_hdl::parser::{parser, port_name};
 use roce_sim::frame::Frame;
 use roce_sim::model::parser::parse;
-use roce_spec::headers::{Field, parser_latency};
+use roce_spec::headers::{Field, ParserSettings, parser_latency};
 use roce_tb::verilator::{Dut, Options, Pin, lint};
 
 use crate::frames::Maker;
+use crate::user_headers;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
@@ -23,6 +24,7 @@ pub struct Bench {
     pub maker: Maker,
     /// The chance of an idle cycle before a beat, in percent.
     pub gap_percent: u32,
+    settings: ParserSettings,
     dut: Dut,
     inputs: [Pin; 5],
     outputs: Vec<(Field, Pin)>,
@@ -35,7 +37,8 @@ pub struct Bench {
 impl Bench {
     pub fn new(shape: Shape, fields: &[Field]) -> Self {
         let fields: BTreeSet<_> = fields.iter().copied().collect();
-        let module = parser(shape.beat_bytes as u32, shape.mtu_bytes as u32, shape.depth, &fields);
+        let settings = user_headers::settings(shape.depth);
+        let module = parser(shape.beat_bytes as u32, shape.mtu_bytes as u32, &settings, &fields);
         let rtl = roce_verilog::emit(&module).unwrap();
         lint(&rtl).unwrap();
         let dut = Dut::build(&rtl, Options::default()).unwrap();
@@ -46,8 +49,9 @@ impl Bench {
             inputs: ["rst", "valid", "data", "last", "length"].map(|name| dut.pin(name).unwrap()),
             outputs: fields.iter().map(|&field| (field, dut.pin(&port_name(field)).unwrap())).collect(),
             dut,
-            due: vec![None; parser_latency(&fields, shape.depth) as usize - 1].into(),
+            due: vec![None; parser_latency(&fields, &settings) as usize - 1].into(),
             always_zero: fields,
+            settings,
         };
         bench.reset();
         bench
@@ -111,7 +115,7 @@ impl Bench {
     }
 
     fn check(&mut self, frame: &Frame) {
-        let headers = parse(frame, self.shape.depth);
+        let headers = parse(frame, &self.settings);
         for &(field, pin) in &self.outputs {
             let mut bytes = [0; 16];
             self.dut.get_bytes(pin, &mut bytes);

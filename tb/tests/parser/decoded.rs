@@ -67,7 +67,7 @@ const LAYOUTS: &[Layout] = &[
 const OTHER_COLUMNS: &str = "frame.protocols frame.len eth.type eth.len vlan.etype vlan.len vlan.priority vlan.dei \
     vlan.id ieee8021ah.etype ieee8021ad.priority ieee8021ad.dei ieee8021ad.id ieee8021ad.svid ieee8021ad.cvid \
     ipv6.hopopts.nxt ipv6.routing.nxt ipv6.dstopts.nxt ipv6.fraghdr.nxt ipv6.fraghdr.offset ipv6.fraghdr.more \
-    infiniband.reserved macc.pause_time macc.cbfc.enbv ip.cur_rt";
+    infiniband.reserved macc.pause_time macc.cbfc.enbv ip.cur_rt ip.checksum.status";
 
 /// The fields to ask tshark for.
 pub fn columns() -> Vec<String> {
@@ -200,6 +200,8 @@ impl<'a> Decoded<'a> {
         if let Some(next_hop) = self.take("ip.cur_rt") {
             self.set(Ipv4Dst, number(next_hop));
         }
+        let status = self.next(&["ip.checksum.status"]);
+        self.set(Ipv4ChecksumOk, status == 1);
         let later = self.values[&Ipv4FragmentOffset] != 0;
         self.set(IpLaterFragment, later);
         self.set(IpFragment, later || self.values[&Ipv4MoreFragments] == 1);

@@ -9,6 +9,9 @@ use rand_pcg::Pcg64Mcg;
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
 pub const FRAGMENT: u8 = 44;
+/// Numbers that announce no built-in header.
+pub const USER_ETHERTYPES: [u16; 2] = [0x88b5, 0x88b6];
+pub const USER_PORTS: [u16; 2] = [4792, 4793];
 const TAGS: [u16; 2] = [0x8100, 0x88a8];
 const EXTENSIONS: [u8; 4] = [0, 43, FRAGMENT, 60];
 /// Room for the longest run of RoCE extension headers, a little payload and the ICRC.
@@ -21,8 +24,15 @@ pub struct Maker {
     pub random: Pcg64Mcg,
 }
 
-fn put(bytes: &mut [u8], offset: usize, value: usize) {
+pub fn put(bytes: &mut [u8], offset: usize, value: usize) {
     bytes[offset..offset + 2].copy_from_slice(&u16::try_from(value).unwrap().to_be_bytes());
+}
+
+pub fn ones_complement_sum(bytes: &[u8]) -> u16 {
+    bytes.chunks(2).fold(0, |sum: u16, pair| {
+        let (sum, carry) = sum.overflowing_add(u16::from_be_bytes([pair[0], pair.get(1).copied().unwrap_or(0)]));
+        sum + u16::from(carry)
+    })
 }
 
 impl Maker {
@@ -69,6 +79,9 @@ impl Maker {
         bytes[9] = protocol;
         put(&mut bytes, 2, length);
         put(&mut bytes, 6, flags_and_offset.into());
+        put(&mut bytes, 10, 0);
+        let checksum = !ones_complement_sum(&bytes[..20 + 4 * usize::from(option_words)]);
+        put(&mut bytes, 10, checksum.into());
         (0x0800, bytes)
     }
 
@@ -153,7 +166,11 @@ impl Maker {
         let opcode = self.pick(&[0x00, 0x20, 0x40, 0x60, 0x80, 0xa0]) + self.random.random_range(0..0x1e);
         let mut inner = match self.random.random_range(0..6) {
             0 => self.tcp(),
-            1 => self.udp(4790, vec![0; 24]),
+            1 => {
+                let (port, bytes) = (self.pick(&USER_PORTS), self.pick(&[4, 5, 24, 63, 64, 65]));
+                let payload = self.noise(bytes);
+                self.udp(port, payload)
+            }
             2 => (self.pick(&[59, 253]), self.noise(32)),
             _ => self.roce_v2(opcode),
         };
@@ -161,7 +178,10 @@ impl Maker {
         let packet = match self.random.random_range(0..12) {
             0 => self.arp(),
             1 => self.control(if opcode.is_multiple_of(2) { 0x0101 } else { 0x0001 }),
-            2 => (0x88b5, self.noise(50)),
+            2 => {
+                let bytes = self.pick(&[50, 63, 64, 65]);
+                (self.pick(&USER_ETHERTYPES), self.noise(bytes))
+            }
             3 => self.roce_v1(opcode),
             4..=7 => {
                 let (option_words, flags) = (self.random.random_range(0..=10), self.pick(&[0, 0x4000, one_bit]));

@@ -8,7 +8,7 @@ use roce_spec::headers::{Field, Layer, MAX_IPV6_EXTENSION_DEPTH};
 use roce_tb::verilator::lint;
 
 use crate::bench::{Bench, Shape};
-use crate::captures;
+use crate::{captures, to_depth, user_headers};
 
 fn captured_and_every_opcode(bench: &mut Bench) {
     for (_, frame) in captures::FRAMES.iter() {
@@ -102,27 +102,32 @@ fn exercise(shape: Shape, fields: &[Field]) {
 }
 
 fn up_to(layer: Layer) -> Vec<Field> {
-    Field::ALL.into_iter().filter(|field| field.layer() <= layer).collect()
+    let settings = user_headers::settings(0);
+    let mut fields = user_headers::with_built_in_fields();
+    fields.retain(|field| field.layer(&settings) <= layer);
+    // The checksum takes a cycle more than the rest of its layer.
+    fields.retain(|&field| field != Field::Ipv4ChecksumOk || layer > Layer::Network);
+    fields
 }
 
 #[test]
 fn every_field_at_2_bytes_a_beat() {
-    exercise(Shape { beat_bytes: 2, mtu_bytes: 254, depth: 1 }, &Field::ALL);
+    exercise(Shape { beat_bytes: 2, mtu_bytes: 254, depth: 1 }, &up_to(Layer::Roce));
 }
 
 #[test]
 fn every_field_at_4_bytes_a_beat() {
-    exercise(Shape { beat_bytes: 4, mtu_bytes: 1522, depth: 3 }, &Field::ALL);
+    exercise(Shape { beat_bytes: 4, mtu_bytes: 1522, depth: 3 }, &up_to(Layer::Roce));
 }
 
 #[test]
 fn every_field_at_16_bytes_a_beat() {
-    exercise(Shape { beat_bytes: 16, mtu_bytes: 2047, depth: 2 }, &Field::ALL);
+    exercise(Shape { beat_bytes: 16, mtu_bytes: 2047, depth: 2 }, &up_to(Layer::Roce));
 }
 
 #[test]
 fn every_field_at_64_bytes_a_beat() {
-    exercise(Shape { beat_bytes: 64, mtu_bytes: 9216, depth: MAX_IPV6_EXTENSION_DEPTH }, &Field::ALL);
+    exercise(Shape { beat_bytes: 64, mtu_bytes: 9216, depth: MAX_IPV6_EXTENSION_DEPTH }, &up_to(Layer::Roce));
 }
 
 #[test]
@@ -134,14 +139,22 @@ fn shallower_fields_come_sooner() {
 
 #[test]
 fn depth_0_steps_over_no_extension_header() {
-    let fields = [Field::Ipv6TooDeep, Field::IpProtocol, Field::IpFragment, Field::RoceValid, Field::BthPsn];
+    let fields = [
+        Field::Ipv6TooDeep,
+        Field::IpProtocol,
+        Field::IpFragment,
+        Field::RoceValid,
+        Field::BthPsn,
+        Field::Ipv4ChecksumOk,
+        Field::UserValid(3),
+    ];
     exercise(Shape { beat_bytes: 32, mtu_bytes: 4200, depth: 0 }, &fields);
 }
 
 #[test]
 fn a_field_alone_gets_one_output_and_no_logic_for_others() {
     for field in Field::ALL {
-        let rtl = roce_verilog::emit(&parser(8, 1522, 1, &[field].into())).unwrap();
+        let rtl = roce_verilog::emit(&parser(8, 1522, &to_depth(1), &[field].into())).unwrap();
         let outputs: Vec<_> =
             rtl.ports.iter().filter(|port| port.direction == roce_verilog::Direction::Output).collect();
         assert_eq!(outputs.iter().map(|port| port.width).collect::<Vec<_>>(), [field.bits()], "{field:?}");
@@ -152,6 +165,6 @@ fn a_field_alone_gets_one_output_and_no_logic_for_others() {
 #[test]
 fn the_smallest_parsers_pass_lint() {
     for fields in [vec![], vec![Field::EthValid], Field::ALL.to_vec()] {
-        lint(&roce_verilog::emit(&parser(64, 60, 0, &fields.into_iter().collect())).unwrap()).unwrap();
+        lint(&roce_verilog::emit(&parser(64, 60, &to_depth(0), &fields.into_iter().collect())).unwrap()).unwrap();
     }
 }

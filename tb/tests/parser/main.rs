@@ -6,9 +6,15 @@ mod decoded;
 mod frames;
 mod hardware;
 mod outside;
+mod user_headers;
 mod vectors;
 
-use roce_spec::headers::Field;
+use roce_spec::headers::{Field, ParserSettings};
+
+/// A parser without user headers.
+fn to_depth(ipv6_extension_depth: u32) -> ParserSettings {
+    ParserSettings { ipv6_extension_depth, user_headers: Vec::new() }
+}
 
 #[test]
 fn the_manual_lists_every_field_with_its_width() {

@@ -12,16 +12,18 @@ use roce_tb::tools::Tool;
 use crate::captures;
 use crate::decoded::{Decoded, columns};
 use crate::frames::Maker;
+use crate::to_depth;
 
 const DEPTH: u32 = 3;
 
-/// Makes tshark judge each frame by itself.
-const PREFERENCES: [&str; 3] = ["ip.defragment:FALSE", "ipv6.defragment:FALSE", "tcp.desegment_tcp_streams:FALSE"];
+/// Makes tshark judge each frame by itself, and check IPv4 checksums.
+const PREFERENCES: [&str; 4] =
+    ["ip.check_checksum:TRUE", "ip.defragment:FALSE", "ipv6.defragment:FALSE", "tcp.desegment_tcp_streams:FALSE"];
 
 /// tshark takes the BTH of a reliable datagram to be 8 bytes longer than it is. So what follows is moved along for it.
 fn as_tshark_expects(frame: &Frame) -> Frame {
     let mut bytes = frame.to_vec();
-    if let Some(bth) = parse(frame, DEPTH).offset(Header::Bth).filter(|&bth| bytes[bth] >> 5 == 2) {
+    if let Some(bth) = parse(frame, &to_depth(DEPTH)).offset(Header::Bth).filter(|&bth| bytes[bth] >> 5 == 2) {
         bytes.splice(bth + 12..bth + 12, [0; 8]);
         bytes.truncate(frame.length() as usize);
     }
@@ -51,7 +53,7 @@ fn compare(frames: &[(String, Frame)]) -> BTreeSet<Field> {
     assert_eq!(printed.lines().count(), frames.len());
     let (mut seen, mut differences) = (BTreeSet::new(), Vec::new());
     for ((name, frame), line) in frames.iter().zip(printed.lines()) {
-        let headers = parse(frame, DEPTH);
+        let headers = parse(frame, &to_depth(DEPTH));
         let values = Decoded::values(&columns, line, DEPTH);
         seen.extend(values.iter().filter(|&(_, &value)| value != 0).map(|(&field, _)| field));
         differences.extend(values.into_iter().find_map(|(field, theirs)| {

@@ -6,11 +6,12 @@ use roce_spec::headers::Field::{self, *};
 use roce_spec::headers::{Header, extension_headers};
 
 use crate::frames::{FRAGMENT, Maker, UDP};
+use crate::to_depth;
 
 #[track_caller]
 fn expect(bytes: &[u8], depth: u32, values: &[(Field, u128)]) {
     let frame = Frame::new(bytes.to_vec());
-    let headers = parse(&frame, depth);
+    let headers = parse(&frame, &to_depth(depth));
     let found: Vec<_> = values.iter().map(|&(field, _)| (field, headers.field(&frame, field))).collect();
     assert_eq!(found, values);
 }
@@ -127,6 +128,6 @@ fn bytes_that_are_not_stored_parse_as_zeros() {
     let mut bytes = roce(0x0b, &[1, 2, 3, 8, 9]);
     bytes[59..].fill(0);
     let (stored, sparse) = (Frame::new(bytes.clone()), Frame::sparse(bytes[..59].to_vec(), 74));
-    let values = |frame| Field::ALL.map(|field| parse(frame, 0).field(frame, field));
+    let values = |frame| Field::ALL.map(|field| parse(frame, &to_depth(0)).field(frame, field));
     assert_eq!(values(&sparse), values(&stored));
 }
