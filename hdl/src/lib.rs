@@ -13,6 +13,7 @@ pub mod parser;
 mod pipeline;
 mod port;
 mod record;
+pub mod rewrite;
 mod signals;
 mod top;
 mod unit;

@@ -22,6 +22,7 @@ use roce_verilog::Module;
 
 use outputs::Outputs;
 use stage::Stage;
+pub(crate) use stage::{HEADER_PHASE_BYTES, bits_for};
 
 const DOC: &str = "Finds the headers of each frame and delivers their fields, a fixed time after its last beat.";
 

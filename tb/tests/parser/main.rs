@@ -1,4 +1,4 @@
-//! The parser: the hardware against the model, and the model against tshark and known bytes.
+//! The parser and header rewriting: the hardware against the model, and the model against tshark and known bytes.
 
 mod bench;
 mod captures;
@@ -6,6 +6,8 @@ mod decoded;
 mod frames;
 mod hardware;
 mod outside;
+mod rewriting;
+mod rewritten;
 mod user_headers;
 mod vectors;
 

@@ -1,0 +1,140 @@
+//! Makes a frame's edit from its fields as parsed and their new values, in `PATCH_CYCLES` cycles.
+//!
+//! The first cycle adds up each checksum's change, and the second folds the carries back in. The fields of a header
+//! that is not valid must be 0 in the old values, as the parser leaves them. Their new values do not matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use roce_spec::headers::{Anchor, FIRST_TAG_OFFSET, Field, Header, Rewrite, Site, Span};
+use roce_verilog::{Module, Sig};
+
+use super::layout::{Layout, NETWORK_PLACE_BITS, Run, anchor_name, extent, site_name};
+use crate::parser::{bits_for, port_name};
+
+const DOC: &str = "Turns a frame's new header fields into an edit, and patches the checksums that cover them.";
+
+/// The inputs are `old_` and `new_` with a field's port name, for a new frame in every cycle. The output is `edit`.
+pub fn patch(rewrite: &Rewrite, mtu_bytes: u32) -> Module {
+    let m = Module::new("header_patch", DOC);
+    let layout = Layout::new(rewrite, mtu_bytes);
+    let patcher = Patcher::new(&m, rewrite);
+    let checksums = patcher.checksums();
+    m.comment("The parts of the edit.");
+    let mut parts = Vec::new();
+    for &(anchor, bits) in &layout.places {
+        parts.push(m.flop(&format!("{}_place", anchor_name(anchor)), patcher.place(anchor, bits)));
+    }
+    parts.extend(layout.sites.iter().map(|site| m.flop(&site_name(site), patcher.holds(site))));
+    parts.extend(layout.runs.iter().map(|run| patcher.new_bits(run, &checksums)));
+    m.output("edit", m.flop("edit", m.concat(parts)));
+    m
+}
+
+struct Patcher<'m> {
+    m: &'m Module,
+    rewrite: &'m Rewrite,
+    old: BTreeMap<Field, Sig<'m>>,
+    new: BTreeMap<Field, Sig<'m>>,
+}
+
+impl<'m> Patcher<'m> {
+    fn new(m: &'m Module, rewrite: &'m Rewrite) -> Self {
+        let inputs = |age: &str, fields: &BTreeSet<Field>| {
+            let input = |&field: &Field| (field, m.input(&format!("{age}_{}", port_name(field)), field.bits()));
+            fields.iter().map(input).collect()
+        };
+        Self { m, rewrite, old: inputs("old", &rewrite.old_fields()), new: inputs("new", rewrite.written()) }
+    }
+
+    /// Whether the frame has the header, and has it at this site.
+    fn holds(&self, site: &Site) -> Sig<'m> {
+        let is = |&opcode: &u8| self.old[&Field::BthOpcode].eq(u64::from(opcode));
+        let valid = self.old[&site.valid];
+        site.opcodes.as_ref().map_or(valid, |opcodes| valid & self.m.or_all(opcodes.iter().map(is)))
+    }
+
+    fn place(&self, anchor: Anchor, bits: u32) -> Sig<'m> {
+        let after_tags = |bytes: u32, bits| self.old[&Field::VlanCount].resize(bits) + u64::from(bytes / 4);
+        if anchor == Anchor::Network {
+            return after_tags(FIRST_TAG_OFFSET, NETWORK_PLACE_BITS);
+        }
+        let after_ip = self.old[&Field::PayloadWord].resize(bits);
+        if !self.rewrite.reaches_roce() {
+            return after_ip;
+        }
+        let in_grh = after_tags(FIRST_TAG_OFFSET + Header::Grh.bytes() - Header::Udp.bytes(), bits);
+        self.old[&Field::GrhValid].mux(in_grh, after_ip)
+    }
+
+    /// The bits of a run, in the second cycle.
+    fn new_bits(&self, run: &Run, checksums: &BTreeMap<Field, Sig<'m>>) -> Sig<'m> {
+        let (mut written, mut late) = (Vec::new(), Vec::new());
+        for &span in &run.spans {
+            let cut = |value: Sig<'m>| value.slice(extent(span).end - run.bits.end, run.width());
+            match checksums.get(&span.field) {
+                Some(&checksum) => late.push(cut(checksum)),
+                None if run.spans.len() == 1 => written.push(cut(self.new[&span.field])),
+                None => written.push(cut(self.new[&span.field]).gate(self.holds(&span.site))),
+            }
+        }
+        if !written.is_empty() {
+            late.push(self.m.flop(&run.name(), self.m.or_all(written)));
+        }
+        self.m.or_all(late)
+    }
+
+    /// Each patched checksum in the second cycle, or 0 if the frame has none. UDP and TCP share their adders.
+    fn checksums(&self) -> BTreeMap<Field, Sig<'m>> {
+        let (m, mut patched) = (self.m, BTreeMap::new());
+        let (ipv4, transport): (Vec<_>, Vec<_>) =
+            self.rewrite.checksums().iter().partition(|span| span.field == Field::Ipv4Checksum);
+        for (name, checksums) in [("ipv4", ipv4), ("transport", transport)] {
+            if checksums.is_empty() {
+                continue;
+            }
+            m.comment(&format!("The {name} checksum, by equation 3 of RFC 1624."));
+            let old = m.wire(&format!("{name}_before"), m.or_all(checksums.iter().map(|span| self.old[&span.field])));
+            let sum = m.flop(&format!("{name}_sum"), self.sum(old, &checksums));
+            // A result of 0 becomes all ones in UDP, and where that is what an unchanged header had.
+            let has_udp = checksums.iter().any(|span| span.field == Field::UdpChecksum);
+            let is_udp = if has_udp { self.old[&Field::UdpChecksum].any() } else { m.zero(1) };
+            let avoids_zero = m.flop(&format!("{name}_avoids_zero"), is_udp | old.all());
+            let new = m.wire(&format!("{name}_after"), complement_of(sum, avoids_zero));
+            for span in checksums {
+                let present = if span.field == Field::UdpChecksum { is_udp } else { self.holds(&span.site) };
+                patched.insert(span.field, new.gate(m.flop(&format!("has_{}", port_name(span.field)), present)));
+            }
+        }
+        patched
+    }
+
+    /// The complement of the `old` checksum, plus each new word that it covers, plus the complement of each old one.
+    fn sum(&self, old: Sig<'m>, checksums: &[&Span]) -> Sig<'m> {
+        let (mut terms, mut counted) = (vec![!old], BTreeSet::new());
+        for span in self.rewrite.spans() {
+            // A header's sites are whole words apart, so any one of them stands for all.
+            if checksums.iter().any(|checksum| span.is_covered_by(checksum.field)) && counted.insert(span.field) {
+                terms.extend(words(span, self.old[&span.field]).map(|word| !word));
+                terms.extend(words(span, self.new[&span.field].gate(self.old[&span.site.valid])));
+            }
+        }
+        let width = 16 + bits_for(terms.len() as u32 - 1);
+        terms.into_iter().fold(self.m.zero(width), |sum, term| sum + term.resize(width))
+    }
+}
+
+/// The 16-bit words of the frame that a span touches, with `value` in it and 0 around it.
+fn words<'m>(span: &Span, value: Sig<'m>) -> impl Iterator<Item = Sig<'m>> {
+    let end = extent(span).end;
+    let below = end.next_multiple_of(16) - end;
+    let placed = value.resize((value.width() + below).next_multiple_of(16)) << below;
+    (0..placed.width() / 16).map(move |word| placed.slice(16 * word, 16))
+}
+
+/// The checksum for a sum that still has its carries.
+fn complement_of<'m>(sum: Sig<'m>, avoids_zero: Sig<'m>) -> Sig<'m> {
+    let (low, carries) = (sum.slice(0, 16), sum.slice(16, sum.width() - 16).resize(16));
+    let once = low.resize(17) + carries.resize(17);
+    let folded = once.slice(0, 16) + once.bit(16).resize(16);
+    !folded | (avoids_zero & low.eq(!carries)).repeat(16)
+}

@@ -1,0 +1,130 @@
+//! The model's rewriting changes just what it is asked to, and leaves checksums that a full recomputation accepts.
+
+use std::ops::Range;
+
+use rand::Rng;
+use roce_sim::frame::Frame;
+use roce_sim::model::parser::{Headers, parse};
+use roce_sim::model::rewriter::rewrite;
+use roce_spec::headers::Field::{self, *};
+use roce_spec::headers::Header;
+
+use crate::frames::{Maker, TCP, UDP, ones_complement_sum, put};
+use crate::user_headers;
+
+const DEPTH: u32 = 3;
+const CHECKSUMS: [Field; 3] = [Ipv4Checksum, UdpChecksum, TcpChecksum];
+
+pub fn writable() -> Vec<Field> {
+    user_headers::with_built_in_fields().into_iter().filter(|field| field.is_writable()).collect()
+}
+
+fn parsed(bytes: &[u8]) -> (Frame, Headers) {
+    let frame = Frame::new(bytes.to_vec());
+    let headers = parse(&frame, &user_headers::settings(DEPTH));
+    (frame, headers)
+}
+
+fn rewritten(bytes: &[u8], values: &[(Field, u128)]) -> Vec<u8> {
+    let (mut frame, headers) = parsed(bytes);
+    rewrite(&mut frame, &headers, values.iter().copied());
+    frame.to_vec()
+}
+
+/// Where the UDP or TCP checksum is, and the sum of all that it covers. The segment runs to the end of the frame.
+fn transport_sum(bytes: &[u8]) -> Option<(usize, u16)> {
+    let (_, headers) = parsed(bytes);
+    let udp = headers.offset(Header::Udp).map(|start| (start, UDP, 6));
+    let (start, protocol, checksum) = udp.or(headers.offset(Header::Tcp).map(|start| (start, TCP, 16)))?;
+    let addresses: Range<usize> = if headers.offset(Header::Ipv4).is_some() { 12..20 } else { 8..40 };
+    let length = u16::try_from(bytes.len() - start).unwrap().to_be_bytes();
+    let covered = [&bytes[headers.ip_offset()..][addresses], &[0, protocol], &length, &bytes[start..]].concat();
+    Some((start + checksum, ones_complement_sum(&covered)))
+}
+
+fn with_transport_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    if let Some((checksum, _)) = transport_sum(&bytes) {
+        put(&mut bytes, checksum, 0);
+        let sum = transport_sum(&bytes).unwrap().1;
+        put(&mut bytes, checksum, if sum == 0xffff { 0xffff } else { (!sum).into() });
+    }
+    bytes
+}
+
+/// A value for a field that holds `old`: often the same, or an extreme.
+pub fn new_value(maker: &mut Maker, field: Field, old: u128) -> u128 {
+    let random = maker.random.random();
+    maker.pick(&[old, old, 0, u128::MAX, random, random]) & u128::MAX >> (128 - field.bits())
+}
+
+#[test]
+fn random_edits_change_only_their_fields_and_keep_checksums_valid() {
+    let (mut maker, all, writable) = (Maker::new(7), user_headers::with_built_in_fields(), writable());
+    let mut patched = [0; 3];
+    for _ in 0..6000 {
+        let before = with_transport_checksum(maker.any(DEPTH));
+        let (old, old_headers) = parsed(&before);
+        let mut values = Vec::new();
+        for _ in 0..maker.pick(&[3, 10, 100]) {
+            let field = maker.pick(&writable);
+            values.retain(|&(other, _)| other != field);
+            // Another port would change how the result parses.
+            let choice = new_value(&mut maker, field, old_headers.field(&old, field));
+            values.extend((field != UdpDstPort).then_some((field, choice)));
+        }
+        let after = rewritten(&before, &values);
+        let (new, new_headers) = parsed(&after);
+        let (ones, ones_headers) =
+            parsed(&rewritten(&before, &Vec::from_iter(values.iter().map(|v| (v.0, u128::MAX)))));
+        for &field in all.iter().filter(|field| !CHECKSUMS.contains(field)) {
+            let written = values.iter().find(|&&(other, _)| other == field && ones_headers.field(&ones, field) != 0);
+            let expected = written.map_or(old_headers.field(&old, field), |&(_, value)| value);
+            assert_eq!(new_headers.field(&new, field), expected, "{field:?} of {before:02x?}");
+        }
+        if let Some(start) = new_headers.offset(Header::Ipv4) {
+            assert_eq!(ones_complement_sum(&after[start..][..4 * usize::from(after[start] & 0xf)]), 0xffff);
+        }
+        assert!(transport_sum(&after).is_none_or(|(_, sum)| sum == 0xffff), "{values:x?} in {before:02x?}");
+        for (count, field) in patched.iter_mut().zip(CHECKSUMS) {
+            *count += u32::from(new_headers.field(&new, field) != old_headers.field(&old, field));
+        }
+    }
+    assert!(patched.iter().all(|&count| count > 200), "{patched:?}");
+}
+
+/// A UDP frame over IPv4 from port 0x1000 with this checksum, which starts at byte 40.
+fn udp_with(checksum: usize) -> Vec<u8> {
+    let mut maker = Maker::new(0);
+    let udp = maker.udp(0x2000, vec![0; 8]);
+    let packet = maker.ipv4(0, 0, udp);
+    let mut bytes = maker.ethernet(0, packet);
+    put(&mut bytes, 34, 0x1000);
+    put(&mut bytes, 40, checksum);
+    bytes
+}
+
+#[test]
+fn a_udp_checksum_is_zero_only_when_it_was() {
+    for (before, after) in [(0, [0, 0]), (5, [0xff, 0xff]), (6, [0, 1]), (0xffff, [0xff, 0xfa])] {
+        assert_eq!(rewritten(&udp_with(before), &[(UdpSrcPort, 0x1005)])[40..42], after);
+    }
+}
+
+#[test]
+fn a_checksum_is_left_alone_when_the_sum_does_not_change() {
+    let mut bytes = udp_with(0x1234);
+    put(&mut bytes, 24, 0xffff);
+    put(&mut bytes, 18, 0);
+    let after = rewritten(&bytes, &[(UdpSrcPort, 0x2000), (UdpDstPort, 0x1000), (Ipv4Id, 0xffff)]);
+    bytes[34..38].rotate_left(2);
+    put(&mut bytes, 18, 0xffff);
+    assert_eq!(after, bytes);
+}
+
+#[test]
+fn a_sparse_frame_grows_only_to_the_last_changed_byte() {
+    let mut frame = Frame::sparse(vec![2], 1000);
+    let headers = parse(&frame, &user_headers::settings(0));
+    rewrite(&mut frame, &headers, [(EthDst, 0x0200_0000_0009), (EthSrc, 0), (Ipv4Ttl, 9)]);
+    assert_eq!((frame.head(), frame.length()), (&[2, 0, 0, 0, 0, 9][..], 1000));
+}
