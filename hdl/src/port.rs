@@ -5,7 +5,8 @@ use crate::control::counters::Visit;
 use crate::control::register_file::port_registers;
 use crate::control::setting_store::Stored;
 use crate::egress::{
-    deparser::deparser, queues::queues, scheduler::scheduler, shaper::shaper, transmitter::transmitter,
+    deparser::deparser, queues::queues, retagger::retagger, scheduler::scheduler, shaper::shaper,
+    transmitter::transmitter,
 };
 use crate::flow_control::pause_generator::pause_generator;
 use crate::flow_control::pause_receiver::{self, pause_receiver};
@@ -15,7 +16,7 @@ use crate::ingress::{loss_events::loss_events, rx_framer::rx_framer};
 use crate::parser::{parser, port_name};
 use crate::record::Record;
 use crate::signals::{
-    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, RxBeat, TxBeat, cell_bits,
+    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Retag, RxBeat, TxBeat, cell_bits,
 };
 use crate::unit::{Assembly, Built, Site, Unit, status_port};
 use roce_spec::geometry::Geometry;
@@ -123,6 +124,9 @@ impl<'m> Builder<'m, '_> {
             .set("table_access", m.input("table_access", 1))
             .set("own_request", self.own_request);
         FrameInfo::of(fifo, g).output();
+        if site.design.schedule().rewrite.is_some() {
+            fifo.set("edit", m.input("edit", fifo.get("edit").width()));
+        }
         for name in ["launch", "fields", "copy_data"] {
             m.output(name, fifo.get(name));
         }
@@ -158,13 +162,19 @@ impl<'m> Builder<'m, '_> {
             Congestion::of(queues, g).output();
         }
 
-        let fetching = [scheduler, shaper, deparser, transmitter];
-        let fetch = m.take::<Fetch>().feed(fetching);
+        let retagger = site.design.program().changes_tags().then(|| self.parts.add(retagger(site)));
+        let fetching = [scheduler, shaper, deparser, transmitter].into_iter().chain(retagger);
+        let fetch = m.take::<Fetch>().feed(fetching.clone());
         let own_fetch = m.wire("own_fetch", fetch.valid & fetch.port.eq(self.number));
         for instance in fetching {
             instance.set("own_fetch", own_fetch);
         }
-        TxBeat::of(deparser.set("data", m.input("fetched_data", 8 * g.beat_bytes)), g).feed([transmitter]);
+        let mut beat = TxBeat::of(deparser.set("data", m.input("fetched_data", 8 * g.beat_bytes)), g);
+        if let Some(retagger) = retagger {
+            m.take::<Retag>().feed([retagger]);
+            beat = TxBeat::of(retagger.set("data", beat.data), g);
+        }
+        beat.feed([transmitter]);
         transmitter.set("tready", m.input("tx_tready", 1));
         for name in TX_OUTPUTS {
             m.output(&format!("tx_{name}"), transmitter.get(name));

@@ -4,6 +4,7 @@ use crate::record::record;
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::program::PRIORITY_BITS;
 use roce_spec::registers::ADDRESS_BITS;
+use roce_spec::wire::TAG_BYTES;
 use roce_verilog::Sig;
 
 record! {
@@ -64,8 +65,37 @@ record! {
         port: g.port_bits(),
         ports: g.ports as u32,
         priority: PRIORITY_BITS,
-        dropped: 1,
+        /// A `DropReason`, or 0. Mirror copies go out all the same.
+        dropped: 3,
         learn_failed: 1,
+    }
+}
+
+record! {
+    /// An event, along with its frame's verdict.
+    Raised "raised" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        number: 8,
+        value: 32,
+    }
+}
+
+record! {
+    /// What happens to the tags of a frame's copies, along with its grant.
+    Tagging "tagging" (g) {
+        pop: 1,
+        push_ports: g.ports as u32,
+        tci: 16,
+    }
+}
+
+record! {
+    /// What happens to one copy's tags, along with its fetch.
+    Retag "retag" (_) {
+        pop: 1,
+        push: 1,
+        tci: 16,
     }
 }
 
@@ -83,14 +113,17 @@ record! {
 }
 
 record! {
-    /// Why the request's frame, or a copy of it, went no further. Counted at its ingress port.
+    /// What is counted of the request's frame at its ingress port: mostly why it, or a copy of it, went no further.
     Loss "loss" (_) {
         reserved: 1,
-        table: 1,
+        /// A `DropReason`, or 0.
+        dropped: 3,
         no_port: 1,
         headroom: 1,
         roce: 1,
         learn_failed: 1,
+        event: 1,
+        event_lost: 1,
     }
 }
 
@@ -132,6 +165,8 @@ record! {
         valid: 1,
         port: g.port_bits(),
         length: g.length_bits(),
+        /// With the tags that it leaves with.
+        sent_length: sent_length_bits(g),
         /// Clear if the copy is thrown away.
         send: 1,
         mark: 1,
@@ -148,6 +183,7 @@ record! {
         port: g.port_bits(),
         priority: PRIORITY_BITS,
         length: g.length_bits(),
+        sent_length: sent_length_bits(g),
         cells: g.cell_count_bits(),
         /// This was the frame's last copy, so its cells are free.
         last_copy: 1,
@@ -169,6 +205,10 @@ record! {
         /// On the last beat, the number of its last byte.
         tail: g.beat_bytes.ilog2(),
     }
+}
+
+pub(crate) fn sent_length_bits(geometry: &Geometry) -> u32 {
+    bits_for(geometry.mtu_bytes + TAG_BYTES)
 }
 
 /// The width of a cell's number.
@@ -211,4 +251,20 @@ pub(crate) fn lowest_set(mask: Sig<'_>) -> Sig<'_> {
 /// The value that a one-hot mask chooses, or 0.
 pub(crate) fn chosen<'m>(mask: Sig<'m>, values: impl IntoIterator<Item = Sig<'m>>) -> Sig<'m> {
     mask.module().or_all(bits(mask).zip(values).map(|(bit, value)| value.gate(bit)))
+}
+
+/// The number of the lowest set bit of a mask of 2, 4, 8 or more bits.
+pub(crate) fn first_set(mask: Sig<'_>) -> Sig<'_> {
+    let half = mask.width() / 2;
+    let (low, high) = (mask.slice(0, half), mask.slice(half, half));
+    if half == 1 { !low } else { mask.module().concat([low.any().mux(first_set(low), first_set(high)), low.is_zero()]) }
+}
+
+/// How many bits of a mask are set, in `width` bits.
+pub(crate) fn count_ones(mask: Sig<'_>, width: u32) -> Sig<'_> {
+    let half = mask.width() / 2;
+    if half == 0 {
+        return mask.resize(width);
+    }
+    count_ones(mask.slice(0, half), width) + count_ones(mask.slice(half, mask.width() - half), width)
 }

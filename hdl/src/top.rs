@@ -9,11 +9,13 @@ use crate::control::setting_store::{Stored, setting_store};
 use crate::control::ticker::{self, Ticker};
 use crate::egress::marking_lines::{MarkingLine, marking_lines};
 use crate::pipeline::admission::admission;
+use crate::pipeline::event_queue::event_queue;
 use crate::pipeline::match_action::{match_action, staging_registers};
 use crate::port::{TX_OUTPUTS, port, rx_inputs};
 use crate::record::Record;
 use crate::signals::{
-    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Startup, Verdict,
+    Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Raised, Release, Request, Retag, Startup, Tagging,
+    Verdict,
 };
 use crate::unit::{Assembly, Built, Site, setting_port};
 use roce_spec::design::Design;
@@ -28,6 +30,7 @@ struct Top<'m> {
     ticker: Instance<'m>,
     ports: Vec<Instance<'m>>,
     match_action: Instance<'m>,
+    event_queue: Option<Instance<'m>>,
     admission: Instance<'m>,
     buffer: Instance<'m>,
     register_bus: Instance<'m>,
@@ -55,6 +58,7 @@ pub(crate) fn top(design: &Design) -> Module {
         ticker: m.block("ticker", "ticker", ticker::DOC, Ticker::default()),
         ports: place_ports(design, &mut parts),
         match_action: parts.add(match_action(site)),
+        event_queue: design.program().raises_events().then(|| parts.add(event_queue(site))),
         admission: parts.add(admission(site)),
         buffer: parts.add(buffer(site)),
         register_bus: parts.add(register_bus(site)),
@@ -65,6 +69,7 @@ pub(crate) fn top(design: &Design) -> Module {
     top.pins();
     top.timing();
     top.tables();
+    top.events();
     top.admission();
     top.buffer();
     top.control();
@@ -129,10 +134,29 @@ impl<'m> Top<'m> {
         self.merge::<FrameInfo>().feed([tables]);
         tables.set("epoch_step", self.ticker.get("epoch_step")).set("table_access", self.registers.get("table_access"));
         self.broadcast("table_access", self.registers.get("table_access"));
+        tables.set("now", self.sequencer.get("now")).set("link_up", self.gather("is_up"));
+        tables.set("settings_written", self.registers.get("settings_written"));
+        if self.site.design.schedule().rewrite.is_some() {
+            self.broadcast("edit", tables.get("edit"));
+        }
+        if self.site.design.program().changes_tags() {
+            Tagging::of(tables, g).feed([self.buffer]);
+            Retag::of(self.buffer, g).feed(self.ports.clone());
+        }
         let loads = staging_registers(self.site).map(|register| format!("load_{}", register.name()));
         for name in loads.chain(["load".into()]) {
             self.registers.set(&name, tables.get(&name));
         }
+    }
+
+    fn events(&self) {
+        let Some(queue) = self.event_queue else {
+            self.admission.set("event_raised", 0).set("event_lost", 0);
+            return;
+        };
+        Raised::of(self.match_action, self.site.geometry()).feed([queue]);
+        queue.set("now", self.sequencer.get("now")).set("next", self.registers.get("event_next"));
+        self.admission.set("event_raised", queue.get("raised")).set("event_lost", queue.get("lost"));
     }
 
     fn admission(&self) {

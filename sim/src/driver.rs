@@ -124,17 +124,18 @@ impl<'a> Driver<'a> {
             action: BitField::ENTRY_ACTION.extract(flags) as usize,
             data: self.read_wide(Register::TABLE_DATA)?,
             learned: BitField::ENTRY_LEARNED.extract(flags) == 1,
+            mask: self.read_wide(Register::TABLE_MASK)?,
         }))
     }
 
     /// Replaces or clears an entry in one cycle, so that no frame sees half of it.
     pub fn write_entry(&mut self, table: usize, place: (usize, u32), entry: Option<Entry>) -> Result<(), DriverError> {
-        let Entry { key, action, data, learned } = entry.unwrap_or_default();
+        let Entry { key, mask, action, data, learned } = entry.unwrap_or_default();
         let flags = BitField::ENTRY_VALID.place(entry.is_some().into())
             | BitField::ENTRY_LEARNED.place(learned.into())
             | BitField::ENTRY_ACTION.place(action as u32);
         self.write(Register::TableEntry, 0, 0, flags)?;
-        for (words, value) in [(Register::TABLE_KEY, key), (Register::TABLE_DATA, data)] {
+        for (words, value) in [(Register::TABLE_KEY, key), (Register::TABLE_MASK, mask), (Register::TABLE_DATA, data)] {
             for (shift, word) in self.built(words) {
                 self.write(word, 0, 0, (value >> shift) as u32)?;
             }

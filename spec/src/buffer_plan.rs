@@ -4,7 +4,7 @@
 //! The rest is the lossy pool.
 
 use crate::geometry::Geometry;
-use crate::schedule::{PICK_TO_LOAD, Schedule};
+use crate::schedule::Schedule;
 use crate::settings::{Pfc, Port, Refusal, Settings};
 use crate::time::{Cycle, LineRate};
 use crate::wire::{self, MIN_FRAME_BYTES, OVERHEAD_BYTES, QUANTUM_BYTES};
@@ -170,7 +170,7 @@ impl PortPlanner<'_> {
     /// The wire time, in bytes, between the end of the frame that raises a pause and the end of the last one after it.
     fn in_flight(&self, pfc: &Pfc, keeps_up: bool) -> [(&'static str, u64); 7] {
         let rate = LineRate::from_bps(self.port.rate_bps);
-        let longest = u64::from(self.geometry.mtu_bytes + OVERHEAD_BYTES);
+        let longest = u64::from(self.schedule.longest_sent_bytes(self.geometry) + OVERHEAD_BYTES);
         // Where the port does not keep up, its FIFO's backlog is counted in cells instead.
         let fifo_wait = if keeps_up { self.usual_backlog().beats.into() } else { 0 };
         let inside = self.schedule.last_beat_to_admission(self.geometry) + fifo_wait + PAUSE_DECISION_CYCLES;
@@ -190,7 +190,7 @@ impl PortPlanner<'_> {
         let fetched_bytes = u64::from((self.lookahead_beats() + 1) * self.geometry.beat_bytes);
         let with_overhead =
             (fetched_bytes * u64::from(MIN_FRAME_BYTES + OVERHEAD_BYTES)).div_ceil(MIN_FRAME_BYTES.into());
-        let ours = self.bytes_in(self.schedule.last_beat_to_arrival + PICK_TO_LOAD + 6) + with_overhead;
+        let ours = self.bytes_in(self.schedule.last_beat_to_arrival + self.schedule.pick_to_load + 6) + with_overhead;
         ours.max((wire::reaction_quanta(self.port.rate_bps) * QUANTUM_BYTES).into())
     }
 
@@ -211,7 +211,8 @@ impl PortPlanner<'_> {
 
     /// Enough to keep the link busy through a slot wait, one short frame's round and a fetch.
     fn lookahead_beats(&self) -> u32 {
-        self.geometry.beats(self.bytes_in(Cycle::from(2 * self.geometry.slots) + PICK_TO_LOAD + 1) as u32) + 1
+        self.geometry.beats(self.bytes_in(Cycle::from(2 * self.geometry.slots) + self.schedule.pick_to_load + 1) as u32)
+            + 1
     }
 
     fn bytes_in(&self, cycles: Cycle) -> u64 {

@@ -70,6 +70,12 @@ counters! {
     TxControl "tx_control" Port 15 Pfc "Pause and PFC frames sent.";
     TxPause "tx_pause" Port 16 Pfc "The frames of `tx_control` that ask for a pause, and not only for an end to one.";
     DropLinkDown "drop_link_down" Port 17 Always "Queued frames thrown away because this port's link went down.";
+    DropTtl "drop_ttl" Port 18 Always "Packets to be routed whose TTL or hop limit was 0 or 1.";
+    DropBadHeader "drop_bad_header" Port 19 Always "Frames to be routed with a wrong IPv4 checksum, cut short, or not IP at all.";
+    DropNoRoute "drop_no_route" Port 20 Always "Packets to be routed for which there is no route or no next hop.";
+    DropVlan "drop_vlan" Port 21 Always "Frames of a VLAN that this port is not in.";
+    EventsRaised "events_raised" Port 22 Always "Frames from this port that raised an event.";
+    EventsLost "events_lost" Port 23 Always "Those of them whose event found the event queue full.";
     TxFrames "tx_frames" Queue 0 Always "Frames sent from this queue.";
     TxBytes "tx_bytes" Queue 1 Always "Bytes of those frames.";
     DropFull "drop_full" Queue 2 Always "Lossy frames for this queue that found it at its threshold, or the pool full.";

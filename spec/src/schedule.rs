@@ -6,10 +6,11 @@
 //! value one cycle later.
 
 use crate::geometry::Geometry;
-use crate::headers::{Field, parser_latency};
+use crate::headers::{Field, Rewrite, parser_latency};
 use crate::program::Program;
 use crate::settings::Settings;
 use crate::time::Cycle;
+use crate::wire::TAG_BYTES;
 use std::collections::BTreeSet;
 
 /// The least time from arrival to launch.
@@ -21,8 +22,7 @@ pub const ADMISSION_TO_PICK: Cycle = 2;
 pub const PICK_TO_FETCH: Cycle = 3;
 /// From pick to release for a frame of one word. Each further word adds a round.
 pub const PICK_TO_RELEASE: Cycle = 4;
-/// The least time from pick to load.
-pub const PICK_TO_LOAD: Cycle = 7;
+const PICK_TO_LOAD: Cycle = 7;
 /// From the cycle in which the register bus starts an access to the one in which it takes effect.
 pub const BUS_START_TO_EFFECT: Cycle = 3;
 
@@ -30,17 +30,31 @@ pub const BUS_START_TO_EFFECT: Cycle = 3;
 pub struct Schedule {
     /// What the parser extracts: the fields that the tables or the fixed blocks read.
     pub parsed_fields: BTreeSet<Field>,
+    /// Those of them that go into the pipeline with each frame.
+    pub pipeline_fields: BTreeSet<Field>,
+    /// How the fields that the program sets get into the frame, if there are any.
+    pub rewrite: Option<Rewrite>,
     /// From the end of reset to `ready`, while the memories are set up. A whole number of rounds.
     pub startup: Cycle,
     pub last_beat_to_arrival: Cycle,
     pub launch_to_admission: Cycle,
+    /// What changing tags adds to the way out, or 0 in a design that changes none.
+    pub retagging: Cycle,
+    /// The least time from pick to load.
+    pub pick_to_load: Cycle,
     /// From an access's effect to the first cycle of its response: long enough for a table access to finish.
     pub bus_effect_to_response: Cycle,
 }
 
 impl Schedule {
     pub(crate) fn new(settings: &Settings, geometry: &Geometry, program: &Program) -> Self {
-        let mut parsed_fields = program.header_fields();
+        let written = program.written_fields();
+        let rewrite = (!written.is_empty()).then(|| Rewrite::new(&written, &settings.parser));
+        let mut pipeline_fields = program.header_fields();
+        pipeline_fields.extend(rewrite.iter().flat_map(Rewrite::old_fields));
+        let mut parsed_fields = pipeline_fields.clone();
+        parsed_fields.extend(program.changes_tags().then_some(Field::VlanCount));
+        let retagging = if program.changes_tags() { Cycle::from(geometry.beats(TAG_BYTES)) + 1 } else { 0 };
         parsed_fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
         if settings.ecn {
             parsed_fields.extend([Field::VlanCount, Field::Ipv6Valid, Field::IpEcn]);
@@ -49,17 +63,31 @@ impl Schedule {
             parsed_fields.extend([Field::ControlOpcode, Field::ControlArgument, Field::ControlTimes]);
             parsed_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
         }
-        let deepest_table = program.tables.iter().map(|table| table.depth()).max().unwrap_or(0);
+
         // No RAM of counters or settings has more than 128 words for a port.
         let port_words = 128 * geometry.ports as u32;
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
         Self {
-            startup: geometry.cells.max(deepest_table).max(port_words).next_multiple_of(geometry.slots).into(),
+            startup: geometry
+                .cells
+                .max(program.deepest_memory())
+                .max(port_words)
+                .next_multiple_of(geometry.slots)
+                .into(),
             last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, &settings.parser)),
             launch_to_admission,
             bus_effect_to_response: launch_to_admission + 2,
+            retagging,
+            pick_to_load: PICK_TO_LOAD + retagging,
             parsed_fields,
+            pipeline_fields,
+            rewrite,
         }
+    }
+
+    /// The longest frame that can leave.
+    pub fn longest_sent_bytes(&self, geometry: &Geometry) -> u32 {
+        geometry.mtu_bytes + if self.retagging > 0 { TAG_BYTES } else { 0 }
     }
 
     /// From one access's request to the next one's, for a master that never makes the bus wait.
@@ -73,6 +101,10 @@ impl Schedule {
     }
 
     pub(crate) fn idle_latency(&self, geometry: &Geometry) -> Cycle {
-        self.last_beat_to_admission(geometry) + ADMISSION_TO_PICK + Cycle::from(geometry.slots - 1) + PICK_TO_LOAD + 1
+        self.last_beat_to_admission(geometry)
+            + ADMISSION_TO_PICK
+            + Cycle::from(geometry.slots - 1)
+            + self.pick_to_load
+            + 1
     }
 }

@@ -59,3 +59,7 @@ pub fn is_group_address(mac: u64) -> bool {
 pub fn mac_text(mac: u64) -> String {
     mac.to_be_bytes()[2..].iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
 }
+
+pub const TAG_BYTES: u32 = 4;
+/// The type of a VLAN tag that the switch puts on.
+pub const ETHERTYPE_PUSHED_TAG: u16 = 0x8100;

@@ -7,11 +7,13 @@ mod writer;
 
 use crate::egress::marking_lines::MarkingLine;
 use crate::record::{Record, record};
-use crate::signals::{Congestion, Fetch, FrameInfo, Grant, Pick, Release, Startup, bits, cell_bits};
+use crate::signals::{
+    Congestion, Fetch, FrameInfo, Grant, Pick, Release, Retag, Startup, Tagging, cell_bits, count_ones,
+};
 use crate::unit::{Built, Site};
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::registers::Register;
-use roce_verilog::{Module, Sig};
+use roce_verilog::Sig;
 
 record! {
     /// What is stored of a frame beside its bytes, under its first cell.
@@ -65,14 +67,6 @@ impl<'m> Cursor<'m> {
     }
 }
 
-fn count_ones<'m>(m: &'m Module, mask: Sig<'m>, width: u32) -> Sig<'m> {
-    let mut sums: Vec<_> = bits(mask).map(|bit| bit.resize(width)).collect();
-    while sums.len() > 1 {
-        sums = sums.chunks(2).map(|pair| pair.iter().fold(m.zero(width), |sum, &part| sum + part)).collect();
-    }
-    sums[0]
-}
-
 pub(crate) fn buffer(site: Site) -> Built {
     let m = site.unit(
         "buffer",
@@ -84,7 +78,7 @@ pub(crate) fn buffer(site: Site) -> Built {
     let (startup, grant, frame) = (m.take::<Startup>(), m.take::<Grant>(), m.take::<FrameInfo>());
     let free_list = m.instance("free_list", free_list::free_list(g));
     let writer = m.instance("writer", writer::writer(g));
-    let reader = m.instance("reader", reader::reader(g, site.design.settings().ecn));
+    let reader = m.instance("reader", reader::reader(site));
     let memory = m.instance("cell_memory", cell_memory::cell_memory(site));
     startup.feed([free_list, reader]);
 
@@ -104,14 +98,19 @@ pub(crate) fn buffer(site: Site) -> Built {
 
     let pick = m.take::<Pick>().feed([reader]);
     let FrameInfo { length, ecn, ipv6, tags, .. } = frame;
-    let copies = m.wire("copies", count_ones(&m, grant.ports, g.port_bits()));
+    let copies = m.wire("copies", count_ones(grant.ports, g.port_bits()));
     let descriptor =
         Descriptor { length, ingress_port: grant.ingress_port, copies, lossless: grant.lossless, ecn, ipv6, tags }
             .pack(&m);
-    let descriptors = m.ram("descriptors", descriptor.width(), g.cells);
-    descriptors.set("write_enable", grant.valid).set("write_address", first_cell).set("write_data", descriptor);
-    descriptors.set("read_enable", pick.valid).set("read_address", pick.cell);
-    Descriptor::unpack(g, "stored", descriptors.get("read_data")).feed([reader]);
+    let by_first_cell = |name: &str, word: Sig<'_>| {
+        let ram = m.ram(name, word.width(), g.cells).set("read_enable", pick.valid).set("read_address", pick.cell);
+        ram.set("write_enable", grant.valid).set("write_address", first_cell).set("write_data", word).get("read_data")
+    };
+    Descriptor::unpack(g, "stored", by_first_cell("descriptors", descriptor)).feed([reader]);
+    if site.design.program().changes_tags() {
+        Tagging::unpack(g, "stored_tagging", by_first_cell("taggings", m.take::<Tagging>().pack(&m))).feed([reader]);
+        Retag::of(reader, g).output();
+    }
     if site.design.settings().ecn {
         m.take::<Congestion>().feed([reader]);
         m.take::<MarkingLine>().feed([reader]);

@@ -5,20 +5,25 @@ use crate::egress::ecn_marker::{self, EcnMarker};
 use crate::egress::marking_lines::MarkingLine;
 use crate::kit::{Xorshift32, transparent_ram};
 use crate::record::Record;
-use crate::signals::{Congestion, Fetch, Pick, Release, Startup, cell_bits, last_piece, pieces};
+use crate::signals::{
+    Congestion, Fetch, Pick, Release, Retag, Startup, Tagging, cell_bits, last_piece, pieces, sent_length_bits,
+};
+use crate::unit::Site;
 use roce_spec::geometry::Geometry;
 use roce_spec::registers::MARKER_SEED;
+use roce_spec::wire::{MIN_FRAME_BYTES, TAG_BYTES};
 use roce_verilog::{Module, Sig};
 
 const RANDOM_DOC: &str = "The marker's random numbers. It steps once for each pick, and never by the cycle.";
 
-pub(super) fn reader(g: &Geometry, has_marker: bool) -> Module {
+pub(super) fn reader(site: Site) -> Module {
     let m = Module::new(
         "buffer_reader",
         "Serves one port's slot in each cycle. The descriptor comes one cycle after pick, and the first word is read \
          one cycle after that, along with fetch. Cursors go round a ring as in the writer, and look up their next \
          cell on the way. release follows the read of the last word by one cycle.",
     );
+    let g = site.geometry();
     let (pick, descriptor) = (Pick::input(&m, g), Descriptor::input(&m, g));
     let described = pick.flop("described");
     let last_copy = m.flop("fetched_last_copy", count_copies(&m, g, pick, described, descriptor));
@@ -26,10 +31,29 @@ pub(super) fn reader(g: &Geometry, has_marker: bool) -> Module {
 
     m.comment("What becomes of the copy.");
     let flushed = m.wire("flushed", picked.link_down | picked.storm);
-    let (mark, wred) = if has_marker { marking(&m, g, pick, descriptor.length, frame) } else { (m.zero(1), m.zero(1)) };
+    let (mark, wred) = if site.design.settings().ecn {
+        marking(&m, g, pick, descriptor.length, frame)
+    } else {
+        (m.zero(1), m.zero(1))
+    };
     let (mark, wred) = (m.wire("mark", mark & !flushed), m.wire("wred", wred & !flushed));
     let Descriptor { length, ecn, ipv6, tags, .. } = frame;
-    Fetch { valid: picked.valid, port: picked.port, length, send: !flushed & !wred, mark, ecn, ipv6, tags }.output();
+    let stored_length = descriptor.length.resize(sent_length_bits(g));
+    let changes_tags = site.design.program().changes_tags();
+    let sent_length =
+        m.flop("sent_length", if changes_tags { retag(&m, g, described.port, stored_length) } else { stored_length });
+    Fetch {
+        valid: picked.valid,
+        port: picked.port,
+        length,
+        sent_length,
+        send: !flushed & !wred,
+        mark,
+        ecn,
+        ipv6,
+        tags,
+    }
+    .output();
 
     m.comment("The ring. Beside each cursor goes what its release will say.");
     let (following, following_copy) = (Cursor::forward(&m, g, "following"), Release::forward(&m, g, "following_copy"));
@@ -41,6 +65,7 @@ pub(super) fn reader(g: &Geometry, has_marker: bool) -> Module {
         port: picked.port,
         priority: picked.priority,
         length,
+        sent_length,
         cells: pieces(length, g.cell_bytes, g.cell_count_bits()),
         last_copy,
         ingress_port: frame.ingress_port,
@@ -64,6 +89,16 @@ pub(super) fn reader(g: &Geometry, has_marker: bool) -> Module {
     m.output("give", done.valid & copy.last_copy & (finished | done.ends_cell(g)));
     m.output("given_cell", done.cell(g));
     m
+}
+
+/// Says what happens to the described copy's tags, along with its fetch, and gives the length that it leaves with.
+fn retag<'m>(m: &'m Module, g: &Geometry, port: Sig<'m>, length: Sig<'m>) -> Sig<'m> {
+    let Tagging { pop, push_ports, tci } = Tagging::input(m, g);
+    let push = push_ports.bit_at(port);
+    Retag { pop, push, tci }.flop("fetched_tag").output();
+    let (tag, least) = (u64::from(TAG_BYTES), m.lit(length.width(), MIN_FRAME_BYTES.into()));
+    let shrunk = length.lt(least + tag).mux(least, length - tag);
+    (pop ^ push).mux(push.mux(length + tag, shrunk), length)
 }
 
 /// Whether the described copy is its frame's last. The count of copies picked is back at 0 after that one.

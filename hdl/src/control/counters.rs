@@ -102,7 +102,7 @@ fn banks<'m>(m: &'m Unit, site: Site, visit: Visit<'m>) -> Sig<'m> {
     let sent = m.wire("sent", !(release.link_down | release.storm | release.wred));
     let released = vec![
         (Counter::TxFrames, sent),
-        (Counter::TxBytes, release.length.gate(sent)),
+        (Counter::TxBytes, release.sent_length.gate(sent)),
         (Counter::EcnMarked, release.marked),
         (Counter::DropWred, release.wred),
         (Counter::DropWatchdog, release.storm),

@@ -46,8 +46,11 @@ pub(crate) fn switch_registers(site: Site) -> Module {
     );
     let bus = Bus::input(&m, site.geometry());
     let selected = m.wire("selected", (bus.address >> OFFSET_BITS).is_zero());
-    let command = word_offset(bus.address).eq(word_offset_of(Register::TableCommand.address(0, 0)));
-    m.output("table_access", m.flag("commanded", bus.write & selected & command));
+    m.output("settings_written", m.flag("written", bus.write));
+    for (name, register) in [("table_access", Register::TableCommand), ("event_next", Register::EventNext)] {
+        let addressed = word_offset(bus.address).eq(word_offset_of(register.address(0, 0)));
+        m.output(name, m.flag(name, bus.write & selected & addressed));
+    }
     let load = m.input("load", 1);
     for (register, value) in fill(&m, site, bus, selected, None) {
         if register.kind() == Kind::Staging {

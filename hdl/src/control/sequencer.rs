@@ -1,8 +1,9 @@
-//! Counts the slots of a round, and the cycles of start-up.
+//! Counts the slots of a round, the cycles of start-up, and the cycles since reset.
 
 use crate::record::Record;
 use crate::signals::{Startup, startup_bits};
 use crate::unit::{Built, Site};
+use roce_spec::program::TIME_BITS;
 
 pub(crate) fn sequencer(site: Site) -> Built {
     let m = site.unit(
@@ -18,5 +19,8 @@ pub(crate) fn sequencer(site: Site) -> Built {
     let next_slot = m.reg("coming_slot", site.geometry().slots.ilog2(), 1);
     next_slot.set(next_slot + 1);
     m.output("next_slot", next_slot);
+    let now = m.reg("cycles", TIME_BITS, 0);
+    now.set(now + 1);
+    m.output("now", now);
     m.finish()
 }

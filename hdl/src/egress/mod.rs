@@ -4,6 +4,7 @@ pub(crate) mod deparser;
 pub(crate) mod ecn_marker;
 pub(crate) mod marking_lines;
 pub(crate) mod queues;
+pub(crate) mod retagger;
 pub(crate) mod scheduler;
 pub(crate) mod shaper;
 pub(crate) mod transmitter;

@@ -29,7 +29,11 @@ pub(crate) fn scheduler(site: Site) -> Built {
     let eligible = m.wire("eligible", occupied & (flushing | (!paused).gate(may_send)));
     let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
-    rounds_left.set_if(fetched, last_piece(fetch.length, g.word_bytes(), rounds_left.width()));
+    let mut longer = fetch.length.resize(fetch.sent_length.width());
+    if site.design.program().changes_tags() {
+        longer = m.wire("longer", longer.lt(fetch.sent_length).mux(fetch.sent_length, longer));
+    }
+    rounds_left.set_if(fetched, last_piece(longer, g.word_bytes(), rounds_left.width()));
     let pick = m.wire("pick", slot & rounds_left.is_zero() & eligible.any());
 
     let arbiter = m.block("arbiter", "arbiter", ARBITER_DOC, Arbiter::default());

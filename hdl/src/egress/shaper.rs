@@ -19,7 +19,8 @@ pub(crate) fn shaper(site: Site) -> Built {
     let is_off = m.wire("is_off", rate.is_zero());
 
     let paid = m.wire("paid", debt.resize(debt.width() + 1) - rate.resize(debt.width() + 1));
-    let wire_bytes = m.wire("wire_bytes", fetch.length.resize(fetch.length.width() + 1) + u64::from(OVERHEAD_BYTES));
+    let wire_bytes =
+        m.wire("wire_bytes", fetch.sent_length.resize(fetch.sent_length.width() + 1) + u64::from(OVERHEAD_BYTES));
     debt.set_if(
         fetched & fetch.send,
         m.concat([debt.resize(SHAPER_FRACTION_BITS), debt_bytes + wire_bytes.resize(byte_bits)]),

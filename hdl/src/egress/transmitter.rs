@@ -16,7 +16,7 @@ pub(crate) fn transmitter(site: Site) -> Built {
     );
     let g = site.geometry();
     let lookahead = site.design.buffer_plan().ports[site.port].lookahead_beats;
-    let depth = lookahead + g.beats(g.mtu_bytes);
+    let depth = lookahead + g.beats(site.design.schedule().longest_sent_bytes(g));
     let (fetch, fetched, beat) = (m.take::<Fetch>(), m.input("own_fetch", 1), m.take::<TxBeat>());
     let pause = TxBeat::build(g, |name, width| m.input(&format!("pause_{name}"), width));
     let tready = m.input("tready", 1);
@@ -49,7 +49,7 @@ pub(crate) fn transmitter(site: Site) -> Built {
 
     m.comment("Beats that have been fetched and are not yet in the output register.");
     let pending = m.reg("pending", bits_for(depth), 0);
-    let with_new = m.wire("with_new", pending + pieces(fetch.length, g.beat_bytes, pending.width()));
+    let with_new = m.wire("with_new", pending + pieces(fetch.sent_length, g.beat_bytes, pending.width()));
     let before_pop = m.wire("before_pop", (fetched & fetch.send).mux(with_new, pending));
     pending.set(before_pop - pop.resize(pending.width()));
     m.output("has_room", pending.le(u64::from(lookahead)));

@@ -3,6 +3,7 @@
 use crate::kit::fifo;
 use crate::parser::port_name;
 use crate::record::Record;
+use crate::rewrite::{edit_bits, rewriter};
 use crate::signals::{FrameInfo, Request, RxBeat, last_piece, pieces};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::buffer_plan::Backlog;
@@ -18,7 +19,8 @@ type Fields<'m> = BTreeMap<Field, Sig<'m>>;
 
 /// The parser's outputs that this block reads.
 pub(crate) fn fields_read(site: Site) -> BTreeSet<Field> {
-    let mut fields = site.design.program().header_fields();
+    let mut fields = site.design.schedule().pipeline_fields.clone();
+    fields.extend(site.design.program().changes_tags().then_some(Field::VlanCount));
     fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
     if site.design.settings().ecn {
         fields.extend([Field::IpEcn, Field::Ipv6Valid, Field::VlanCount]);
@@ -35,7 +37,7 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
         "Stores each frame as it comes, and keeps it if its last beat is good and there is room; otherwise it winds \
          back, so data and descriptor stay or go together. A kept frame is launched in one of the port's slots, two \
          cycles later at the earliest, and keeps that slot for one round a word. Its beats come out one a cycle, \
-         starting three cycles after its request.",
+         starting three cycles after its request, with the header fields that the tables have set.",
     );
     let g = site.geometry();
     let plan = &site.design.buffer_plan().ports[site.port];
@@ -94,7 +96,7 @@ fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fiel
         ipv6: field(Field::Ipv6Valid),
         tags: field(Field::VlanCount),
     };
-    let keys = m.concat(site.design.program().header_fields().into_iter().map(field));
+    let keys = m.concat(site.design.schedule().pipeline_fields.iter().copied().map(field));
     let descriptor = m.concat([keys, info.pack(m)]);
     let depth = site.design.buffer_plan().ports[site.port].fifo_capacity.frames.next_power_of_two();
     let queue = m.instance("descriptors", fifo(descriptor.width(), depth));
@@ -137,5 +139,11 @@ fn data<'m>(m: &'m Unit, site: Site, beat: RxBeat<'m>, oversize: Sig<'m>, keep: 
     let ram = m.ram("store", 8 * g.beat_bytes, depth);
     ram.set("write_enable", write).set("write_address", write_pointer).set("write_data", beat.data);
     ram.set("read_enable", beats_left.any()).set("read_address", read_pointer);
-    m.output("copy_data", m.flop("copied", ram.get("read_data")));
+    let mut beat = ram.get("read_data");
+    if let Some(rewrite) = &site.design.schedule().rewrite {
+        let rewriter =
+            m.instance("rewriter", rewriter(rewrite, g.beat_bytes, g.mtu_bytes)).set("load", m.flag("was_own", is_own));
+        beat = rewriter.set("edit", m.input("edit", edit_bits(rewrite, g.mtu_bytes))).set("data", beat).get("data_out");
+    }
+    m.output("copy_data", m.flop("copied", beat));
 }

@@ -1,7 +1,7 @@
 //! Decides in one cycle which copies of a frame get into the buffer, and keeps the buffer's account in cells.
 
 use crate::record::Record;
-use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, one_hot, pieces};
+use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, pieces};
 use crate::unit::{Built, Site};
 use roce_spec::registers::{ALPHA_MAX_LOG2, Register};
 
@@ -23,8 +23,7 @@ pub(crate) fn admission(site: Site) -> Built {
 
     m.comment("The request.");
     let priority = m.wire("known_priority", verdict.priority.gate(verdict.priority.le(g.priorities as u64 - 1)));
-    let wanted =
-        (verdict.ports & !one_hot(verdict.port, g.ports)).gate(verdict.valid & !frame.reserved & !verdict.dropped);
+    let wanted = verdict.ports.gate(verdict.valid & !frame.reserved);
     let cells = m.flop("asked_cells", pieces(frame.length, g.cell_bytes, count_bits));
     let alpha_shift = m.flop("alpha_shift", m.setting_of(Register::AlphaShift, priority));
     let (wanted, frame) = (m.flag("wanted", wanted), frame.flop("asked"));
@@ -52,11 +51,13 @@ pub(crate) fn admission(site: Site) -> Built {
     m.output("refused_storm", reachable & in_storm);
     let loss = Loss {
         reserved: frame.reserved,
-        table: !frame.reserved & asked.dropped,
-        no_port: !frame.reserved & !asked.dropped & reachable.is_zero(),
+        dropped: asked.dropped.gate(!frame.reserved),
+        no_port: !frame.reserved & asked.dropped.is_zero() & reachable.is_zero(),
         headroom: lossless & !lossless_fits & open.any(),
         roce: frame.roce & open.ne(admitted),
         learn_failed: asked.learn_failed,
+        event: m.input("event_raised", 1),
+        event_lost: m.input("event_lost", 1),
     };
     loss.output();
     let takes = takes_lossless | takes_lossy;

@@ -1,6 +1,7 @@
 //! Decides which copies of a frame get into the shared buffer, and takes their cells back afterwards.
 
 use super::agenda::Step;
+use super::event_queue::Event;
 use super::match_action::Verdict;
 use super::switch::{Handle, Packet, Switch};
 use super::{NEVER, has_bit, set_bits};
@@ -9,12 +10,14 @@ use roce_spec::headers::Field;
 use roce_spec::registers::ALPHA_MAX_LOG2;
 use roce_spec::schedule::ADMISSION_TO_PICK;
 use roce_spec::time::Cycle;
-use roce_spec::wire::{MAX_PRIORITIES, RESERVED_ADDRESS_BASE};
+use roce_spec::wire::MAX_PRIORITIES;
 
 /// A frame that has been through the tables.
 pub(super) struct Request {
     pub at: Cycle,
     pub handle: Handle,
+    /// It came for an address that a bridge never forwards.
+    pub reserved: bool,
     pub verdict: Verdict,
 }
 
@@ -44,7 +47,7 @@ impl Pool {
 
 impl Switch {
     pub(super) fn admit(&mut self, now: Cycle) {
-        let Some(Request { handle, verdict, .. }) = self.pipeline.pop_front() else { return };
+        let Some(Request { handle, reserved, verdict, .. }) = self.pipeline.pop_front() else { return };
         self.agenda.wake(Step::Admit, 0, self.pipeline.front().map_or(NEVER, |next| next.at));
         let packet = &self.packets[handle];
         let (ingress_port, length) = (packet.ingress_port, packet.frame.length());
@@ -52,7 +55,8 @@ impl Switch {
         let lossless = has_bit(self.ports[ingress_port].flow_control.lossless, priority);
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority, lossless };
 
-        let open = self.open_ports(now, handle, verdict, priority);
+        self.note_findings(now, ingress_port, &verdict);
+        let open = self.open_ports(now, charge, reserved, &verdict);
         let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(open, charge) };
         if granted != open {
             let Packet { frame, headers, .. } = &self.packets[handle];
@@ -64,7 +68,7 @@ impl Switch {
             return;
         }
         let packet = &mut self.packets[handle];
-        (packet.lossless, packet.copies) = (lossless, granted.count_ones());
+        (packet.lossless, packet.copies, packet.tagging) = (lossless, granted.count_ones(), verdict.tagging);
         self.account(now, charge, charge.cells as i32);
         for port in set_bits(granted) {
             let queues = &mut self.ports[port].queues;
@@ -78,23 +82,35 @@ impl Switch {
         }
     }
 
+    /// What the tables have to say of a frame, whatever becomes of it.
+    #[inline]
+    fn note_findings(&mut self, now: Cycle, port: usize, verdict: &Verdict) {
+        let counters = &mut self.ports[port].counters;
+        counters.add(Counter::LearnFailed, 0, verdict.learn_failed.into());
+        if let (number @ 1.., value) = verdict.event {
+            counters.count(Counter::EventsRaised);
+            counters.add(Counter::EventsLost, 0, (!self.events.push(Event { number, port, value, cycle: now })).into());
+        }
+    }
+
     /// The ports that the frame would go to if there were room. Counts the drops that have other reasons.
     #[inline]
-    fn open_ports(&mut self, now: Cycle, handle: Handle, verdict: Verdict, priority: usize) -> u64 {
-        let Packet { frame, headers, ingress_port, .. } = &self.packets[handle];
-        let counters = &mut self.ports[*ingress_port].counters;
-        counters.add(Counter::LearnFailed, 0, verdict.learn_failed.into());
-        let mut ports = verdict.ports & self.link_up & !(1 << ingress_port);
-        let refusal = if headers.field(frame, Field::EthDst) as u64 >> 4 == RESERVED_ADDRESS_BASE >> 4 {
-            Some(Counter::DropReserved)
-        } else if verdict.dropped {
-            Some(Counter::DropTable)
-        } else {
-            (ports == 0).then_some(Counter::DropNoPort)
-        };
-        if let Some(counter) = refusal {
-            counters.count(counter);
+    fn open_ports(
+        &mut self,
+        now: Cycle,
+        Charge { ingress_port, priority, .. }: Charge,
+        reserved: bool,
+        verdict: &Verdict,
+    ) -> u64 {
+        let counters = &mut self.ports[ingress_port].counters;
+        if reserved {
+            counters.count(Counter::DropReserved);
             return 0;
+        }
+        let mut ports = verdict.ports & self.link_up;
+        match verdict.dropped {
+            Some(reason) => counters.count(reason.counter()),
+            None => counters.add(Counter::DropNoPort, 0, (ports == 0).into()),
         }
         for number in set_bits(ports) {
             let port = &mut self.ports[number];

@@ -2,7 +2,7 @@
 
 use super::admission::Charge;
 use super::agenda::Step;
-use super::deparser::set_congestion_experienced;
+use super::deparser::{retag, set_congestion_experienced};
 use super::switch::{Packet, Port, Switch};
 use super::watchdog::{Policy, Poll};
 use super::{NEVER, has_bit, set_bits};
@@ -17,6 +17,7 @@ pub(super) struct Release {
     charge: Charge,
     is_last_copy: bool,
     length: u32,
+    sent_length: u32,
     fate: Fate,
 }
 
@@ -83,22 +84,28 @@ impl Switch {
         let (length, ingress_port, lossless) = (packet.frame.length(), packet.ingress_port, packet.lossless);
         packet.copies -= 1;
         let is_last_copy = packet.copies == 0;
+        let mut frame = if is_last_copy { std::mem::take(&mut packet.frame) } else { packet.frame.clone() };
+        if fate == Fate::Marked {
+            set_congestion_experienced(&mut frame, &packet.headers);
+        }
+        let push = has_bit(packet.tagging.push_ports, number).then_some(packet.tagging.tci);
+        if packet.tagging.pop || push.is_some() {
+            retag(&mut frame, packet.tagging.pop, push);
+        }
+        let sent_length = frame.length();
         if !matches!(fate, Fate::Dropped(_)) {
-            let mut frame = if is_last_copy { std::mem::take(&mut packet.frame) } else { packet.frame.clone() };
-            if fate == Fate::Marked {
-                set_congestion_experienced(&mut frame, &packet.headers);
-            }
-            port.shaper.charge(now, length);
-            port.transmitter.push(now, frame, self.geometry.beats(length));
+            port.shaper.charge(now, sent_length);
+            port.transmitter.push(now, frame, self.geometry.beats(sent_length));
         }
         if is_last_copy {
             self.packets.remove(handle);
         }
         port.scheduler.charge(queue, length);
-        port.slot_free = now + self.geometry.copy_cycles(length);
+        port.slot_free = now + self.geometry.copy_cycles(length.max(sent_length));
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority: queue, lossless };
-        port.release = Some(Release { charge, is_last_copy, length, fate });
-        self.agenda.wake(Step::Release, number, port.slot_free - Cycle::from(self.geometry.slots) + PICK_TO_RELEASE);
+        port.release = Some(Release { charge, is_last_copy, length, sent_length, fate });
+        let last_word = now + self.geometry.copy_cycles(length) - Cycle::from(self.geometry.slots);
+        self.agenda.wake(Step::Release, number, last_word + PICK_TO_RELEASE);
         self.plan_transmit(now + 1, number);
     }
 
@@ -121,7 +128,7 @@ impl Switch {
 
     pub(super) fn release(&mut self, now: Cycle, number: usize) {
         let port = &mut self.ports[number];
-        let Some(Release { charge, is_last_copy, length, fate }) = port.release.take() else { return };
+        let Some(Release { charge, is_last_copy, length, sent_length, fate }) = port.release.take() else { return };
         let queue = charge.priority;
         port.queues[queue].cells -= charge.cells;
         port.queues[queue].bytes -= length;
@@ -129,7 +136,7 @@ impl Switch {
             port.counters.add(counter, if counter.is_per_queue() { queue } else { 0 }, 1);
         } else {
             port.counters.add(Counter::TxFrames, queue, 1);
-            port.counters.add(Counter::TxBytes, queue, length);
+            port.counters.add(Counter::TxBytes, queue, sent_length);
             port.counters.add(Counter::EcnMarked, queue, (fate == Fate::Marked).into());
         }
         if is_last_copy {

@@ -2,15 +2,15 @@
 
 use super::admission::Request;
 use super::agenda::Step;
+use super::match_action::Tagging;
 use super::parser::{Headers, parse};
 use super::switch::{Packet, Switch};
-use super::table::Moment;
 use super::{NEVER, has_bit, set_bits};
 use crate::frame::Frame;
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
 use roce_spec::time::Cycle;
-use roce_spec::wire::MIN_FRAME_BYTES;
+use roce_spec::wire::{MIN_FRAME_BYTES, RESERVED_ADDRESS_BASE};
 
 pub(super) struct Incoming {
     arrival: Cycle,
@@ -72,22 +72,30 @@ impl Switch {
             port.counters.count(if guarded() { Counter::DropBacklogLossless } else { Counter::DropBacklog });
             return port.counters.add(Counter::RoceDropBacklog, 0, headers.field(&frame, Field::RoceValid) as u32);
         }
-        let handle = self.packets.insert(Packet { frame, headers, ingress_port: number, lossless: false, copies: 0 });
+        let handle = self.packets.insert(Packet {
+            frame,
+            headers,
+            ingress_port: number,
+            lossless: false,
+            copies: 0,
+            tagging: Tagging::default(),
+        });
         port.fifo.push(now, handle, beats);
         self.plan_launch(now, number);
     }
 
     pub(super) fn launch(&mut self, now: Cycle, number: usize) {
+        let moment = self.moment(now);
         let fifo = &mut self.ports[number].fifo;
         if now != self.table_access_cycle
             && let Some(handle) = fifo.pop()
         {
-            let packet = &self.packets[handle];
-            fifo.slot_free = now + self.geometry.copy_cycles(packet.frame.length());
-            let moment = Moment { cycle: now, epoch: self.ticker.epoch(now) };
-            let verdict = self.match_action.run(moment, number, &packet.frame, &packet.headers);
+            let Packet { frame, headers, .. } = &mut self.packets[handle];
+            fifo.slot_free = now + self.geometry.copy_cycles(frame.length());
+            let reserved = headers.field(frame, Field::EthDst) as u64 >> 4 == RESERVED_ADDRESS_BASE >> 4;
+            let verdict = self.match_action.run(moment, number, frame, headers);
             let at = now + self.launch_to_admission;
-            self.pipeline.push_back(Request { at, handle, verdict });
+            self.pipeline.push_back(Request { at, handle, reserved, verdict });
             self.agenda.wake(Step::Admit, 0, at);
         }
         self.plan_launch(now, number);

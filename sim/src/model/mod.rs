@@ -7,6 +7,7 @@ mod counters;
 mod deparser;
 mod ecn_marker;
 mod egress;
+mod event_queue;
 mod frame_face;
 mod ingress;
 mod ingress_fifo;
@@ -22,7 +23,7 @@ pub mod rewriter;
 mod scheduler;
 mod shaper;
 mod switch;
-mod table;
+
 mod ticker;
 mod transmitter;
 mod watchdog;

@@ -2,7 +2,7 @@
 
 use super::agenda::Step;
 use super::switch::Switch;
-use super::table::Moment;
+
 use super::{NEVER, has_bit};
 use crate::engine::Access;
 use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Target};
@@ -35,7 +35,7 @@ impl Registers {
     }
 }
 
-/// The position of a staging register in the key or the data.
+/// The position of a staging register in the key, the mask or the data.
 fn word_shift(register: Register, words: [Register; 4]) -> Option<usize> {
     words.iter().position(|&word| word == register).map(|index| 32 * index)
 }
@@ -81,7 +81,14 @@ impl Switch {
     fn read_state(&self, now: Cycle, Placed { register, port: number, queue, .. }: Placed) -> u32 {
         let (port, staging) = (&self.ports[number], &self.match_action.staging);
         let word = |wide: u128, words| word_shift(register, words).map(|shift| (wide >> shift) as u32);
+        let event = self.events.front(now).unwrap_or_default();
         match register {
+            Register::EventCount => self.events.count(),
+            Register::EventNumber => event.number.into(),
+            Register::EventPort => event.port as u32,
+            Register::EventValue => event.value,
+            Register::EventTimeLow => event.cycle as u32,
+            Register::EventTimeHigh => u32::from((event.cycle >> 32) as u16),
             Register::CellsFree => self.pool.free,
             Register::LossyCells => self.pool.lossy_used,
             Register::LinkUp => has_bit(self.link_up, number).into(),
@@ -94,8 +101,11 @@ impl Switch {
             Register::QueueCells => port.queues[queue].cells,
             Register::IngressCells => port.pause_generator.cells[queue],
             Register::TableEntry => staging.entry,
-            // That leaves the key, the data, and `buffer_fault`, which the model has no free list to raise.
-            _ => word(staging.key, Register::TABLE_KEY).or(word(staging.data, Register::TABLE_DATA)).unwrap_or(0),
+            // That leaves the key, the mask, the data, and `buffer_fault`, which the model has no free list to raise.
+            _ => word(staging.key, Register::TABLE_KEY)
+                .or(word(staging.mask, Register::TABLE_MASK))
+                .or(word(staging.data, Register::TABLE_DATA))
+                .unwrap_or(0),
         }
     }
 
@@ -105,7 +115,8 @@ impl Switch {
         }
         if placed.register == Register::TableCommand {
             self.table_access_cycle = now;
-            self.match_action.access(Moment { cycle: now, epoch: self.ticker.epoch(now) }, value);
+            let moment = self.moment(now);
+            self.match_action.access(moment, value);
         }
         self.registers.landing = Some((placed, value & u32::MAX >> (32 - placed.bits)));
         self.agenda.wake(Step::BusWrite, 0, now);
@@ -116,6 +127,9 @@ impl Switch {
         let Some((placed, value)) = self.registers.landing.take() else { return };
         self.registers.written.insert(placed.register.address(placed.port, placed.queue), value);
         self.apply_setting(now + 1, placed, value);
+        if placed.register == Register::EventNext {
+            self.events.pop(now);
+        }
         let shared = !placed.register.scope().is_in_port();
         for port in if shared { 0..self.ports.len() } else { placed.port..placed.port + 1 } {
             self.plan_pick(now, port);
@@ -136,9 +150,12 @@ impl Switch {
             }
         };
         set_word(&mut staging.key, Register::TABLE_KEY);
+        set_word(&mut staging.mask, Register::TABLE_MASK);
         set_word(&mut staging.data, Register::TABLE_DATA);
         match register {
             Register::TableEntry => staging.entry = value,
+            Register::HashSeed => self.match_action.hash_seed = value,
+            Register::FlowletGap => self.match_action.flowlet_gap_cycles = value,
             Register::TickCycles => self.ticker.set_period(from, value),
             Register::EpochTicks => self.ticker.set_epoch_ticks(from, value),
             Register::LossyPool => self.pool.lossy_size = value,

@@ -7,9 +7,10 @@ use super::agenda::{Agenda, Step};
 use super::counters::Counters;
 use super::ecn_marker::{EcnMarker, Line};
 use super::egress::Release;
+use super::event_queue::EventQueue;
 use super::ingress::Incoming;
 use super::ingress_fifo::IngressFifo;
-use super::match_action::MatchAction;
+use super::match_action::{MatchAction, Moment, Tagging};
 use super::parser::Headers;
 use super::pause_generator::PauseGenerator;
 use super::pause_receiver::{FlowControl, PauseReceiver};
@@ -43,6 +44,7 @@ pub(super) struct Packet {
     pub ingress_port: usize,
     pub lossless: bool,
     pub copies: u32,
+    pub tagging: Tagging,
 }
 
 pub(super) struct Switch {
@@ -60,6 +62,7 @@ pub(super) struct Switch {
     pub table_access_cycle: Cycle,
     /// Frames between launch and admission.
     pub pipeline: VecDeque<Request>,
+    pub events: EventQueue,
     pub pool: Pool,
     pub ecn_marker: EcnMarker,
     pub ticker: Ticker,
@@ -110,7 +113,7 @@ impl Port {
             wred_queues: 0,
             slot_free: 0,
             release: None,
-            transmitter: Transmitter::new(sink, plan.lookahead_beats),
+            transmitter: Transmitter::new(sink, plan.lookahead_beats, design.schedule().pick_to_load),
             counters: Counters::new(),
         }
     }
@@ -133,6 +136,7 @@ impl Switch {
             match_action: MatchAction::new(design.program()),
             table_access_cycle: NEVER,
             pipeline: VecDeque::new(),
+            events: EventQueue::default(),
             pool: Pool::new(geometry.usable_cells()),
             ecn_marker: EcnMarker::new(),
             ticker: Ticker::default(),
@@ -165,6 +169,11 @@ impl Switch {
                 Step::BusWrite => self.bus_write(now),
             }
         }
+    }
+
+    #[inline]
+    pub fn moment(&mut self, now: Cycle) -> Moment {
+        Moment { cycle: now, epoch: self.ticker.epoch(now), link_up: self.link_up }
     }
 
     /// The first of the port's slots from `cycle` on.

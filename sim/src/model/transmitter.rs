@@ -3,7 +3,7 @@
 use super::NEVER;
 use crate::frame::Frame;
 use crate::pacing::TxPacer;
-use roce_spec::schedule::{PICK_TO_FETCH, PICK_TO_LOAD};
+use roce_spec::schedule::PICK_TO_FETCH;
 use roce_spec::time::{Cycle, Picos};
 use std::collections::VecDeque;
 
@@ -18,6 +18,7 @@ pub(super) enum Sink {
 pub(super) struct Transmitter {
     sink: Sink,
     lookahead_beats: u32,
+    pick_to_load: Cycle,
     /// Frames with the cycles of their picks.
     fifo: VecDeque<(Frame, Cycle)>,
     fifo_beats: u32,
@@ -30,11 +31,12 @@ pub(super) struct Transmitter {
 }
 
 impl Transmitter {
-    pub fn new(sink: Sink, lookahead_beats: u32) -> Self {
+    pub fn new(sink: Sink, lookahead_beats: u32, pick_to_load: Cycle) -> Self {
         let fifo = VecDeque::new();
         Self {
             sink,
             lookahead_beats,
+            pick_to_load,
             fifo,
             fifo_beats: 0,
             loaded_at: 0,
@@ -69,7 +71,7 @@ impl Transmitter {
 
     #[inline]
     pub fn data_from(&self) -> Cycle {
-        self.fifo.front().map_or(NEVER, |(_, pick)| pick + PICK_TO_LOAD)
+        self.fifo.front().map_or(NEVER, |(_, pick)| pick + self.pick_to_load)
     }
 
     #[inline]

@@ -22,14 +22,22 @@ pub struct Design {
 }
 
 impl Design {
-    pub fn new(mut settings: Settings) -> Result<Self, Refusal> {
+    pub fn new(settings: Settings) -> Result<Self, Refusal> {
+        Self::with_program(settings, Program::bridge)
+    }
+
+    /// A design whose program is made by `program`, once the settings have passed their checks.
+    pub fn with_program(
+        mut settings: Settings,
+        program: impl FnOnce(&Settings) -> Result<Program, Refusal>,
+    ) -> Result<Self, Refusal> {
         if settings.pfc.is_none() {
             settings.watchdog = None;
             settings.ports.iter_mut().for_each(|port| port.lossless = 0);
         }
         checks::check(&settings)?;
         let geometry = Geometry::new(&settings)?;
-        let program = Program::bridge(&settings)?;
+        let program = program(&settings)?;
         let schedule = Schedule::new(&settings, &geometry, &program);
         let buffer_plan = BufferPlan::new(&settings, &geometry, &schedule)?;
         let registers = RegisterMap::new(&settings, &geometry, &program, &buffer_plan);

@@ -1,12 +1,12 @@
 //! The built-in program: classing by DSCP or PCP, and a learning bridge.
 
 use super::{
-    Action, Condition, Entry, Learning, Lookup, Named, Operand, PRIORITY_BITS, Primitive, Program, Table, Variable,
+    Action, Condition, DropReason, Entry, Learning, Lookup, Operand, PRIORITY_BITS, Primitive, Program, Relation,
+    Table, Variable,
 };
 use crate::headers::Field;
 use crate::settings::{Refusal, Settings, Trust};
 use crate::wire::{GROUP_BIT, mac_text};
-use std::collections::BTreeMap;
 
 /// The tables' numbers, as `table_command` takes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,33 +33,41 @@ impl BridgeAction {
             [port] => (Self::Forward, *port as u128),
             _ => (Self::Multicast, ports.iter().fold(0, |mask, port| mask | 1 << port)),
         };
-        Entry { key: mac.into(), action: action as usize, data, learned: false }
+        Entry { key: mac.into(), action: action as usize, data, ..Entry::default() }
     }
 }
 
-const TRUST_PCP: Variable = Variable::Metadata(0);
+const SOURCE: Variable = Variable::Header(Field::EthSrc);
+const UNICAST_SOURCE: Condition =
+    Condition { variable: SOURCE, mask: GROUP_BIT as u128, relation: Relation::Equal, other: Operand::Constant(0) };
+const ARGUMENT: Operand = Operand::Parameter(0);
 
 impl Program {
-    pub(crate) fn bridge(settings: &Settings) -> Result<Self, Refusal> {
-        let metadata = vec![Named { name: "trust_pcp".into(), bits: 1 }];
-        let mut program = Self { ports: settings.ports.len(), metadata, tables: Vec::new() };
-        let trust = settings.ports.iter().map(|port| u8::from(port.trust == Trust::Pcp));
-        let class = || action("class", "priority", PRIORITY_BITS, |value| Primitive::Set(Variable::Priority, value));
-        let is = |variable, value| Condition { variable, mask: 1, value };
-        program.tables = vec![
-            program.direct(
-                "port_trust",
-                Variable::IngressPort,
-                action("trust", "pcp", 1, |value| Primitive::Set(TRUST_PCP, value)),
-                trust,
-            ),
-            program.direct("pcp_class", Variable::Header(Field::VlanPcp), class(), settings.classing.pcp),
-            Table {
-                conditions: vec![is(Variable::Header(Field::IpValid), 1), is(TRUST_PCP, 0)],
-                ..program.direct("dscp_class", Variable::Header(Field::IpDscp), class(), settings.classing.dscp)
-            },
-            program.mac_table(settings)?,
-        ];
+    pub fn bridge(settings: &Settings) -> Result<Self, Refusal> {
+        let mut program = Self { ports: settings.ports.len(), ..Self::default() };
+        let trust_pcp = program.declare("trust_pcp", 1);
+        let trust = Action::new("trust", &[("pcp", 1)], [Primitive::Set(trust_pcp, ARGUMENT)]);
+        let class =
+            || Action::new("class", &[("priority", PRIORITY_BITS)], [Primitive::Set(Variable::Priority, ARGUMENT)]);
+        let trusts = settings.ports.iter().map(|port| u8::from(port.trust == Trust::Pcp));
+        program.push_table(program.direct("port_trust", Variable::IngressPort, trust, trusts));
+        program.push_table(program.direct(
+            "pcp_class",
+            Variable::Header(Field::VlanPcp),
+            class(),
+            settings.classing.pcp,
+        ));
+        program.push_table(Table {
+            conditions: vec![Condition::equals(Variable::Header(Field::IpValid), 1), Condition::equals(trust_pcp, 0)],
+            ..program.direct("dscp_class", Variable::Header(Field::IpDscp), class(), settings.classing.dscp)
+        });
+        program.push_table(program.mac_table(settings)?);
+        if settings.bridge.learning {
+            // The lookup does not see what the same frame teaches, which for this frame is that it has arrived.
+            let to_itself = Condition::new(Variable::Header(Field::EthDst), Relation::Equal, Operand::Variable(SOURCE));
+            let filter = Action::new("to_itself", &[], [Primitive::Set(Variable::EgressPorts, Operand::Constant(0))]);
+            program.push_table(Table::gate([to_itself, UNICAST_SOURCE], filter));
+        }
         Ok(program)
     }
 
@@ -68,42 +76,34 @@ impl Program {
         let entry =
             |(index, data): (u32, u8)| ((0, index), Entry { key: index.into(), data: data.into(), ..Entry::default() });
         Table {
-            name: name.into(),
-            keys: vec![key],
-            key_bits: self.bits(key),
-            lookup: Lookup::Direct,
-            conditions: Vec::new(),
-            actions: vec![action],
-            default: None,
-            learning: None,
             entries: (0..).zip(data).map(entry).collect(),
+            ..Table::new(self, name, &[key], Lookup::Direct, [action])
         }
     }
 
     fn mac_table(&self, settings: &Settings) -> Result<Table, Refusal> {
         let bridge = &settings.bridge;
-        let source = Variable::Header(Field::EthSrc);
         // Two ways fill a small table's block RAMs exactly; four let a large one fill up further.
         let ways = if bridge.entries > 1024 { 4 } else { 2 };
+        let lookup = Lookup::Hashed { ways, index_bits: (bridge.entries / ways as u32).ilog2() };
+        let actions = [
+            Action::new("forward", &[("port", self.bits(Variable::EgressPort))], [Primitive::Forward(ARGUMENT)]),
+            Action::new(
+                "multicast",
+                &[("ports", self.ports as u32)],
+                [Primitive::Set(Variable::EgressPorts, ARGUMENT)],
+            ),
+            Action::new("drop", &[], [Primitive::Drop(DropReason::Table)]),
+        ];
         let mut table = Table {
-            name: "mac".into(),
-            keys: vec![Variable::Header(Field::EthDst)],
-            key_bits: Field::EthDst.bits(),
-            lookup: Lookup::Hashed { ways, index_bits: (bridge.entries / ways as u32).ilog2() },
-            conditions: Vec::new(),
-            actions: vec![
-                action("forward", "port", self.bits(Variable::IngressPort), Primitive::Forward),
-                action("multicast", "ports", self.ports as u32, Primitive::Multicast),
-                Action { name: "drop".into(), parameters: Vec::new(), steps: vec![Primitive::Drop] },
-            ],
             default: Some((BridgeAction::Multicast as usize, (1 << self.ports) - 1)),
             learning: bridge.learning.then(|| Learning {
-                keys: vec![source],
-                conditions: vec![Condition { variable: source, mask: GROUP_BIT.into(), value: 0 }],
+                keys: vec![SOURCE],
+                conditions: vec![UNICAST_SOURCE],
                 action: BridgeAction::Forward as usize,
                 arguments: vec![Variable::IngressPort],
             }),
-            entries: BTreeMap::new(),
+            ..Table::new(self, "mac", &[Variable::Header(Field::EthDst)], lookup, actions)
         };
         for address in &bridge.statics {
             if !table.insert(BridgeAction::static_entry(address.mac, &address.ports)) {
@@ -113,14 +113,5 @@ impl Program {
             }
         }
         Ok(table)
-    }
-}
-
-/// An action of one step, on its one parameter.
-fn action(name: &str, parameter: &str, bits: u32, step: impl Fn(Operand) -> Primitive) -> Action {
-    Action {
-        name: name.into(),
-        parameters: vec![Named { name: parameter.into(), bits }],
-        steps: vec![step(Operand::Parameter(0))],
     }
 }

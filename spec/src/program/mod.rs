@@ -1,118 +1,187 @@
 //! Table programs: what the match-action pipeline does with a frame's fields.
 //!
-//! Tables apply in order. Each looks up its keys, and if its conditions hold, runs the action of the entry that it
-//! finds, or else its default. A frame starts with priority 0, no egress port and all metadata 0.
+//! A program is a list of nodes that run in order, each seeing all that those before it did. A frame starts with every
+//! variable 0 that is not a header field or a fact of its arrival.
 
+mod action;
 mod bridge;
+mod nodes;
+mod placement;
 mod table;
 
+pub use action::{Action, Condition, DropReason, Operand, Operator, Primitive, Relation};
 pub use bridge::{BridgeAction, BridgeTable};
+pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash, Operation};
+pub use placement::Uses;
 pub use table::{Entry, Learning, Lookup, Table};
 
 use crate::geometry::bits_for;
 use crate::headers::Field;
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 /// A learned entry is stamped with the ageing epoch, and lives for this many further epochs.
 pub const EPOCHS_ALIVE: u32 = 4;
 /// The width of the stamp. At the usual ageing time of 300 s it wraps after 39 years.
 pub const EPOCH_BITS: u32 = 24;
 pub const PRIORITY_BITS: u32 = 3;
+pub const TIME_BITS: u32 = 48;
+/// `table_command` numbers the tables from 0 and the arrays from here.
+pub const FIRST_ARRAY_NUMBER: usize = 64;
+/// How many raised events wait to be read before more are lost.
+pub const EVENT_QUEUE_DEPTH: u32 = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Program {
     pub ports: usize,
+    /// Each of 1 to 128 bits.
     pub metadata: Vec<Named>,
+    /// Up to 64. The first are those of [`BridgeTable`].
     pub tables: Vec<Table>,
+    /// Up to 64.
+    pub arrays: Vec<Array>,
+    pub hashes: Vec<Hash>,
+    /// The reset value of `hash_seed`, which all hashes share.
+    pub hash_seed: u32,
+    pub balancer: Option<Balancer>,
+    /// Every table, array and hash, and the balancer, once each, in the order that they run.
+    pub order: Vec<Node>,
+}
+
+/// A step of a program, by its index in the list of its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Table(usize),
+    Array(usize),
+    Hash(usize),
+    Balancer,
 }
 
 /// A named number of bits: a metadata field or an action's parameter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Named {
     pub name: String,
     pub bits: u32,
 }
 
-/// Something that a table can read.
+/// Something that a node can read. It can set all but `IngressPort`, `Length`, `Time` and the header fields that are
+/// not writable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variable {
+    /// What is set here is written into the frame, if the field's header is valid, and so is in every copy.
     Header(Field),
     IngressPort,
-    /// A priority that the design does not have counts as 0 once the tables are done.
+    /// In bytes, without the FCS.
+    Length,
+    /// The cycle of the frame's launch into the pipeline, counted from reset.
+    Time,
+    /// A priority that the design does not have counts as 0 in the end.
     Priority,
+    /// A mask. The ingress port is taken out of it in the end, unless `Hairpin` is 1.
+    EgressPorts,
+    /// The number that the last `Forward`, or the balancer, chose. It decides nothing by itself.
+    EgressPort,
+    Hairpin,
+    /// A mask of ports that get a copy whatever becomes of the frame, even if it is dropped.
+    MirrorPorts,
+    /// A [`DropReason`], or 0.
+    Dropped,
+    /// 1 takes the outer VLAN tag, if there is one, off every copy.
+    PopTag,
+    /// A mask of ports whose copy gets a new outer tag, of type 0x8100, after any pop.
+    PushTagPorts,
+    TagPcp,
+    TagDei,
+    TagId,
+    /// If this is not 0 in the end, an event with this number and `EventValue` is queued.
+    Event,
+    EventValue,
     /// An index into [`Program::metadata`].
     Metadata(usize),
 }
 
-/// Holds when the variable's bits under `mask` equal `value`.
-#[derive(Clone, Copy, Debug)]
-pub struct Condition {
-    pub variable: Variable,
-    pub mask: u128,
-    pub value: u128,
-}
-
-#[derive(Clone, Debug)]
-pub struct Action {
-    pub name: String,
-    /// Packed into an entry's data, the first in the lowest bits.
-    pub parameters: Vec<Named>,
-    pub steps: Vec<Primitive>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Primitive {
-    /// Makes this port number the only egress port.
-    Forward(Operand),
-    /// Makes this mask the egress ports. A frame never leaves by the port it came in on.
-    Multicast(Operand),
-    /// Drops the frame, whatever later tables do.
-    Drop,
-    Set(Variable, Operand),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Operand {
-    /// An index into [`Action::parameters`].
-    Parameter(usize),
-    Variable(Variable),
-}
-
-impl Action {
-    /// Where a parameter lies in an entry's data.
-    pub fn parameter_offset(&self, index: usize) -> u32 {
-        self.parameters[..index].iter().map(|parameter| parameter.bits).sum()
-    }
-}
-
 impl Program {
     pub fn bits(&self, variable: Variable) -> u32 {
+        use Variable::*;
         match variable {
-            Variable::Header(field) => field.bits(),
-            Variable::IngressPort => bits_for(self.ports as u64 - 1),
-            Variable::Priority => PRIORITY_BITS,
-            Variable::Metadata(index) => self.metadata[index].bits,
+            Header(field) => field.bits(),
+            IngressPort | EgressPort => bits_for(self.ports as u64 - 1),
+            EgressPorts | MirrorPorts | PushTagPorts => self.ports as u32,
+            Hairpin | PopTag | TagDei => 1,
+            Priority | TagPcp | Dropped => 3,
+            Event => 8,
+            TagId => 12,
+            Length => 14,
+            EventValue => 32,
+            Time => TIME_BITS,
+            Metadata(index) => self.metadata[index].bits,
         }
     }
 
-    /// Every header field that some table reads.
+    /// Adds a metadata field.
+    pub fn declare(&mut self, name: impl Into<String>, bits: u32) -> Variable {
+        self.metadata.push(Named { name: name.into(), bits });
+        Variable::Metadata(self.metadata.len() - 1)
+    }
+
+    /// Adds a table that runs after everything so far.
+    pub fn push_table(&mut self, table: Table) {
+        self.order.push(Node::Table(self.tables.len()));
+        self.tables.push(table);
+    }
+
+    pub fn name(&self, node: Node) -> &str {
+        match node {
+            Node::Table(index) => &self.tables[index].name,
+            Node::Array(index) => &self.arrays[index].name,
+            Node::Hash(index) => &self.hashes[index].name,
+            Node::Balancer => "balancer",
+        }
+    }
+
+    /// Every variable that some node reads or sets.
+    pub fn variables(&self) -> BTreeSet<Variable> {
+        let uses = self.order.iter().map(|&node| self.uses(node));
+        uses.flat_map(|uses| [uses.keys, uses.reads, uses.writes]).flatten().collect()
+    }
+
+    /// Every variable that some node sets.
+    pub fn written(&self) -> BTreeSet<Variable> {
+        self.order.iter().flat_map(|&node| self.uses(node).writes).collect()
+    }
+
+    /// Every header field that some node reads or sets.
     pub fn header_fields(&self) -> BTreeSet<Field> {
-        let header = |variable| if let Variable::Header(field) = variable { Some(field) } else { None };
-        self.tables.iter().flat_map(Table::reads).filter_map(header).collect()
+        fields_among(self.variables())
     }
 
-    /// The tables of each stage. A stage looks up all its tables at once and then runs their actions in order, so
-    /// only a key that an earlier table sets calls for a new one.
-    pub fn stages(&self) -> Vec<Range<usize>> {
-        let mut stages: Vec<Range<usize>> = Vec::new();
-        for (index, table) in self.tables.iter().enumerate() {
-            let sets_key = |earlier: &Table| earlier.writes().any(|set| table.all_keys().any(|key| key == set));
-            match stages.last_mut() {
-                Some(stage) if !self.tables[stage.clone()].iter().any(sets_key) => stage.end += 1,
-                _ => stages.push(index..index + 1),
-            }
-        }
-        stages
+    pub fn written_fields(&self) -> BTreeSet<Field> {
+        fields_among(self.written())
     }
+
+    /// Whether any copy can gain or lose a tag.
+    pub fn changes_tags(&self) -> bool {
+        self.written().iter().any(|variable| matches!(variable, Variable::PopTag | Variable::PushTagPorts))
+    }
+
+    pub fn raises_events(&self) -> bool {
+        self.written().contains(&Variable::Event)
+    }
+
+    /// The most words in any RAM that start-up must clear.
+    pub(crate) fn deepest_memory(&self) -> u32 {
+        let tables = self.tables.iter().map(Table::index_bits);
+        let others = self
+            .arrays
+            .iter()
+            .map(|array| array.index_bits)
+            .chain(self.balancer.iter().map(|it| it.flowlet_index_bits));
+        1 << tables.chain(others).max().unwrap_or(0)
+    }
+}
+
+fn fields_among(variables: BTreeSet<Variable>) -> BTreeSet<Field> {
+    variables
+        .into_iter()
+        .filter_map(|variable| if let Variable::Header(field) = variable { Some(field) } else { None })
+        .collect()
 }

@@ -1,20 +1,23 @@
 //! One table: its shape, its hash functions and its entries.
 
-use super::{Action, Condition, Operand, Primitive, Variable};
+use super::{Action, Condition, Program, Variable};
 use crate::geometry::bits_for;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug)]
+/// If its conditions hold, it runs the action of the entry that the keys find, or else its default.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     pub name: String,
-    /// Packed into one key, the first in the lowest bits.
+    /// Packed into one key of up to 128 bits, the first in the lowest bits.
     pub keys: Vec<Variable>,
     pub key_bits: u32,
     pub lookup: Lookup,
     pub conditions: Vec<Condition>,
+    /// 1 to 256.
     pub actions: Vec<Action>,
     /// The action and data for a frame that finds no entry.
     pub default: Option<(usize, u128)>,
+    /// Only in a hashed table.
     pub learning: Option<Learning>,
     /// The entries after reset, by way and index.
     pub entries: BTreeMap<(usize, u32), Entry>,
@@ -22,25 +25,33 @@ pub struct Table {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
-    /// The key is the index.
+    /// No keys and no entries: only the default action.
+    Always,
+    /// The key, of up to 16 bits, is the index.
     Direct,
     /// Each way has its own hash of the key, and the lowest way that holds the key wins.
+    /// It has 1 to 4 ways, and 1 to 16 index bits.
     Hashed { ways: usize, index_bits: u32 },
+    /// The lowest entry that equals the key under its own mask wins. It has 1 to 12 index bits. In a table
+    /// `of_prefixes`, entries are kept with the longest masks first.
+    Ternary { index_bits: u32, of_prefixes: bool },
 }
 
 /// A second lookup, which adds or refreshes an entry for each frame that meets its conditions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Learning {
     pub keys: Vec<Variable>,
     pub conditions: Vec<Condition>,
     pub action: usize,
-    /// The action's parameters.
+    /// The action's parameters, each as wide as its own.
     pub arguments: Vec<Variable>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub key: u128,
+    /// In a ternary table, the key bits that must match. 0 in any other.
+    pub mask: u128,
     pub action: usize,
     pub data: u128,
     /// It ages, and learning may change it.
@@ -48,18 +59,56 @@ pub struct Entry {
 }
 
 impl Table {
+    /// A table with no conditions, default or entries.
+    pub fn new(
+        program: &Program,
+        name: &str,
+        keys: &[Variable],
+        lookup: Lookup,
+        actions: impl Into<Vec<Action>>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            keys: keys.into(),
+            key_bits: keys.iter().map(|&key| program.bits(key)).sum(),
+            lookup,
+            conditions: Vec::new(),
+            actions: actions.into(),
+            default: None,
+            learning: None,
+            entries: BTreeMap::new(),
+        }
+    }
+
+    /// A table that runs one action whenever its conditions hold.
+    pub fn gate(conditions: impl Into<Vec<Condition>>, action: Action) -> Self {
+        let table = Self::new(&Program::default(), &action.name.clone(), &[], Lookup::Always, [action]);
+        Self { conditions: conditions.into(), default: Some((0, 0)), ..table }
+    }
+
     pub fn ways(&self) -> usize {
         match self.lookup {
-            Lookup::Direct => 1,
+            Lookup::Always => 0,
+            Lookup::Direct | Lookup::Ternary { .. } => 1,
             Lookup::Hashed { ways, .. } => ways,
         }
     }
 
     pub fn index_bits(&self) -> u32 {
         match self.lookup {
-            Lookup::Direct => self.key_bits,
-            Lookup::Hashed { index_bits, .. } => index_bits,
+            Lookup::Always | Lookup::Direct => self.key_bits,
+            Lookup::Hashed { index_bits, .. } | Lookup::Ternary { index_bits, .. } => index_bits,
         }
+    }
+
+    /// The key bits that an entry holds.
+    pub fn stored_key_bits(&self) -> u32 {
+        if self.lookup == Lookup::Direct { 0 } else { self.key_bits }
+    }
+
+    /// The mask bits that an entry holds.
+    pub fn mask_bits(&self) -> u32 {
+        if matches!(self.lookup, Lookup::Ternary { .. }) { self.key_bits } else { 0 }
     }
 
     /// Entries in one way.
@@ -80,55 +129,36 @@ impl Table {
     pub fn hash_columns(&self, way: usize) -> Vec<u32> {
         let degree = self.index_bits();
         let polynomial = match self.lookup {
-            Lookup::Direct => 1 << degree,
             Lookup::Hashed { .. } => irreducible_polynomial(degree, way),
+            _ => 1 << degree,
         };
         let times_x = |&column: &u32| Some(remainder(column << 1, polynomial));
         std::iter::successors(Some(1), times_x).take(self.key_bits as usize).collect()
     }
 
-    /// Where `key` can be in this way.
+    /// Where `key` can be in this way of a direct or hashed table.
     pub fn index(&self, way: usize, key: u128) -> u32 {
         let columns = self.hash_columns(way).into_iter().enumerate();
         columns.filter(|(bit, _)| key >> bit & 1 == 1).fold(0, |index, (_, column)| index ^ column)
     }
 
-    /// Adds an entry to those after reset. Says `false` if all its places are taken.
-    pub(super) fn insert(&mut self, entry: Entry) -> bool {
-        let mut places = (0..self.ways()).map(|way| (way, self.index(way, entry.key)));
-        let free = places.find(|place| !self.entries.contains_key(place));
-        free.map(|place| self.entries.insert(place, entry)).is_some()
-    }
-
-    /// The keys of both lookups.
-    pub fn all_keys(&self) -> impl Iterator<Item = Variable> {
-        self.keys.iter().chain(self.learning.iter().flat_map(|learning| &learning.keys)).copied()
-    }
-
-    /// What the conditions and actions read.
-    pub fn action_reads(&self) -> impl Iterator<Item = Variable> {
-        let learning = self.learning.iter();
-        let conditions = self.conditions.iter().chain(learning.clone().flat_map(|learning| &learning.conditions));
-        let operands = self.steps().filter_map(|step| match step {
-            Primitive::Forward(Operand::Variable(variable))
-            | Primitive::Multicast(Operand::Variable(variable))
-            | Primitive::Set(_, Operand::Variable(variable)) => Some(variable),
-            _ => None,
-        });
-        let arguments = learning.flat_map(|learning| learning.arguments.iter().copied());
-        conditions.map(|condition| condition.variable).chain(operands).chain(arguments)
-    }
-
-    pub fn reads(&self) -> impl Iterator<Item = Variable> {
-        self.all_keys().chain(self.action_reads())
-    }
-
-    pub fn writes(&self) -> impl Iterator<Item = Variable> {
-        self.steps().filter_map(|step| if let Primitive::Set(variable, _) = step { Some(variable) } else { None })
-    }
-
-    fn steps(&self) -> impl Iterator<Item = Primitive> {
-        self.actions.iter().flat_map(|action| action.steps.iter().copied())
+    /// Adds an entry to those after reset: in a ternary table, behind those that it must not go before. Says `false`
+    /// if all its places are taken.
+    pub fn insert(&mut self, entry: Entry) -> bool {
+        let Lookup::Ternary { of_prefixes, .. } = self.lookup else {
+            let mut places = (0..self.ways()).map(|way| (way, self.index(way, entry.key)));
+            let free = places.find(|place| !self.entries.contains_key(place));
+            return free.map(|place| self.entries.insert(place, entry)).is_some();
+        };
+        let mut entries: Vec<_> = self.entries.values().copied().chain([entry]).collect();
+        if entries.len() > self.depth() as usize {
+            return false;
+        }
+        if of_prefixes {
+            entries.sort_by_key(|entry| entry.mask.count_zeros());
+        }
+        self.entries = (0..).map(|index| (0, index)).zip(entries).collect();
+        true
     }
 }
 

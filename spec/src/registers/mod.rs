@@ -56,6 +56,7 @@ impl BitField {
 
 impl Register {
     pub const TABLE_KEY: [Self; 4] = [Self::TableKey0, Self::TableKey1, Self::TableKey2, Self::TableKey3];
+    pub const TABLE_MASK: [Self; 4] = [Self::TableMask0, Self::TableMask1, Self::TableMask2, Self::TableMask3];
     pub const TABLE_DATA: [Self; 4] = [Self::TableData0, Self::TableData1, Self::TableData2, Self::TableData3];
 
     /// Its address. `port` and `queue` count only where its scope has them.

@@ -3,7 +3,7 @@
 use super::{ALPHA_MAX_LOG2, BitField, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS};
 use crate::buffer_plan::BufferPlan;
 use crate::geometry::{Geometry, bits_for};
-use crate::program::{EPOCHS_ALIVE, Lookup, Program, Table};
+use crate::program::{EPOCHS_ALIVE, EVENT_QUEUE_DEPTH, Program, TIME_BITS, Table, Variable};
 use crate::settings::{Class, PauseKind, Settings, Trust};
 use crate::time::{Clock, NANOSECOND};
 
@@ -35,6 +35,8 @@ impl Values<'_> {
         };
         let round_bytes =
             |rate_bps| geometry.bytes_per_cycle(rate_bps).ceil(u64::from(geometry.slots) << SHAPER_FRACTION_BITS);
+        let word = |first: Register, bits: u32| (bits.saturating_sub(8 * (register.offset() - first.offset())), 0);
+        let event = |bits| self.program.raises_events().then_some((bits, 0));
         Some(match register {
             Identity => (32, u32::from_be_bytes(*b"ROCE").into()),
             Version => (8, MAP_VERSION),
@@ -53,13 +55,20 @@ impl Values<'_> {
             WatchdogRestore => (16, settings.watchdog?.restore.div_ceil(settings.tick)),
             TableCommand => (32, 0),
             TableEntry => (BitField::ENTRY_ACTION.low + self.widest(Table::action_bits), 0),
-            TableKey0 | TableKey1 | TableKey2 | TableKey3 => {
-                let stored_key_bits = |table: &Table| if table.lookup == Lookup::Direct { 0 } else { table.key_bits };
-                (self.widest(stored_key_bits).saturating_sub(8 * (register.offset() - TableKey0.offset())), 0)
-            }
-            TableData0 | TableData1 | TableData2 | TableData3 => {
-                (self.widest(Table::data_bits).saturating_sub(8 * (register.offset() - TableData0.offset())), 0)
-            }
+            TableKey0 | TableKey1 | TableKey2 | TableKey3 => word(TableKey0, self.widest(Table::stored_key_bits)),
+            TableMask0 | TableMask1 | TableMask2 | TableMask3 => word(TableMask0, self.widest(Table::mask_bits)),
+            TableData0 | TableData1 | TableData2 | TableData3 => word(
+                TableData0,
+                self.program.arrays.iter().map(|array| array.bits).fold(self.widest(Table::data_bits), u32::max),
+            ),
+            HashSeed => (32, self.program.hashes.first().map(|_| self.program.hash_seed.into())?),
+            FlowletGap => (32, self.program.balancer.as_ref()?.flowlet_gap_cycles.into()),
+            EventCount => event(bits_for(EVENT_QUEUE_DEPTH + 1))?,
+            EventNumber => event(self.program.bits(Variable::Event))?,
+            EventPort => event(geometry.port_bits())?,
+            EventValue | EventTimeLow => event(32)?,
+            EventTimeHigh => event(TIME_BITS - 32)?,
+            EventNext => event(1)?,
             AlphaShift => (4, (ALPHA_MAX_LOG2 as i32 - class.alpha_log2) as u64),
             Strict => (mask_bits, self.class_mask(|class| class.strict)),
             ShaperRate => (
@@ -104,7 +113,7 @@ impl Values<'_> {
     }
 
     fn widest(&self, bits: impl Fn(&Table) -> u32) -> u32 {
-        self.program.tables.iter().map(bits).max().unwrap_or(0)
+        self.program.tables.iter().filter(|table| table.ways() > 0).map(bits).max().unwrap_or(0)
     }
 
     fn class_mask(&self, is_set: impl Fn(&Class) -> bool) -> u64 {

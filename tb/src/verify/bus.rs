@@ -172,7 +172,7 @@ impl<'a> BusMaster<'a> {
         let number = if random.random() { BridgeTable::Mac as usize } else { random.random_range(0..tables.len()) };
         let port = random.random_range(0..self.design.ports());
         let key = frames::station(random, port);
-        let way = random.random_range(0..tables[number].ways());
+        let way = random.random_range(0..tables[number].ways().max(1));
         let is_write = random.random_ratio(1, 2);
         let command = BitField::COMMAND_TABLE.place(number as u32)
             | BitField::COMMAND_WAY.place(way as u32)

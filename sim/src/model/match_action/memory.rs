@@ -1,17 +1,12 @@
 //! The memory of one table: lookups, learning, and access from the registers.
 
-use super::NEVER;
+use super::Moment;
+use super::hash::byte_tables;
+use crate::model::NEVER;
 use roce_spec::program::{self, EPOCH_BITS, EPOCHS_ALIVE, Entry, Lookup};
 use roce_spec::time::Cycle;
 
 const INDEX_BITS: usize = 16;
-
-/// When a frame or a register access was launched into the pipeline.
-#[derive(Clone, Copy)]
-pub(super) struct Moment {
-    pub cycle: Cycle,
-    pub epoch: u32,
-}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slot {
@@ -23,14 +18,16 @@ pub(super) struct Slot {
     pub stamp: u32,
 }
 
-pub(super) struct Table {
-    ways: usize,
+pub(super) struct Memory {
+    pub ways: usize,
     index_bits: u32,
-    hashed: bool,
+    lookup: Lookup,
     /// For each byte of the key and each value of it, what it adds to the indices of all ways.
     hashes: Vec<[u64; 256]>,
     slots: Vec<Slot>,
-    /// What is launched in the cycle after a write does not see it yet.
+    /// Beside each slot of a ternary table.
+    masks: Vec<u128>,
+    /// What is launched in the cycle after a write does not see it yet, unless the table is ternary.
     stale_cycle: Cycle,
     stale_place: usize,
     stale_slot: Slot,
@@ -54,31 +51,33 @@ impl Slot {
     }
 }
 
-impl Table {
+impl Memory {
     pub fn new(shape: &program::Table) -> Self {
-        let hashed = shape.lookup != Lookup::Direct;
-        let mut hashes = vec![[0; 256]; if hashed { shape.key_bits.div_ceil(8) as usize } else { 0 }];
+        let mut columns = vec![0; shape.key_bits as usize];
         for way in 0..shape.ways() {
-            for (by_value, columns) in hashes.iter_mut().zip(shape.hash_columns(way).chunks(8)) {
-                for (value, hash) in by_value.iter_mut().enumerate() {
-                    let flipped = columns.iter().enumerate().filter(|(bit, _)| value >> bit & 1 == 1);
-                    *hash |= u64::from(flipped.fold(0, |index, (_, column)| index ^ column)) << (INDEX_BITS * way);
-                }
-            }
+            columns
+                .iter_mut()
+                .zip(shape.hash_columns(way))
+                .for_each(|(all, own)| *all |= u64::from(own) << (INDEX_BITS * way));
         }
         let mut table = Self {
             ways: shape.ways(),
             index_bits: shape.index_bits(),
-            hashed,
-            hashes,
+            lookup: shape.lookup,
+            hashes: byte_tables(&columns),
             slots: vec![Slot::default(); shape.ways() << shape.index_bits()],
+            masks: vec![0; if shape.mask_bits() > 0 { shape.depth() as usize } else { 0 }],
             stale_cycle: NEVER,
             stale_place: 0,
             stale_slot: Slot::default(),
         };
         for (&(way, index), entry) in &shape.entries {
             let place = table.place(way, index);
-            table.slots[place] = Slot { key: if hashed { entry.key } else { 0 }, ..Slot::new(entry, 0) };
+            table.slots[place] =
+                Slot { key: if shape.stored_key_bits() > 0 { entry.key } else { 0 }, ..Slot::new(entry, 0) };
+            if let Some(mask) = table.masks.get_mut(place) {
+                *mask = entry.mask;
+            }
         }
         table
     }
@@ -93,17 +92,34 @@ impl Table {
         if self.is_stale(now, place) { &self.stale_slot } else { &self.slots[place] }
     }
 
-    pub fn write(&mut self, now: Moment, place: usize, slot: Slot) {
+    pub fn mask(&self, place: usize) -> u128 {
+        self.masks.get(place).copied().unwrap_or(0)
+    }
+
+    pub fn write(&mut self, now: Moment, place: usize, slot: Slot, mask: u128) {
         self.stale_slot = std::mem::replace(&mut self.slots[place], slot);
-        (self.stale_cycle, self.stale_place) = (now.cycle + 1, place);
+        match self.masks.get_mut(place) {
+            Some(own) => *own = mask,
+            None => (self.stale_cycle, self.stale_place) = (now.cycle + 1, place),
+        }
     }
 
     #[inline]
     pub fn find(&self, now: Moment, key: u128) -> Option<&Slot> {
-        if !self.hashed {
-            return Some(self.read(now, key as usize)).filter(|slot| slot.is_live(now.epoch));
+        match self.lookup {
+            Lookup::Always => None,
+            Lookup::Direct => Some(self.read(now, key as usize)).filter(|slot| slot.valid),
+            Lookup::Hashed { .. } => self
+                .places(key)
+                .map(|place| self.read(now, place))
+                .find(|slot| slot.key == key && slot.is_live(now.epoch)),
+            Lookup::Ternary { .. } => self
+                .slots
+                .iter()
+                .zip(&self.masks)
+                .find(|&(slot, mask)| (slot.key ^ key) & mask == 0 && slot.valid)
+                .map(|(slot, _)| slot),
         }
-        self.places(key).map(|place| self.read(now, place)).find(|slot| slot.key == key && slot.is_live(now.epoch))
     }
 
     /// Refreshes the entry with this key, or else takes the first free place. Says `false` if there is none.
@@ -124,7 +140,7 @@ impl Table {
         let Some(place) = own.or(free) else { return false };
         // The choice was made without seeing the write of a cycle ago, so that write must stand.
         if !self.is_stale(now, place) {
-            self.write(now, place, Slot::new(entry, now.epoch));
+            self.write(now, place, Slot::new(entry, now.epoch), 0);
         }
         true
     }

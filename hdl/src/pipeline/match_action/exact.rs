@@ -1,24 +1,15 @@
-//! One table's memories, with its lookup, its learning and its access from the registers.
+//! A direct or hashed table's memories, with its lookup, its learning and its access from the registers.
 //!
 //! Cycle 0 hashes and reads, cycle 1 compares, and cycle 2 gives the result and writes.
 
+use super::node::{Command, load, staged};
 use crate::kit::transparent_ram;
-use crate::record::{Record, record};
+use crate::record::Record;
 use crate::signals::{Startup, bits, chosen, lowest_set, one_hot};
 use roce_spec::geometry::Geometry;
 use roce_spec::program::{EPOCH_BITS, EPOCHS_ALIVE, Lookup, Table};
-use roce_spec::registers::BitField;
-use roce_verilog::{Module, Sig};
 
-record! {
-    /// A read or write of one entry. `valid` marks its cycle 0, and the rest holds throughout.
-    Command "command" (_) {
-        valid: 1,
-        write: 1,
-        way: BitField::COMMAND_WAY.bits,
-        index: BitField::COMMAND_INDEX.bits,
-    }
-}
+use roce_verilog::{Module, Sig};
 
 /// An entry's fields. Those that the table has no use for are constant zeros, and are not stored.
 #[derive(Clone, Copy)]
@@ -43,7 +34,7 @@ struct Write<'m> {
     index: Sig<'m>,
 }
 
-pub(super) fn table(geometry: &Geometry, table: &Table) -> Module {
+pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
     let m = Module::new(
         &format!("table_{}", table.name),
         "One table. A lookup's result comes two cycles after its key. Start-up writes the design's entries. Every \
@@ -53,14 +44,9 @@ pub(super) fn table(geometry: &Geometry, table: &Table) -> Module {
     let command = Command::input(&m, geometry);
     let epoch = if table.learning.is_some() { m.reg("epoch", EPOCH_BITS, 0) } else { m.zero(EPOCH_BITS) };
     let builder = Builder { m: &m, table, epoch };
-    let staged = Entry {
-        valid: m.input("staged_valid", 1),
-        learned: m.input("staged_learned", 1),
-        stamp: m.flop("stamp", epoch),
-        key: m.input("staged_key", table.key_bits),
-        action: m.input("staged_action", table.action_bits()),
-        data: m.input("staged_data", table.data_bits()),
-    };
+    let [valid, learned, action, key, _, data] =
+        staged(&m, [1, 1, table.action_bits(), table.key_bits, 0, table.data_bits()]);
+    let staged = Entry { valid, learned, stamp: m.flop("stamp", epoch), key, action, data };
     let command_ways = m.wire("command_ways", one_hot(command.way, table.ways()));
     let command_index = command.index.resize(table.index_bits());
     let write = Write {
@@ -179,17 +165,18 @@ impl<'m> Builder<'m> {
         m.output("data", result.slice(self.table.action_bits(), self.table.data_bits()));
     }
 
-    /// In cycle 1 of a read, the entry for the staging registers. Zeros at all other times.
+    /// In cycle 1 of a read, the entry for the staging registers.
     fn read_back(&self, reading: Sig<'m>, ways: Sig<'m>, entries: &[Entry<'m>]) {
-        let ways = self.m.wire("read_ways", ways.gate(reading));
-        let output =
-            |name, field: &dyn Fn(&Entry<'m>) -> Sig<'m>| self.m.output(name, chosen(ways, entries.iter().map(field)));
-        self.m.output("load", ways.any());
-        output("load_valid", &|entry| self.is_live(entry));
-        output("load_learned", &|entry| entry.learned);
-        output("load_key", &|entry| entry.key);
-        output("load_action", &|entry| entry.action);
-        output("load_data", &|entry| entry.data);
+        let field = |field: &dyn Fn(&Entry<'m>) -> Sig<'m>| chosen(ways, entries.iter().map(field));
+        let fields = [
+            field(&|entry| self.is_live(entry)),
+            field(&|entry| entry.learned),
+            field(&|entry| entry.action),
+            field(&|entry| entry.key),
+            self.m.zero(1),
+            field(&|entry| entry.data),
+        ];
+        load(self.m, reading & ways.any(), fields);
     }
 
     /// The second lookup, on copies of the ways without their results. Gives the write that it asks for.

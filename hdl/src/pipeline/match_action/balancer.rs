@@ -1,0 +1,131 @@
+//! Chooses one port of a group: by hash, by flowlet, or for each frame anew.
+
+use super::node::own_copy;
+use crate::kit::transparent_ram;
+use crate::record::Record;
+use crate::signals::{Startup, bits, chosen, count_ones, one_hot};
+use roce_spec::geometry::{Geometry, bits_for};
+use roce_spec::program::{BalanceMode, Balancer, HASH_BITS};
+use roce_verilog::{Module, Sig};
+
+/// What is known of a frame in one of the three cycles.
+#[derive(Clone, Copy)]
+struct Frame<'m> {
+    mode: Sig<'m>,
+    live: Sig<'m>,
+    hash: Sig<'m>,
+    time: Sig<'m>,
+    length: Sig<'m>,
+}
+
+impl<'m> Frame<'m> {
+    fn flop(self, m: &'m Module, cycle: u32) -> Self {
+        let flop = |name: &str, value| m.flop(&format!("{name}_d{cycle}"), value);
+        let Self { mode, live, hash, time, length } = self;
+        let mode = m.flag(&format!("mode_d{cycle}"), mode);
+        Self {
+            mode,
+            live: flop("live", live),
+            hash: flop("hash", hash),
+            time: flop("time", time),
+            length: flop("length", length),
+        }
+    }
+}
+
+pub(super) fn balancer(g: &Geometry, balancer: &Balancer) -> Module {
+    let m = Module::new(
+        "balancer",
+        "Takes a frame's group in cycle 0, and in cycle 2 gives one of its members whose link is up, one-hot. A port's \
+         load is the bytes sent to it from here, halved at a fixed period. Loads are compared in cycle 1, so a frame \
+         misses the bytes of the one right ahead of it.",
+    );
+    let ports = g.ports as u32;
+    let first = Frame {
+        mode: m.input("mode", 2),
+        live: m.input("members", ports) & m.input("link_up", ports),
+        hash: m.input("hash", HASH_BITS),
+        time: m.input("now", 32),
+        length: m.input("length", g.length_bits()),
+    };
+    let second = first.flop(&m, 1);
+    let third = second.flop(&m, 2);
+
+    m.comment("ECMP: the hash, scaled to the number of live members, counts along them.");
+    let count = m.flop("live_count", count_ones(first.live, bits_for(ports)));
+    let nth = m.flop("nth", second.hash.mul(count).slice(HASH_BITS, count.width()));
+    let live_below =
+        |port: u32| if port == 0 { m.zero(nth.width()) } else { count_ones(third.live.resize(port), nth.width()) };
+    let by_hash = m.wire("by_hash", third.live & m.concat((0..ports).map(|port| live_below(port).eq(nth))));
+
+    m.comment("The least loaded live member, and of equals the lowest.");
+    let period_bytes = (u64::from(g.beat_bytes) << balancer.load_period_log2) + u64::from(g.mtu_bytes);
+    let load_bits = bits_for(2 * u64::from(ports) * period_bytes);
+    let loads: Vec<_> = (0..ports).map(|port| m.reg(&format!("load_{port}"), load_bits, 0)).collect();
+    let least_loaded = m.flop("least_loaded", least(&m, &loads, second.live));
+
+    let is = |mode: BalanceMode| third.mode.eq(mode as u64);
+    let choice = m.forward("choice", ports);
+    let (goes_on, same_port) = flowlets(&m, g, balancer, [first, second, third], is(BalanceMode::Flowlet), choice);
+    m.drive(choice, is(BalanceMode::Ecmp).mux(by_hash, goes_on.mux(same_port, least_loaded)).gate(third.mode.any()));
+    m.output("chooses", third.mode.any());
+    m.output("ports", choice);
+    m.output("port", port_number(choice, g));
+
+    let halves = m.wire("halves", third.time.resize(balancer.load_period_log2).all());
+    for (&load, is_chosen) in loads.iter().zip(bits(choice)) {
+        let sum = is_chosen.mux(load + third.length.resize(load_bits), load);
+        load.set(halves.mux(sum >> 1, sum));
+    }
+    m
+}
+
+fn port_number<'m>(one_hot: Sig<'m>, g: &Geometry) -> Sig<'m> {
+    chosen(one_hot, (0..g.ports as u128).map(|port| one_hot.module().lit(g.port_bits(), port)))
+}
+
+/// A knock-out among the live ports. Gives the winner one-hot, or 0.
+fn least<'m>(m: &'m Module, loads: &[Sig<'m>], live: Sig<'m>) -> Sig<'m> {
+    let mut rivals: Vec<_> = loads.iter().copied().zip(bits(live)).collect();
+    while rivals.len() > 1 {
+        let contest = |pair: &[(Sig<'m>, Sig<'m>)]| match *pair {
+            [(low_load, low), (high_load, high)] => {
+                let high_wins = high.any() & (low.is_zero() | high_load.lt(low_load));
+                (high_wins.mux(high_load, low_load), m.concat([low.gate(!high_wins), high.gate(high_wins)]))
+            }
+            _ => pair[0],
+        };
+        rivals = rivals.chunks(2).map(contest).collect();
+    }
+    rivals[0].1
+}
+
+/// In cycle 2, whether the frame's flowlet goes on, and on which port.
+fn flowlets<'m>(
+    m: &'m Module,
+    g: &Geometry,
+    balancer: &Balancer,
+    frames: [Frame<'m>; 3],
+    wanted: Sig<'m>,
+    choice: Sig<'m>,
+) -> (Sig<'m>, Sig<'m>) {
+    m.comment("Each flowlet's port and the time of its last frame. A write is passed to the two frames behind it.");
+    let startup = Startup::input(m, g);
+    let gap = own_copy(m, "gap", m.input("flowlet_gap", 32), m.input("settings_written", 1), 1);
+    let [read_index, next_index, write_index] = frames.map(|frame| frame.hash.resize(balancer.flowlet_index_bits));
+    let [_, second, third] = frames;
+    let write = m.wire("remembers", wanted & third.live.any());
+    let word = m.concat([third.time, port_number(choice, g), startup.done]);
+    let ram = m
+        .instance("flowlets", transparent_ram(word.width(), 1 << balancer.flowlet_index_bits))
+        .set("read_address", read_index);
+    ram.set("write_enable", write | !startup.done).set("write_data", word);
+    ram.set("write_address", startup.done.mux(write_index, startup.index.resize(write_index.width())));
+
+    let stored = ram.get("read_data");
+    let follows = m.wire("follows", write & write_index.eq(next_index));
+    let idle = m.flop("idle", follows.mux(m.lit(32, 1), second.time - stored.resize(32)));
+    let stored_port = one_hot(stored.slice(32, g.port_bits()), g.ports).gate(stored.bit(word.width() - 1));
+    let same_port = m.flop("same_port", follows.mux(choice, stored_port) & second.live);
+    (m.wire("goes_on", wanted & same_port.any() & idle.lt(m.flop("gap_d1", gap))), same_port)
+}

@@ -1,0 +1,148 @@
+//! A frame's variables between two nodes, and the logic of conditions and actions on them.
+
+use crate::parser::port_name;
+use crate::signals::one_hot;
+use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
+use roce_verilog::{Module, Sig};
+use std::collections::BTreeMap;
+
+#[derive(Clone)]
+pub(super) struct Context<'m> {
+    m: &'m Module,
+    program: &'m Program,
+    pub valid: Sig<'m>,
+    pub learn_failed: Sig<'m>,
+    /// A variable that is not here is 0.
+    variables: BTreeMap<Variable, Sig<'m>>,
+}
+
+impl<'m> Context<'m> {
+    pub fn new(m: &'m Module, program: &'m Program, valid: Sig<'m>) -> Self {
+        Self { m, program, valid, learn_failed: m.zero(1), variables: BTreeMap::new() }
+    }
+
+    pub fn get(&self, variable: Variable) -> Sig<'m> {
+        self.variables.get(&variable).copied().unwrap_or(self.m.zero(self.program.bits(variable)))
+    }
+
+    pub fn set(&mut self, variable: Variable, value: Sig<'m>) {
+        self.variables.insert(variable, value.resize(self.program.bits(variable)));
+    }
+
+    pub fn set_if(&mut self, condition: Sig<'m>, variable: Variable, value: Sig<'m>) {
+        let old = self.get(variable);
+        self.set(variable, condition.mux(value.resize(old.width()), old));
+    }
+
+    pub fn pack(&self, variables: &[Variable]) -> Sig<'m> {
+        self.m.concat(variables.iter().map(|&variable| self.get(variable)))
+    }
+
+    /// The frame one cycle later. What no later node reads is left out of the Verilog.
+    pub fn flop(&self, prefix: &str) -> Self {
+        let flop = |name: &str, value| self.m.flop(&format!("{prefix}_{name}"), value);
+        Self {
+            valid: self.m.flag(&format!("{prefix}_valid"), self.valid),
+            learn_failed: flop("learn_failed", self.learn_failed),
+            variables: self
+                .variables
+                .iter()
+                .map(|(&variable, &value)| (variable, flop(&self.name(variable), value)))
+                .collect(),
+            ..*self
+        }
+    }
+
+    fn name(&self, variable: Variable) -> String {
+        match variable {
+            Variable::Header(field) => port_name(field),
+            Variable::Metadata(index) => format!("meta{index}_{}", self.program.metadata[index].name),
+            other => {
+                let words = format!("{other:?}")
+                    .chars()
+                    .flat_map(|c| [c.is_uppercase().then_some('_'), Some(c.to_ascii_lowercase())])
+                    .flatten()
+                    .collect::<String>();
+                words.trim_start_matches('_').to_owned()
+            }
+        }
+    }
+
+    /// An operand that is not a parameter. A parameter is 0.
+    pub fn operand(&self, operand: Operand) -> Sig<'m> {
+        match operand {
+            Operand::Variable(variable) => self.get(variable),
+            Operand::Constant(value) => self.m.lit(value.checked_ilog2().map_or(1, |log| log + 1), value),
+            Operand::Parameter(_) => self.m.zero(1),
+        }
+    }
+
+    pub fn holds(&self, conditions: &[Condition]) -> Sig<'m> {
+        conditions.iter().fold(self.m.ones(1), |so_far, condition| {
+            let (left, right) = (self.get(condition.variable), self.operand(condition.other));
+            let width = left.width().max(right.width());
+            let (left, right) =
+                (left.resize(width) & self.m.lit(128, condition.mask).resize(width), right.resize(width));
+            so_far
+                & match condition.relation {
+                    Relation::Equal => left.eq(right),
+                    Relation::NotEqual => left.ne(right),
+                    Relation::Less => left.lt(right),
+                    Relation::LessOrEqual => left.le(right),
+                    Relation::Greater => left.gt(right),
+                    Relation::GreaterOrEqual => left.ge(right),
+                }
+        })
+    }
+
+    /// Runs the action that `number` picks, if `applies`. Each is worked out by itself, so that they do not chain.
+    pub fn act(&mut self, name: &str, actions: &[Action], applies: Sig<'m>, number: Sig<'m>, data: Sig<'m>) {
+        let before = self.clone();
+        for (own_number, action) in (0..).zip(actions) {
+            let runs =
+                self.m.wire(&format!("{name}_runs_{own_number}_{}", action.name), applies & number.eq(own_number));
+            let mut after = before.clone();
+            action.steps.iter().for_each(|&step| after.step(step, action, data));
+            let written: std::collections::BTreeSet<_> = action.steps.iter().flat_map(|step| step.writes()).collect();
+            written.into_iter().for_each(|variable| self.set_if(runs, variable, after.get(variable)));
+        }
+    }
+
+    fn step(&mut self, step: Primitive, action: &Action, data: Sig<'m>) {
+        let value = |operand| match operand {
+            Operand::Parameter(index) => data.slice(action.parameter_offset(index), action.parameters[index].bits),
+            other => self.operand(other),
+        };
+        let port_mask = |port: Sig<'m>| one_hot(port.resize(port.width().max(6)), self.program.ports);
+        match step {
+            Primitive::Set(variable, operand) => self.set(variable, value(operand)),
+            Primitive::Compute(variable, left, operator, right) => {
+                let width = self.program.bits(variable);
+                let (a, b) = (value(left).resize(width), value(right).resize(width));
+                let places = if let Operand::Constant(places) = right { places as u32 } else { 0 };
+                let result = match operator {
+                    Operator::Add => a + b,
+                    Operator::Subtract => a - b,
+                    Operator::And => a & b,
+                    Operator::Or => a | b,
+                    Operator::Xor => a ^ b,
+                    Operator::ShiftLeft => a << places,
+                    Operator::ShiftRight => value(left) >> places,
+                };
+                self.set(variable, result);
+            }
+            Primitive::Forward(port) => {
+                let (port, mask) = (value(port), port_mask(value(port)));
+                self.set(Variable::EgressPorts, mask);
+                self.set(Variable::EgressPort, port);
+            }
+            Primitive::Mirror(port) => {
+                self.set(Variable::MirrorPorts, self.get(Variable::MirrorPorts) | port_mask(value(port)))
+            }
+            Primitive::Drop(reason) => {
+                let dropped = self.get(Variable::Dropped);
+                self.set_if(dropped.is_zero(), Variable::Dropped, self.m.lit(dropped.width(), reason as u128));
+            }
+        }
+    }
+}

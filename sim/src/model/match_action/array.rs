@@ -1,0 +1,75 @@
+//! A register array: numbers that frames read and change.
+
+use super::Staging;
+use super::values::{Destination, Layout, Source, Tests, mask};
+use roce_spec::program::{self, Operand, Operation};
+use roce_spec::registers::BitField;
+
+pub(super) struct Array {
+    numbers: Vec<u64>,
+    mask: u64,
+    conditions: Tests,
+    operations: Vec<Operation>,
+    selector: Source,
+    index: Source,
+    operand: Source,
+    expected: Source,
+    old: Option<Destination>,
+    new: Option<Destination>,
+}
+
+impl Array {
+    pub fn new(layout: &Layout, array: &program::Array) -> Self {
+        let source = |operand| layout.source(operand, None);
+        Self {
+            numbers: vec![0; 1 << array.index_bits],
+            mask: mask(array.bits) as u64,
+            conditions: layout.tests(&array.conditions),
+            operations: array.operations.clone(),
+            selector: source(array.selector.map_or(Operand::Constant(1), Operand::Variable)),
+            index: source(array.index),
+            operand: source(array.operand),
+            expected: source(array.expected),
+            old: array.old.map(|variable| layout.destination(variable)),
+            new: array.new.map(|variable| layout.destination(variable)),
+        }
+    }
+
+    pub fn apply(&mut self, values: &mut [u128]) {
+        let selected = usize::try_from(self.selector.get(values, 0)).ok().and_then(|selector| selector.checked_sub(1));
+        let operation =
+            selected.and_then(|position| self.operations.get(position)).filter(|_| self.conditions.hold(values));
+        let Some(operation) = operation else { return };
+        let index = self.index.get(values, 0) as usize % self.numbers.len();
+        let [operand, expected] = [self.operand, self.expected].map(|source| source.get(values, 0) as u64 & self.mask);
+        let old = self.numbers[index];
+        let new = match operation {
+            Operation::Write => operand,
+            Operation::Add => old.wrapping_add(operand) & self.mask,
+            Operation::Min => old.min(operand),
+            Operation::Max => old.max(operand),
+            Operation::WriteIfEqual if old == expected => operand,
+            Operation::WriteIfEqual | Operation::Read => old,
+        };
+        self.numbers[index] = new;
+        for (destination, value) in [(self.old, old), (self.new, new)] {
+            if let Some(destination) = destination {
+                destination.set(values, value.into());
+            }
+        }
+    }
+
+    /// Stores `written`, or else gives the number.
+    pub fn access(&mut self, index: u32, written: Option<Staging>) -> Option<Staging> {
+        let index = index as usize % self.numbers.len();
+        let Some(staged) = written else {
+            return Some(Staging {
+                entry: BitField::ENTRY_VALID.place(1),
+                data: self.numbers[index].into(),
+                ..Staging::default()
+            });
+        };
+        self.numbers[index] = staged.data as u64 & self.mask;
+        None
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs a table program on a frame, and carries out the table accesses of the register bus.
+
+mod array;
+mod balancer;
+mod hash;
+mod memory;
+mod table;
+mod values;
+
+use super::parser::Headers;
+use super::rewriter::rewrite;
+use crate::frame::Frame;
+use array::Array;
+use balancer::Balancer;
+use hash::Hash;
+use roce_spec::headers::Field;
+use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Program};
+use roce_spec::registers::BitField;
+use roce_spec::time::Cycle;
+use table::Table;
+use values::{Layout, slot};
+
+/// The state of the switch in the cycle in which a frame or a register access is launched.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    pub cycle: Cycle,
+    pub epoch: u32,
+    pub link_up: u64,
+}
+
+/// What the program decides for a frame.
+#[derive(Clone, Copy)]
+pub(super) struct Verdict {
+    /// Every port that is to get a copy.
+    pub ports: u64,
+    pub priority: usize,
+    pub dropped: Option<DropReason>,
+    pub learn_failed: bool,
+    pub tagging: Tagging,
+    /// An event's number, or 0, and its value.
+    pub event: (u8, u32),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tagging {
+    pub pop: bool,
+    pub push_ports: u64,
+    pub tci: u16,
+}
+
+/// The registers through which software reads and writes an entry.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Staging {
+    pub entry: u32,
+    pub key: u128,
+    pub mask: u128,
+    pub data: u128,
+}
+
+pub(super) struct MatchAction {
+    /// The present frame's variables, in the order of [`Layout`].
+    values: Vec<u128>,
+    fields: Vec<Field>,
+    /// Each header field that can be set, with its place in `values`.
+    written: Vec<(Field, usize)>,
+    order: Vec<Node>,
+    tables: Vec<Table>,
+    arrays: Vec<Array>,
+    hashes: Vec<Hash>,
+    balancer: Option<Balancer>,
+    pub hash_seed: u32,
+    pub flowlet_gap_cycles: u32,
+    pub staging: Staging,
+}
+
+impl MatchAction {
+    pub fn new(program: &Program) -> Self {
+        let layout = Layout::new(program);
+        Self {
+            values: vec![0; layout.len()],
+            written: program.written_fields().into_iter().map(|field| (field, layout.field_slot(field))).collect(),
+            order: program.order.clone(),
+            tables: program.tables.iter().map(|table| Table::new(&layout, table)).collect(),
+            arrays: program.arrays.iter().map(|array| Array::new(&layout, array)).collect(),
+            hashes: program.hashes.iter().map(|hash| Hash::new(&layout, hash)).collect(),
+            balancer: program.balancer.as_ref().map(|balancer| Balancer::new(&layout, balancer)),
+            hash_seed: 0,
+            flowlet_gap_cycles: 0,
+            staging: Staging::default(),
+            fields: layout.fields,
+        }
+    }
+
+    /// Also writes the header fields that the program sets into the frame.
+    pub fn run(&mut self, now: Moment, port: usize, frame: &mut Frame, headers: &Headers) -> Verdict {
+        let values = &mut self.values[..];
+        let (state, parsed) = values.split_at_mut(values.len() - self.fields.len());
+        state.fill(0);
+        state[slot::INGRESS_PORT] = port as u128;
+        state[slot::LENGTH] = frame.length().into();
+        state[slot::TIME] = u128::from(now.cycle) & values::mask(roce_spec::program::TIME_BITS);
+        for (value, &field) in parsed.iter_mut().zip(&self.fields) {
+            *value = headers.field(frame, field);
+        }
+        let mut learn_failed = false;
+        for &node in &self.order {
+            match node {
+                Node::Table(index) => learn_failed |= !self.tables[index].apply(now, values),
+                Node::Array(index) => self.arrays[index].apply(values),
+                Node::Hash(index) => self.hashes[index].apply(self.hash_seed, values),
+                Node::Balancer => {
+                    self.balancer.iter_mut().for_each(|balancer| balancer.apply(now, self.flowlet_gap_cycles, values))
+                }
+            }
+        }
+        if !self.written.is_empty() {
+            rewrite(frame, headers, self.written.iter().map(|&(field, slot)| (field, values[slot])));
+        }
+
+        let value = |slot: usize| values[slot] as u64;
+        let allowed = match (value(slot::DROPPED), value(slot::HAIRPIN)) {
+            (0, 0) => !(1 << port),
+            (0, _) => u64::MAX,
+            _ => 0,
+        };
+        Verdict {
+            ports: value(slot::EGRESS_PORTS) & allowed | value(slot::MIRROR_PORTS),
+            priority: value(slot::PRIORITY) as usize,
+            dropped: DropReason::ALL.into_iter().find(|&reason| reason as u64 == value(slot::DROPPED)),
+            learn_failed,
+            tagging: Tagging {
+                pop: value(slot::POP_TAG) == 1 && headers.field(frame, Field::VlanCount) > 0,
+                push_ports: value(slot::PUSH_TAG_PORTS),
+                tci: (value(slot::TAG_PCP) << 13 | value(slot::TAG_DEI) << 12 | value(slot::TAG_ID)) as u16,
+            },
+            event: (value(slot::EVENT) as u8, value(slot::EVENT_VALUE) as u32),
+        }
+    }
+
+    /// Carries out a `table_command`. One that names no table, array or way does nothing.
+    pub fn access(&mut self, now: Moment, command: u32) {
+        let number = BitField::COMMAND_TABLE.extract(command) as usize;
+        let (way, index) = (BitField::COMMAND_WAY.extract(command) as usize, BitField::COMMAND_INDEX.extract(command));
+        let written = (BitField::COMMAND_WRITE.extract(command) == 1).then_some(self.staging);
+        let read = match number.checked_sub(FIRST_ARRAY_NUMBER) {
+            None => self.tables.get_mut(number).and_then(|table| table.access(now, way, index, written)),
+            Some(array) => {
+                self.arrays.get_mut(array).filter(|_| way == 0).and_then(|array| array.access(index, written))
+            }
+        };
+        self.staging = read.unwrap_or(self.staging);
+    }
+}

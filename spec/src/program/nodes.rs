@@ -1,0 +1,89 @@
+//! The nodes that are not tables: register arrays, hashes and the balancer.
+
+use super::{Condition, Operand, Variable};
+
+/// Numbers that last from frame to frame, all 0 after reset. A frame reads and changes at most one of them, and sees
+/// what every frame before it did. No operand is a parameter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    pub name: String,
+    /// 1 to 64.
+    pub bits: u32,
+    /// 1 to 16.
+    pub index_bits: u32,
+    pub conditions: Vec<Condition>,
+    /// Not empty.
+    pub operations: Vec<Operation>,
+    /// Its value K runs operation K - 1, and any other none. Without it, the first operation runs.
+    pub selector: Option<Variable>,
+    /// Only its low `index_bits` count, and only the low `bits` of the two below.
+    pub index: Operand,
+    pub operand: Operand,
+    pub expected: Operand,
+    /// These get the number from before and after the operation, if one runs.
+    pub old: Option<Variable>,
+    pub new: Option<Variable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Read,
+    Write,
+    /// It wraps.
+    Add,
+    Min,
+    Max,
+    /// Writes the operand only if the number equals `expected`.
+    WriteIfEqual,
+}
+
+pub const HASH_BITS: u32 = 16;
+/// A CRC is linear, so a seed alone would leave every switch splitting flows alike. Two rounds follow it, each of which
+/// XORs in half of the seed (the low half first), multiplies by one of these, and XORs the product's halves together.
+pub const HASH_MULTIPLIERS: [u16; 2] = [0x9e37, 0xc2b3];
+/// CRC-16-CCITT.
+const HASH_POLYNOMIAL: u32 = 0x1_1021;
+
+/// Sets `output` to a 16-bit hash of the inputs and `hash_seed`, for every frame.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hash {
+    pub name: String,
+    /// Not empty. Side by side, the first in the lowest bits.
+    pub inputs: Vec<Variable>,
+    pub output: Variable,
+}
+
+impl Hash {
+    /// For each input bit from the lowest on, the bits of the CRC that it flips.
+    pub fn crc_columns() -> impl Iterator<Item = u16> {
+        let times_x = |&column: &u32| Some(if column >> 15 == 1 { column << 1 ^ HASH_POLYNOMIAL } else { column << 1 });
+        std::iter::successors(Some(HASH_POLYNOMIAL & 0xffff), times_x).map(|column| column as u16)
+    }
+}
+
+/// Forwards a frame to one of the `members` whose link is up, or to no port if there is none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Balancer {
+    /// A mask of ports.
+    pub members: Variable,
+    /// A [`BalanceMode`] in 2 bits, or 0 to leave the frame alone.
+    pub mode: Variable,
+    /// 16 bits that are the same for all frames of a flow.
+    pub hash: Variable,
+    /// 1 to 16. The hash's low bits index the flowlet table.
+    pub flowlet_index_bits: u32,
+    /// The reset value of `flowlet_gap`.
+    pub flowlet_gap_cycles: u32,
+    /// A port's load is the bytes that the balancer has sent it, halved every 2 to the power of this cycles: 4 to 24.
+    pub load_period_log2: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BalanceMode {
+    /// The hash picks among the members.
+    Ecmp = 1,
+    /// A flow stays on its port until it has been idle for the gap, and then takes the least loaded one.
+    Flowlet,
+    /// Every frame takes the least loaded port.
+    Spray,
+}
