@@ -5,7 +5,7 @@ use super::{Random, frames, pick};
 use rand::Rng;
 use roce_sim::pins::{BusInputs, BusOutputs};
 use roce_spec::design::Design;
-use roce_spec::program::BridgeTable;
+use roce_spec::program::{BridgeTable, FIRST_ARRAY_NUMBER};
 use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Target};
 use std::collections::VecDeque;
 
@@ -147,7 +147,7 @@ impl<'a> BusMaster<'a> {
         let geometry = self.design.geometry();
         let some_cells = 4 * geometry.cells_of(geometry.mtu_bytes);
         let telling_limit = match placed.register {
-            Register::TickCycles => 80,
+            Register::TickCycles | Register::FlowletGap => 80,
             Register::EpochTicks => 12,
             Register::WatchdogDetect | Register::WatchdogRestore | Register::Weight => 4,
             Register::LossyPool | Register::LimitCells => 4 * some_cells,
@@ -168,23 +168,33 @@ impl<'a> BusMaster<'a> {
 
     /// Mostly where a station's address hashes to, so that it meets lookups and learning.
     fn plan_table_access(&mut self, random: &mut Random) {
-        let tables = &self.design.program().tables;
-        let number = if random.random() { BridgeTable::Mac as usize } else { random.random_range(0..tables.len()) };
+        let program = self.design.program();
         let port = random.random_range(0..self.design.ports());
-        let key = frames::station(random, port);
-        let way = random.random_range(0..tables[number].ways().max(1));
+        let any_table = random.random_range(0..program.tables.len());
+        let number = pick(random, &[BridgeTable::Mac as usize, any_table, any_table]);
+        let table = &program.tables[number];
+        let key = if table.key_bits == 48 { frames::station(random, port).into() } else { random.random_range(0..64) };
+        let way = random.random_range(0..table.ways().max(1));
+        let (number, way, index) = match program.arrays.len() {
+            arrays @ 1.. if random.random_ratio(1, 3) => {
+                (FIRST_ARRAY_NUMBER + random.random_range(0..arrays), 0, key as u32 & 63)
+            }
+            _ => (number, way, table.index(way, key)),
+        };
         let is_write = random.random_ratio(1, 2);
         let command = BitField::COMMAND_TABLE.place(number as u32)
             | BitField::COMMAND_WAY.place(way as u32)
-            | BitField::COMMAND_INDEX.place(tables[number].index(way, key.into()))
+            | BitField::COMMAND_INDEX.place(index)
             | BitField::COMMAND_WRITE.place(is_write.into());
-        let staged = [
-            (Register::TableEntry, random.random()),
-            (Register::TableKey0, key as u32),
-            (Register::TableKey1, (key >> 32) as u32),
-            (Register::TableData0, random.random()),
-        ];
-        let staged = staged.map(|(register, value)| (register.address(0, 0), value));
+        let mask = 1 << random.random_range(0..table.key_bits.max(1)) | random.random_range(0..4);
+        let mut staged = vec![(Register::TableEntry, random.random())];
+        for (words, value) in
+            [(Register::TABLE_KEY, key), (Register::TABLE_MASK, mask), (Register::TABLE_DATA, random.random())]
+        {
+            staged.extend(words.into_iter().zip(0..).map(|(word, index)| (word, (value >> (32 * index)) as u32)));
+        }
+        staged.retain(|&(register, _)| self.design.registers().find(register, 0, 0).is_some());
+        let staged: Vec<_> = staged.into_iter().map(|(register, value)| (register.address(0, 0), value)).collect();
         if is_write {
             self.planned_writes.extend(staged);
         } else if self.planned_reads.is_empty() {

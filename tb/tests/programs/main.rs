@@ -1,0 +1,29 @@
+//! Lockstep on randomly generated table programs, with entries that change in mid-run.
+
+mod generator;
+
+use roce_spec::counters::Counter;
+use roce_tb::verify::{self, Options};
+
+/// Narrow and wide beats, and in the last a frame in nearly every cycle.
+const SHAPES: [&[&str]; 3] = [
+    &["ports=3", "data_width=16", "clock=125MHz", "mtu=300", "buffer=16KiB", "priorities=4", "watchdog.enabled=false"],
+    &["mtu=300", "buffer=16KiB", "pfc.enabled=false", "ecn.enabled=false"],
+    &["data_width=512", "mtu=300", "buffer=32KiB", "pfc.enabled=false", "priorities=2", "bridge.entries=8"],
+];
+
+/// `ROCE_SWITCH_PROGRAMS` asks for more programs than the usual six, as `scripts/soak` does.
+#[test]
+fn the_model_equals_the_verilog_on_random_programs() {
+    let count = std::env::var("ROCE_SWITCH_PROGRAMS").map_or(6, |count| count.parse().unwrap());
+    let (mut sent, mut events) = (0, 0);
+    for seed in 0..count {
+        let design = generator::design(seed, SHAPES[seed as usize % SHAPES.len()]);
+        roce_tb::verilator::lint(&roce_hdl::generate(&design).unwrap()).unwrap();
+        let outcome = verify::run(&design, &Options { seed, cycles: 150_000, waves: None }).unwrap();
+        assert_eq!((outcome.mismatch, outcome.fault), (None, None), "program {seed}");
+        sent += outcome.statistics.sum(Counter::TxFrames);
+        events += outcome.statistics.sum(Counter::EventsRaised) - outcome.statistics.sum(Counter::EventsLost);
+    }
+    assert!(sent > 10_000 && events > 100, "the programs let only {sent} frames through and queued {events} events");
+}
