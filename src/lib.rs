@@ -6,5 +6,6 @@ pub mod commands;
 pub mod console;
 pub mod failure;
 pub mod output;
+pub mod stages;
 pub mod summary;
 pub mod waves;

@@ -1,5 +1,6 @@
 //! What a design file asks for, in base units and before any check.
 
+use crate::design_file::UserProgram;
 use crate::headers::ParserSettings;
 use crate::time::Picos;
 
@@ -28,6 +29,8 @@ pub struct Settings {
     pub pfc: Option<Pfc>,
     /// `None` leaves the watchdog out of the hardware, as does leaving out `pfc`.
     pub watchdog: Option<Watchdog>,
+    /// The tables and registers that the file declares.
+    pub user: UserProgram,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,6 +5,7 @@ use crate::arguments::{DesignArguments, OutArgument};
 use crate::console::say;
 use crate::failure::Failure;
 use crate::output::Output;
+use crate::stages;
 use roce_spec::design::Design;
 use serde::Serialize;
 
@@ -35,6 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let modules = write_core(&design, &output)?;
     let folder = output.commit()?;
     say(account::of(&design));
+    say(format!("\n{}", stages::of(design.program())));
     say(format!("\nWrote {modules} modules in rtl/, files.f and design.json to {}", folder.display()));
     Ok(())
 }

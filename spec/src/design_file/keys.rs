@@ -1,6 +1,7 @@
 //! The keys of a design file and their defaults. Ranges and consistency are left to `Design::new`.
 
 use super::numbered::Count;
+use super::program::{self, UserProgram};
 use crate::headers::ParserSettings;
 use crate::settings::{
     Bridge, Class, Classing, Marking, PauseKind, Pfc, Port, Settings, Shaper, StaticAddress, Trust, Watchdog,
@@ -20,7 +21,7 @@ const TABLES: [&str; 7] = ["port", "classing", "priority", "ecn", "pfc", "watchd
 
 /// Every key of the top level, after `extra`.
 pub fn top_level(extra: &[&'static str]) -> Vec<&'static str> {
-    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES].concat()
+    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES, &program::KEYS].concat()
 }
 
 pub fn settings(name: String, root: &Node) -> Result<Settings> {
@@ -50,7 +51,9 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         ecn: enabled(&*root.section("ecn", &["enabled"])?)?,
         pfc: pfc(root)?,
         watchdog: watchdog(root)?,
+        user: UserProgram::default(),
     };
+    program::read(root, &mut settings)?;
     if !settings.ecn {
         settings.classes.iter_mut().for_each(|class| class.marking = None);
     }

@@ -2,8 +2,11 @@
 
 mod keys;
 mod numbered;
+mod program;
 #[cfg(test)]
 mod tests;
+
+pub use program::UserProgram;
 
 use crate::design::Design;
 use crate::settings::Refusal;

@@ -4,7 +4,7 @@ mod captures;
 mod details;
 
 use crate::arguments::{EngineArguments, OutArgument, SetArgument};
-use crate::console::say;
+use crate::console::{say, warn};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::summary::Summary;
@@ -18,6 +18,7 @@ use roce_sim::scenario::Scenario;
 use roce_sim::statistics::Totals;
 use roce_spec::units::show_duration;
 use roce_tb::engine::EngineKind;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
@@ -65,6 +66,8 @@ pub struct Finished {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let scenario = Scenario::load(&arguments.scenario, &arguments.set.overrides)?;
+    let warnings = scenario.switches.iter().flat_map(|switch| &switch.design.settings().user.warnings);
+    warnings.collect::<BTreeSet<_>>().into_iter().for_each(warn);
     let output = arguments.out.stage("run")?;
     let captures = arguments.pcap.then(|| Captures::create(&scenario, &output)).transpose()?;
     let waves = scenario.switches.first().map(|switch| arguments.engine.stage_waves(&output, &switch.design));

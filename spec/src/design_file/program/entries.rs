@@ -1,0 +1,163 @@
+//! A table's entries, such as `"192.0.2.0/24 => send(1)"`, and their places in its memory.
+
+use super::Result;
+use super::scope::Scope;
+use super::tables::{Draft, Match};
+use super::values::{Room, Value, ones};
+use super::words::Words;
+use crate::program::{Entry, Lookup, Table};
+use crate::source::Node;
+use std::collections::{BTreeMap, HashMap};
+
+const FORM: &str = "192.0.2.1, 80 => send(1)";
+/// How many entries may be moved to their other places to make room for one.
+const MAX_MOVES: usize = 500;
+
+/// One key of an entry as written.
+enum Pattern {
+    Any,
+    Exact(Value),
+    /// A value, and a prefix length or a mask.
+    Part(Value, Value),
+}
+
+pub fn fill(table: &mut Table, listed: &[Node], draft: &Draft, scope: &Scope) -> Result<()> {
+    let size = table.ways() * table.depth() as usize;
+    let (mut entries, mut seen) = (Vec::new(), HashMap::new());
+    for (number, node) in listed.iter().enumerate() {
+        let entry = entry(node, draft, table, scope)?;
+        if let Some(earlier) = seen.insert((entry.key, entry.mask), node) {
+            let reason = format!("the entry \"{}\" has the same key", earlier.text()?);
+            return Err(node.error(reason, "keep one of them"));
+        }
+        if number == size {
+            let reason = format!("there are {} entries, and the table holds {size}", listed.len());
+            return Err(node.error(reason, "raise its `size`"));
+        }
+        entries.push(entry);
+    }
+    if let Lookup::Ternary { of_prefixes, .. } = table.lookup {
+        entries.sort_by_key(|entry| if of_prefixes { entry.mask.count_zeros() } else { 0 });
+        table.entries = (0..).map(|index| (0, index)).zip(entries).collect();
+        return Ok(());
+    }
+    let columns: Vec<_> = (0..table.ways()).map(|way| table.hash_columns(way)).collect();
+    for (entry, node) in entries.into_iter().zip(listed) {
+        if !place(entry, &columns, &mut table.entries) {
+            let reason = "this entry collides: others take all the places that its key hashes to";
+            return Err(node.error(reason, format!("raise the table's `size` from {size}")));
+        }
+    }
+    Ok(())
+}
+
+/// Puts `entry` in a free place. If it has none, it takes one from another entry, which then looks for its own.
+fn place(mut entry: Entry, columns: &[Vec<u32>], taken: &mut BTreeMap<(usize, u32), Entry>) -> bool {
+    for moves in 0..MAX_MOVES {
+        let index = |way: usize| {
+            let flips = columns[way].iter().enumerate().filter(|(bit, _)| entry.key >> bit & 1 == 1);
+            (way, flips.fold(0, |index, (_, column)| index ^ column))
+        };
+        let free = (0..columns.len()).map(index).find(|place| !taken.contains_key(place));
+        // The ways take turns unevenly, so that a few entries do not chase each other for ever.
+        let place = free.unwrap_or_else(|| index((moves + moves / 7) % columns.len()));
+        match taken.insert(place, entry) {
+            Some(moved) => entry = moved,
+            None => return true,
+        }
+    }
+    false
+}
+
+fn entry(node: &Node, draft: &Draft, table: &Table, scope: &Scope) -> Result<Entry> {
+    let mut words = Words::of(node)?;
+    let patterns = words.list("=>", FORM, |words| Pattern::read(words, scope))?;
+    check_count(draft.name, "key", draft.keys.len(), patterns.len(), node)?;
+    let (action, data) = call(words, draft, table, scope)?;
+    let (mut entry, mut offset) = (Entry { action, data, ..Entry::default() }, 0);
+    for (pattern, &key) in patterns.iter().zip(&draft.keys) {
+        let room = scope.room(key);
+        let (value, mask) = pattern.value_and_mask(room, node)?;
+        let is_last = offset + room.bits == table.key_bits;
+        check_mask(mask, room.bits, draft.kind, is_last, node)?;
+        entry.key |= value << offset;
+        entry.mask |= if draft.kind == Match::Exact { 0 } else { mask << offset };
+        offset += room.bits;
+    }
+    Ok(entry)
+}
+
+fn check_mask(mask: u128, bits: u32, kind: Match, is_last: bool, node: &Node) -> Result<()> {
+    let is_prefix = mask == prefix_mask(mask.count_ones(), bits);
+    let (reason, cure) = match kind {
+        _ if mask == ones(bits) => return Ok(()),
+        Match::Exact => ("an exact table takes whole values only", "give it `match = \"prefix\"` or `\"ternary\"`"),
+        Match::Prefix if !is_last => ("only the last key can be a prefix", "reorder the keys, or match \"ternary\""),
+        Match::Prefix if !is_prefix => ("the mask is not a prefix", "give the table `match = \"ternary\"`"),
+        _ => return Ok(()),
+    };
+    Err(node.error(reason, cure))
+}
+
+fn prefix_mask(length: u32, bits: u32) -> u128 {
+    ones(bits) & !ones(bits - length)
+}
+
+impl Pattern {
+    fn read(words: &mut Words, scope: &Scope) -> Result<Self> {
+        if words.take("any") {
+            return Ok(Self::Any);
+        }
+        let value = Value::read(words, scope)?;
+        Ok(if words.take("/") { Self::Part(value, Value::read(words, scope)?) } else { Self::Exact(value) })
+    }
+
+    fn value_and_mask(&self, room: Room, node: &Node) -> Result<(u128, u128)> {
+        let bits = room.bits;
+        let (value, mask) = match self {
+            Self::Any => (0, 0),
+            Self::Exact(value) => (value.fit(room, node)?, ones(bits)),
+            Self::Part(_, length) if length.is_decimal() && length.number > bits.into() => {
+                let reason = format!("a key of {bits} bits has no prefix of {}", length.number);
+                return Err(node.error(reason, "write a shorter prefix, or a mask in hexadecimal"));
+            }
+            Self::Part(value, length) if length.is_decimal() => {
+                (value.fit(room, node)?, prefix_mask(length.number as u32, bits))
+            }
+            Self::Part(value, mask) => (value.fit(room, node)?, mask.fit(Room::bits(bits), node)?),
+        };
+        if value & !mask != 0 {
+            return Err(
+                node.error("the value has bits set outside its prefix or mask", "clear them, or match more bits")
+            );
+        }
+        Ok((value, mask))
+    }
+}
+
+/// Reads `send(1)` to its end, and gives the action's number and data.
+pub fn call(mut words: Words, draft: &Draft, table: &Table, scope: &Scope) -> Result<(usize, u128)> {
+    let (node, form) = (words.node, "send(1)");
+    let name = words.word("an action", form)?;
+    let action = find_action(name, draft, node)?;
+    let values = words.arguments(form, |words| Value::read(words, scope))?;
+    words.end(form)?;
+    let parameters = &draft.actions[action].parameters;
+    check_count(name, "parameter", parameters.len(), values.len(), node)?;
+    let arguments = values.iter().zip(parameters).map(|(value, &(_, room))| value.fit(room, node));
+    Ok((action, table.actions[action].pack(&arguments.collect::<Result<Vec<_>>>()?)))
+}
+
+pub fn find_action(name: &str, draft: &Draft, node: &Node) -> Result<usize> {
+    let names: Vec<&str> = draft.actions.iter().map(|action| action.name).collect();
+    let unknown = || node.error(format!("`{}` has no action `{name}`", draft.name), Node::suggest(name, &names));
+    names.iter().position(|known| *known == name).ok_or_else(unknown)
+}
+
+pub fn check_count(owner: &str, noun: &str, wanted: usize, given: usize, node: &Node) -> Result<()> {
+    if wanted == given {
+        return Ok(());
+    }
+    let reason = format!("`{owner}` has {wanted} {noun}{}, not {given}", if wanted == 1 { "" } else { "s" });
+    Err(node.error(reason, format!("give one value for each {noun}, with commas between them")))
+}

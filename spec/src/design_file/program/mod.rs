@@ -1,0 +1,105 @@
+//! The part of a design file in which users write their own headers, registers and tables, lowered to a [`Program`].
+//!
+//! Each table becomes a group of nodes: the hashes that it uses, itself, and the registers that it operates on. Its
+//! actions reach those, and the learning of other tables, through metadata that the file does not name.
+
+mod append;
+mod entries;
+mod headers;
+mod icrc;
+mod learning;
+mod order;
+mod registers;
+mod scope;
+mod steps;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod values;
+mod words;
+
+use crate::program::Program;
+use crate::settings::Settings;
+use crate::source::{InputError, Node};
+use scope::Scope;
+
+type Result<T> = std::result::Result<T, InputError>;
+
+/// The top-level keys that this module reads.
+pub(super) const KEYS: [&str; 4] = ["header", "metadata", "register", "table"];
+const MAX_NAME_LENGTH: usize = 32;
+
+/// What a design file adds to the built-in program.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserProgram {
+    /// Numbered as though there were no built-in program.
+    program: Program,
+    /// The names of the events from number 1 on.
+    pub events: Vec<String>,
+    /// What can be built but is probably a mistake, each with its place in the file.
+    pub warnings: Vec<String>,
+}
+
+/// Adds the headers and the program that `root` declares to `settings`.
+pub(super) fn read(root: &Node, settings: &mut Settings) -> Result<()> {
+    let mut scope = Scope::new(settings);
+    let user_headers = headers::read(named(root, "header")?, &mut scope)?;
+    for (name, node) in named(root, "metadata")? {
+        let variable = scope.hidden(name, node.integer_in(1..=128)?);
+        scope.names.push((format!("meta.{name}"), variable));
+    }
+    for (name, node) in named(root, "register")? {
+        registers::declare(name, node, &mut scope)?;
+    }
+    let drafts = named(root, "table")?.iter().map(|(name, node)| tables::draft(name, node, &mut scope));
+    let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
+    registers::lower(&mut drafts, &mut scope)?;
+    learning::lower(&mut drafts, &mut scope)?;
+    for draft in &drafts {
+        let table = tables::finish(draft, &scope)?;
+        scope.program.tables.push(table);
+    }
+    scope.program.order = order::nodes(&drafts, &scope)?;
+    let warnings = drafts.iter().flat_map(icrc::warnings).collect();
+    settings.user = UserProgram { program: scope.program, events: scope.events, warnings };
+    settings.parser.user_headers = user_headers;
+    Ok(())
+}
+
+/// The entries of the table under `key`, whose keys are all names.
+fn named<'a>(parent: &'a Node, key: &str) -> Result<&'a [(String, Node)]> {
+    let entries = parent.optional(key, Node::entries)?.unwrap_or_default();
+    entries.iter().try_for_each(|(name, node)| check_name(name, node))?;
+    Ok(entries)
+}
+
+/// Names reach Verilog and the names of its files, where case may not count.
+fn check_name(name: &str, node: &Node) -> Result<()> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
+    if name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_plain) && name.len() <= MAX_NAME_LENGTH
+    {
+        return Ok(());
+    }
+    let cure = format!("use up to {MAX_NAME_LENGTH} lower-case letters, digits and `_`, starting with a letter");
+    Err(node.key_error(format!("`{name}` cannot be a name"), cure))
+}
+
+/// A `size`, as its logarithm.
+fn size_log2(node: &Node, least: u32, most: u32) -> Result<u32> {
+    let size: u64 = node.integer()?;
+    if size.is_power_of_two() && (least.into()..=most.into()).contains(&size) {
+        return Ok(size.ilog2());
+    }
+    Err(node.error(format!("a size of {size} cannot be built"), format!("use a power of two from {least} to {most}")))
+}
+
+/// `wanted`, with a number after it if it is taken.
+fn unique(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = wanted.to_owned();
+    let mut number = 1;
+    while is_taken(&name) {
+        number += 1;
+        name = format!("{wanted}_{number}");
+    }
+    name
+}

@@ -1,0 +1,123 @@
+//! The names that a program can use, and the program as it grows.
+
+use super::registers::Register;
+use super::values::Room;
+use super::words::Words;
+use super::{Result, unique};
+use crate::headers::Field;
+use crate::program::{Program, Variable};
+use crate::settings::Settings;
+use crate::source::Node;
+
+/// The variables that are in no header.
+const FACTS: [(&str, Variable); 7] = [
+    ("ingress_port", Variable::IngressPort),
+    ("length", Variable::Length),
+    ("time", Variable::Time),
+    ("priority", Variable::Priority),
+    ("egress_port", Variable::EgressPort),
+    ("egress_ports", Variable::EgressPorts),
+    ("dropped", Variable::Dropped),
+];
+
+pub struct Scope<'a> {
+    pub program: Program,
+    pub clock_hz: u64,
+    priorities: usize,
+    pub names: Vec<(String, Variable)>,
+    pub registers: Vec<Register<'a>>,
+    pub events: Vec<String>,
+    /// The number of the table being read.
+    pub table: usize,
+    /// Every place where a table reads a name.
+    pub readings: Vec<Reading<'a>>,
+}
+
+pub struct Reading<'a> {
+    pub table: usize,
+    pub name: &'a str,
+    pub variable: Variable,
+    pub node: &'a Node,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(settings: &Settings) -> Self {
+        let fields = Field::ALL.map(|field| (field.name(), Variable::Header(field)));
+        Self {
+            program: Program { ports: settings.ports.len(), ..Program::default() },
+            clock_hz: settings.clock_hz,
+            priorities: settings.classes.len(),
+            names: fields.into_iter().chain(FACTS).map(|(name, variable)| (name.into(), variable)).collect(),
+            registers: Vec::new(),
+            events: Vec::new(),
+            table: 0,
+            readings: Vec::new(),
+        }
+    }
+
+    /// Adds metadata that has no name in the file yet.
+    pub fn hidden(&mut self, name: &str, bits: u32) -> Variable {
+        let name = unique(name, |name| self.program.metadata.iter().any(|known| known.name == name));
+        self.program.declare(name, bits)
+    }
+
+    /// Refuses a header or register whose name already stands before a dot.
+    pub fn check_prefix_is_free(&self, prefix: &str, node: &Node) -> Result<()> {
+        let starts = |(name, _): &(String, Variable)| name.split('.').next() == Some(prefix);
+        if prefix == "meta" || self.names.iter().any(starts) {
+            return Err(node.key_error(format!("the name `{prefix}` is taken"), "choose another"));
+        }
+        Ok(())
+    }
+
+    pub fn find(&self, name: &str) -> Option<Variable> {
+        self.names.iter().find(|(known, _)| known == name).map(|&(_, variable)| variable)
+    }
+
+    pub fn resolve(&self, name: &str, node: &Node) -> Result<Variable> {
+        self.find(name).ok_or_else(|| node.error(format!("unknown field `{name}`"), self.cure_for_unknown(name)))
+    }
+
+    fn cure_for_unknown(&self, name: &str) -> String {
+        if self.registers.iter().any(|register| register.name == name) {
+            return format!("operate on the register as in \"read({name}[0])\", and use `{name}.old` in a later table");
+        }
+        let all: Vec<&str> = self.names.iter().map(|(name, _)| name.as_str()).collect();
+        let prefix = name.split_inclusive('.').next().unwrap_or_default();
+        let siblings: Vec<&str> = all.iter().copied().filter(|known| known.starts_with(prefix)).collect();
+        let nearest = |among: &[&str]| {
+            let distances = among.iter().map(|known| (strsim::damerau_levenshtein(name, known), known));
+            let close = distances.min().filter(|(distance, _)| *distance <= 2);
+            close.map(|(_, known)| format!("did you mean `{known}`?"))
+        };
+        let with_prefix = all.iter().find(|known| known.split_once('.').is_some_and(|(_, field)| field == name));
+        match (with_prefix, nearest(&all)) {
+            (Some(known), _) => format!("did you mean `{known}`?"),
+            (_, Some(cure)) => cure,
+            _ if prefix == "meta." => "declare it under [metadata], with its width in bits".into(),
+            _ if prefix.ends_with('.') && !siblings.is_empty() => format!("use one of: {}", siblings.join(", ")),
+            _ => "name a field such as `ipv4.dst`, `ingress_port` or `meta.NAME`; docs/tables.md lists them".into(),
+        }
+    }
+
+    /// The field that the next word names, which the present table reads.
+    pub fn field(&mut self, words: &mut Words<'a>) -> Result<Variable> {
+        let name = words.word("a field", "ipv4.dst")?;
+        let variable = self.resolve(name, words.node)?;
+        self.readings.push(Reading { table: self.table, name, variable, node: words.node });
+        Ok(variable)
+    }
+
+    pub fn room(&self, variable: Variable) -> Room {
+        let numbers = match variable {
+            Variable::IngressPort | Variable::EgressPort => Some((self.program.ports as u128, "port")),
+            Variable::Priority => Some((self.priorities as u128, "priority")),
+            _ => None,
+        };
+        Room { bits: self.program.bits(variable), numbers }
+    }
+
+    pub fn port_room(&self) -> Room {
+        self.room(Variable::EgressPort)
+    }
+}

@@ -1,0 +1,183 @@
+//! `[table.NAME]`: its conditions, keys and actions, and the kind of memory that it gets.
+
+use super::scope::Scope;
+use super::steps::{DraftAction, Step};
+use super::values::{Room, Value};
+use super::words::Words;
+use super::{Result, entries, size_log2};
+use crate::program::{Condition, Hash, Learning, Lookup, Operand, Relation, Table, Variable};
+use crate::source::Node;
+
+const MAX_KEY_BITS: u32 = 128;
+const MAX_ACTIONS: usize = 256;
+/// An exact key of up to this many bits is always the index. One of up to the second is, if `size` covers it.
+const NARROW_KEY_BITS: u32 = 8;
+const MAX_INDEX_BITS: u32 = 16;
+const WAYS: usize = 4;
+const MAX_TERNARY_ENTRIES: u32 = 1 << 12;
+/// The least that a table gets when it has no `size`.
+const USUAL_HASHED_ENTRIES: usize = 256;
+const USUAL_TERNARY_ENTRIES: usize = 16;
+const RELATIONS: [(&str, Relation); 6] = [
+    ("==", Relation::Equal),
+    ("!=", Relation::NotEqual),
+    ("<", Relation::Less),
+    ("<=", Relation::LessOrEqual),
+    (">", Relation::Greater),
+    (">=", Relation::GreaterOrEqual),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Match {
+    Exact,
+    Prefix,
+    Ternary,
+}
+
+/// A table whose steps may still lack what registers and learning add to them.
+pub struct Draft<'a> {
+    pub name: &'a str,
+    pub node: &'a Node,
+    pub conditions: Vec<Condition>,
+    pub keys: Vec<Variable>,
+    pub kind: Match,
+    pub actions: Vec<DraftAction<'a>>,
+    pub learning: Option<Learning>,
+    /// The numbers of the hashes that run before it, and of the arrays that run after it.
+    pub hashes: std::ops::Range<usize>,
+    pub arrays: Vec<usize>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn steps(&self) -> impl Iterator<Item = &Step<'a>> {
+        self.actions.iter().flat_map(|action| &action.steps)
+    }
+}
+
+pub fn draft<'a>(name: &'a str, node: &'a Node, scope: &mut Scope<'a>) -> Result<Draft<'a>> {
+    check_shape(node)?;
+    if scope.registers.iter().any(|register| register.name == name) {
+        return Err(node.key_error(format!("a register has the name `{name}`"), "choose another"));
+    }
+    let conditions = node.get("when").map(Node::items).unwrap_or_default();
+    let conditions = conditions.iter().map(|item| condition(item, scope)).collect::<Result<_>>()?;
+    let keys = node.optional("keys", |list| keys(list, scope))?.unwrap_or_default();
+    let kinds = [("exact", Match::Exact), ("prefix", Match::Prefix), ("ternary", Match::Ternary)];
+    let kind = node.optional("match", |kind| kind.choice(&kinds))?.unwrap_or(Match::Exact);
+    let mut hashes = Vec::new();
+    let actions = match node.get("do") {
+        Some(steps) => vec![DraftAction::read("action", steps, &mut hashes, scope)?],
+        None => actions(node.require("actions")?, &mut hashes, scope)?,
+    };
+    let first_hash = scope.program.hashes.len();
+    scope.program.hashes.extend(hashes.into_iter().map(|hash| Hash { name: format!("{name}_hash"), ..hash }));
+    scope.table += 1;
+    let hashes = first_hash..scope.program.hashes.len();
+    Ok(Draft { name, node, conditions, keys, kind, actions, learning: None, hashes, arrays: Vec::new() })
+}
+
+/// A table has either `keys` and what goes with them, or `do`.
+fn check_shape(table: &Node) -> Result<()> {
+    let with_keys = ["keys", "match", "size", "actions", "default", "entries"];
+    table.check_keys(&[&["when", "do"], &with_keys[..]].concat())?;
+    let cure = "give a table either `keys` and `actions`, or steps for every frame under `do`";
+    match (table.get("do"), with_keys.iter().find_map(|key| table.get(key))) {
+        (Some(_), Some(extra)) => Err(extra.key_error("a table with `do` has no use for this", cure)),
+        (None, _) if table.get("keys").is_none() => Err(table.key_error("the table has no `keys` and no `do`", cure)),
+        _ => Ok(()),
+    }
+}
+
+fn condition<'a>(node: &'a Node, scope: &mut Scope<'a>) -> Result<Condition> {
+    let mut words = Words::of(node)?;
+    let is_negated = words.take("!");
+    let variable = scope.field(&mut words)?;
+    let relation = if is_negated { Relation::Equal } else { Relation::NotEqual };
+    let mut condition = Condition::new(variable, relation, Operand::Constant(0));
+    let room = Room::bits(scope.program.bits(variable));
+    if !is_negated && words.take("&") {
+        condition.mask = Value::read(&mut words, scope)?.fit(room, node)?;
+    }
+    if !is_negated && let Some(relation) = words.take_one_of(&RELATIONS) {
+        let room = if relation == Relation::Equal { scope.room(variable) } else { room };
+        condition.relation = relation;
+        condition.other = match Value::is_next(&words) {
+            true => Operand::Constant(Value::read(&mut words, scope)?.fit(room, node)?),
+            false => Operand::Variable(scope.field(&mut words)?),
+        };
+    }
+    words.end("").map_err(|mut error| {
+        error.cure = "make each condition one test, as in when = [\"udp.valid\", \"length > 100\"]".into();
+        error
+    })?;
+    Ok(condition)
+}
+
+fn keys<'a>(list: &'a Node, scope: &mut Scope<'a>) -> Result<Vec<Variable>> {
+    let (mut keys, mut bits) = (Vec::new(), 0);
+    for item in list.items() {
+        let mut words = Words::of(item)?;
+        let key = scope.field(&mut words)?;
+        words.end("ipv4.dst")?;
+        if keys.contains(&key) {
+            return Err(item.error("this key is listed twice", "remove one"));
+        }
+        keys.push(key);
+        bits += scope.program.bits(key);
+    }
+    match bits {
+        0 => Err(list.error("the list is empty", "name a field, or use `do` for a table without keys")),
+        1..=MAX_KEY_BITS => Ok(keys),
+        _ => {
+            let reason = format!("the keys are too wide: {bits} bits, and a table matches {MAX_KEY_BITS}");
+            Err(list.error(reason, "match some in an earlier table that sets metadata, and use that as a key"))
+        }
+    }
+}
+
+fn actions<'a>(table: &'a Node, hashes: &mut Vec<Hash>, scope: &mut Scope<'a>) -> Result<Vec<DraftAction<'a>>> {
+    let mut actions: Vec<DraftAction> = Vec::new();
+    if !(1..=MAX_ACTIONS).contains(&table.entries()?.len()) {
+        let cure = "write each as in `actions.deny = [\"drop\"]`, and give those that are alike a parameter";
+        return Err(table.key_error(format!("a table has 1 to {MAX_ACTIONS} actions"), cure));
+    }
+    for (signature, steps) in table.entries()? {
+        let action = DraftAction::read(signature, steps, hashes, scope)?;
+        if actions.iter().any(|known| known.name == action.name) {
+            return Err(steps.key_error(format!("the table has two actions called `{}`", action.name), "rename one"));
+        }
+        actions.push(action);
+    }
+    Ok(actions)
+}
+
+pub fn finish(draft: &Draft, scope: &Scope) -> Result<Table> {
+    let actions: Vec<_> = draft.actions.iter().map(DraftAction::finish).collect();
+    let mut table = Table::new(&scope.program, draft.name, &draft.keys, Lookup::Always, actions);
+    table.conditions.clone_from(&draft.conditions);
+    table.learning.clone_from(&draft.learning);
+    if draft.keys.is_empty() {
+        return Ok(Table { default: Some((0, 0)), ..table });
+    }
+    table.default = draft.node.optional("default", |node| entries::call(Words::of(node)?, draft, &table, scope))?;
+    let listed = draft.node.get("entries").map(Node::items).unwrap_or_default();
+    table.lookup = lookup(draft, table.key_bits, listed.len())?;
+    entries::fill(&mut table, listed, draft, scope)?;
+    Ok(table)
+}
+
+fn lookup(draft: &Draft, key_bits: u32, listed: usize) -> Result<Lookup> {
+    let size_log2 = |usual: usize, most: u32| {
+        let given = draft.node.optional("size", |size| size_log2(size, 2, most));
+        given.map(|given| given.unwrap_or(usual.next_power_of_two().ilog2().min(most.ilog2())))
+    };
+    if draft.kind != Match::Exact {
+        let index_bits = size_log2(listed.max(USUAL_TERNARY_ENTRIES), MAX_TERNARY_ENTRIES)?;
+        return Ok(Lookup::Ternary { index_bits, of_prefixes: draft.kind == Match::Prefix });
+    }
+    let size_log2 = size_log2((2 * listed).max(USUAL_HASHED_ENTRIES), (WAYS as u32) << MAX_INDEX_BITS)?;
+    if draft.learning.is_none() && key_bits <= size_log2.clamp(NARROW_KEY_BITS, MAX_INDEX_BITS) {
+        return Ok(Lookup::Direct);
+    }
+    Ok(Lookup::Hashed { ways: WAYS, index_bits: size_log2.saturating_sub(WAYS.ilog2()).max(1) })
+}

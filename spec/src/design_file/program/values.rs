@@ -1,0 +1,110 @@
+//! Values as people write them, and whether they fit where they are put.
+
+use super::Result;
+use super::scope::Scope;
+use super::words::Words;
+use crate::source::Node;
+use crate::time::{NANOSECOND, SECOND};
+use crate::units;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+const CURE: &str = "write a number (26, 0x1a), an address (02:00:00:00:00:01, 192.0.2.1, 2001:db8::1), \
+                    a duration (10us) or a list of ports ([1, 2])";
+
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub number: u128,
+    text: String,
+    /// An address fits only a place of its own width.
+    address_bits: Option<u32>,
+}
+
+/// What a place takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Room {
+    pub bits: u32,
+    /// How many there are of the things that it numbers, and what one is called.
+    pub numbers: Option<(u128, &'static str)>,
+}
+
+impl Room {
+    pub fn bits(bits: u32) -> Self {
+        Self { bits, numbers: None }
+    }
+
+    /// The room of a parameter that is used in both.
+    pub fn and(self, other: Self) -> Self {
+        Self { bits: self.bits.max(other.bits), numbers: self.numbers.into_iter().chain(other.numbers).min() }
+    }
+}
+
+pub fn ones(bits: u32) -> u128 {
+    u128::MAX.checked_shr(128 - bits).unwrap_or(0)
+}
+
+impl Value {
+    /// Whether the next thing is a value and not a name.
+    pub fn is_next(words: &Words) -> bool {
+        let token = words.peek();
+        token == "[" || token.contains(':') || token.starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    pub fn read(words: &mut Words, scope: &Scope) -> Result<Self> {
+        if words.take("[") {
+            let port = |words: &mut Words| Self::single(words, scope)?.fit(scope.port_room(), words.node);
+            let ports = words.list("]", "[1, 2]", port)?;
+            let number = ports.iter().fold(0, |mask, port| mask | 1 << port);
+            return Ok(Self { number, text: format!("{ports:?}"), address_bits: None });
+        }
+        Self::single(words, scope)
+    }
+
+    fn single(words: &mut Words, scope: &Scope) -> Result<Self> {
+        let text = words.word("a value", "26")?;
+        let plain = whole_number(text).or_else(|| cycles(text, scope.clock_hz)).map(|number| (number, None));
+        let (number, address_bits) = plain
+            .or_else(|| address(text).map(|(number, bits)| (number, Some(bits))))
+            .ok_or_else(|| words.node.error(format!("`{text}` is not a value"), CURE))?;
+        Ok(Self { number, text: text.into(), address_bits })
+    }
+
+    pub fn is_decimal(&self) -> bool {
+        self.text.bytes().all(|digit| digit.is_ascii_digit())
+    }
+
+    pub fn fit(&self, room: Room, node: &Node) -> Result<u128> {
+        let (Self { number, text, .. }, bits) = (self, room.bits);
+        if let Some((count, noun)) = room.numbers.filter(|(count, _)| number >= count) {
+            return Err(node.error(format!("there is no {noun} {text}"), format!("use 0 to {}", count - 1)));
+        }
+        if let Some(own) = self.address_bits.filter(|&own| own != bits) {
+            let reason = format!("{text} is an address of {own} bits, in a place of {bits} bits");
+            return Err(node.error(reason, "write the kind of value that the field holds"));
+        }
+        if *number > ones(bits) {
+            return Err(node.error(format!("{text} does not fit in {bits} bits"), format!("use 0 to {}", ones(bits))));
+        }
+        Ok(*number)
+    }
+}
+
+fn whole_number(text: &str) -> Option<u128> {
+    let digits = text.replace('_', "").to_lowercase();
+    match digits.split_at_checked(2) {
+        Some(("0x", digits)) => u128::from_str_radix(digits, 16).ok(),
+        Some(("0b", digits)) => u128::from_str_radix(digits, 2).ok(),
+        _ => digits.parse().ok(),
+    }
+}
+
+/// The cycles that cover a duration.
+fn cycles(text: &str, clock_hz: u64) -> Option<u128> {
+    let nanos = units::duration_nanos(text).ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+    Some((u128::from(nanos) * u128::from(clock_hz)).div_ceil((SECOND / NANOSECOND).into()))
+}
+
+fn address(text: &str) -> Option<(u128, u32)> {
+    let mac = units::mac_address(text).ok().map(|mac| (mac.into(), 48));
+    mac.or_else(|| Some((text.parse::<Ipv4Addr>().ok()?.to_bits().into(), 32)))
+        .or_else(|| Some((text.parse::<Ipv6Addr>().ok()?.to_bits(), 128)))
+}
