@@ -9,6 +9,7 @@ pub mod geometry;
 pub mod headers;
 pub mod program;
 pub mod registers;
+pub mod routing;
 pub mod schedule;
 pub mod settings;
 pub mod source;

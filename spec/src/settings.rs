@@ -2,6 +2,7 @@
 
 use crate::design_file::UserProgram;
 use crate::headers::ParserSettings;
+use crate::routing::{Router, Vlan};
 use crate::time::Picos;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,9 @@ pub struct Settings {
     pub classes: Vec<Class>,
     pub classing: Classing,
     pub bridge: Bridge,
+    /// With none, tags are carried unchanged.
+    pub vlans: Vec<Vlan>,
+    pub router: Option<Router>,
     /// `false` leaves the marker out of the hardware.
     pub ecn: bool,
     /// `None` leaves flow control out of the hardware, and every priority is then lossy.

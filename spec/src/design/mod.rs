@@ -23,7 +23,7 @@ pub struct Design {
 
 impl Design {
     pub fn new(settings: Settings) -> Result<Self, Refusal> {
-        Self::with_program(settings, |settings| settings.user.after(Program::bridge(settings)?))
+        Self::with_program(settings, |settings| settings.user.after(Program::built_in(settings)?))
     }
 
     /// A design whose program is made by `program`, once the settings have passed their checks.

@@ -2,6 +2,7 @@
 
 use super::numbered::Count;
 use super::program::{self, UserProgram};
+use super::routing;
 use crate::headers::ParserSettings;
 use crate::settings::{
     Bridge, Class, Classing, Marking, PauseKind, Pfc, Port, Settings, Shaper, StaticAddress, Trust, Watchdog,
@@ -17,7 +18,7 @@ type Result<T> = std::result::Result<T, InputError>;
 const CORE_KEYS: [&str; 9] =
     ["ports", "clock", "data_width", "buffer", "cell", "mtu", "priorities", "tick", "ipv6_extension_depth"];
 const PORT_KEYS: [&str; 7] = ["rate", "cable", "trust", "shaper", "shaper_burst", "lossless", "pause"];
-const TABLES: [&str; 7] = ["port", "classing", "priority", "ecn", "pfc", "watchdog", "bridge"];
+const TABLES: [&str; 9] = ["port", "classing", "priority", "ecn", "pfc", "watchdog", "bridge", "vlan", "router"];
 
 /// Every key of the top level, after `extra`.
 pub fn top_level(extra: &[&'static str]) -> Vec<&'static str> {
@@ -32,6 +33,7 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         None => Count::fixed("priority", MAX_PRIORITIES),
     };
     let mtu_bytes = root.optional("mtu", Node::size)?.unwrap_or(1522);
+    let vlans = routing::vlans(root, ports)?;
     let mut settings = Settings {
         name,
         clock_hz: essential(root, "clock", "\"62.5MHz\"")?.quantity(units::frequency)?,
@@ -48,6 +50,8 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         classes: each(priorities, root.get("priority"), class)?,
         classing: classing(root, priorities)?,
         bridge: bridge(root, ports)?,
+        router: routing::router(root, ports, &vlans)?,
+        vlans,
         ecn: enabled(&*root.section("ecn", &["enabled"])?)?,
         pfc: pfc(root)?,
         watchdog: watchdog(root)?,

@@ -3,6 +3,9 @@
 mod keys;
 mod numbered;
 mod program;
+mod routing;
+#[cfg(test)]
+mod routing_tests;
 #[cfg(test)]
 mod tests;
 

@@ -5,14 +5,18 @@
 
 mod action;
 mod bridge;
+mod built_in;
 mod nodes;
 mod placement;
+mod router;
 mod table;
+mod vlans;
 
 pub use action::{Action, Condition, DropReason, Operand, Operator, Primitive, Relation};
 pub use bridge::{BridgeAction, BridgeTable};
 pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash, Operation};
 pub use placement::Uses;
+pub use router::{Misfit, RouterEntry};
 pub use table::{Entry, Learning, Lookup, Table};
 
 use crate::geometry::bits_for;

@@ -1,0 +1,112 @@
+//! Adds, replaces and removes the entries of any table while frames go through it.
+
+use super::ternary::{self, Order};
+use super::{Driver, DriverError};
+use roce_spec::program::{Entry, Lookup, Table};
+
+impl<'a> Driver<'a> {
+    /// The number of the table with this name.
+    pub fn table(&self, name: &str) -> Result<usize, DriverError> {
+        let found = self.design.program().tables.iter().position(|table| table.name == name);
+        found.ok_or_else(|| DriverError::NoSuchTable(name.into()))
+    }
+
+    /// Adds an entry, or replaces the one with its key and mask. A new ternary entry goes behind all others, or in a
+    /// table of prefixes behind the longer ones. Only a learned entry ever gives way to it.
+    pub fn insert(&mut self, table: usize, entry: Entry) -> Result<(), DriverError> {
+        let shape = self.shape(table)?;
+        check_key(shape, entry.key, entry.mask)?;
+        check_action(shape, &entry)?;
+        match shape.lookup {
+            Lookup::Ternary { of_prefixes, .. } => {
+                let order = if of_prefixes { Order::LongestFirst } else { Order::OldestFirst };
+                let writes = ternary::insertion(self.ternary_entries(table)?, order, entry);
+                let full = || DriverError::TableFull { table: shape.name.clone(), entries: shape.depth() };
+                let mut writes = writes.ok_or_else(full)?.into_iter();
+                writes.try_for_each(|(index, entry)| self.write_entry(table, (0, index as u32), Some(entry)))
+            }
+            _ => self.insert_exact(table, shape, entry),
+        }
+    }
+
+    /// Removes the entry with this key and mask, and says whether there was one. Only ternary entries have a mask.
+    pub fn remove(&mut self, table: usize, key: u128, mask: u128) -> Result<bool, DriverError> {
+        let shape = self.shape(table)?;
+        check_key(shape, key, mask)?;
+        if !matches!(shape.lookup, Lookup::Ternary { .. }) {
+            return self.clear_key(table, &places(shape, key), key);
+        }
+        let found = ternary::position(self.ternary_entries(table)?, key, mask);
+        found.map(|index| self.write_entry(table, (0, index as u32), None)).transpose().map(|done| done.is_some())
+    }
+
+    fn insert_exact(&mut self, table: usize, shape: &Table, entry: Entry) -> Result<(), DriverError> {
+        let places = places(shape, entry.key);
+        let mut candidates = Vec::new();
+        for &place in &places {
+            // Best is its own old place, then a free one, then one that a learned entry can give up.
+            match self.read_entry(table, place)? {
+                Some(old) if old.key == entry.key => candidates.push((0, place)),
+                None => candidates.push((1, place)),
+                Some(old) if old.learned => candidates.push((2, place)),
+                Some(_) => {}
+            }
+        }
+        let collision = || DriverError::Collision { table: shape.name.clone(), key: entry.key };
+        let (_, chosen) = candidates.into_iter().min().ok_or_else(collision)?;
+        self.write_entry(table, chosen, Some(entry))?;
+        // A lower way wins a lookup, and the key may have been learned into one meanwhile.
+        self.clear_key(table, &places[..chosen.0], entry.key).map(drop)
+    }
+
+    /// Empties those of `places` that hold `key`, the one that wins a lookup last, and says whether there was any.
+    fn clear_key(&mut self, table: usize, places: &[(usize, u32)], key: u128) -> Result<bool, DriverError> {
+        let mut found = false;
+        for &place in places.iter().rev() {
+            if self.read_entry(table, place)?.is_some_and(|old| old.key == key) {
+                self.write_entry(table, place, None)?;
+                found = true;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every place of a ternary table. It is read from the switch only once.
+    fn ternary_entries(&mut self, table: usize) -> Result<&[Option<Entry>], DriverError> {
+        if !self.ternary_copies.contains_key(&table) {
+            let entries = (0..self.shape(table)?.depth()).map(|index| self.read_entry(table, (0, index)));
+            let entries = entries.collect::<Result<_, _>>()?;
+            self.ternary_copies.insert(table, entries);
+        }
+        Ok(&self.ternary_copies[&table])
+    }
+
+    pub(super) fn shape(&self, table: usize) -> Result<&'a Table, DriverError> {
+        self.design.program().tables.get(table).ok_or_else(|| DriverError::NoSuchTable(table.to_string()))
+    }
+}
+
+fn places(shape: &Table, key: u128) -> Vec<(usize, u32)> {
+    (0..shape.ways()).map(|way| (way, shape.index(way, key))).collect()
+}
+
+fn check_key(shape: &Table, key: u128, mask: u128) -> Result<(), DriverError> {
+    if shape.lookup == Lookup::Always {
+        return Err(DriverError::BadValue(format!("table `{}` has no keys, and so no entries", shape.name)));
+    }
+    check_width(&shape.name, "key", key, shape.key_bits)?;
+    check_width(&shape.name, "mask", mask, shape.mask_bits())
+}
+
+fn check_action(shape: &Table, entry: &Entry) -> Result<(), DriverError> {
+    let missing = || DriverError::BadValue(format!("table `{}` has no action {}", shape.name, entry.action));
+    let action = shape.actions.get(entry.action).ok_or_else(missing)?;
+    check_width(&shape.name, "data", entry.data, action.parameter_offset(action.parameters.len()))
+}
+
+pub(super) fn check_width(owner: &str, what: &str, value: u128, bits: u32) -> Result<(), DriverError> {
+    if u128::BITS - value.leading_zeros() <= bits {
+        return Ok(());
+    }
+    Err(DriverError::BadValue(format!("{what} {value:#x} does not fit the {bits} bits that `{owner}` has for it")))
+}

@@ -1,0 +1,39 @@
+//! The entries of the built-in programs: static addresses, routes, groups and next hops.
+
+use super::{Driver, DriverError};
+use roce_spec::program::{BridgeAction, BridgeTable, RouterEntry};
+use roce_spec::routing::{Group, NextHop, Prefix, Route};
+
+impl Driver<'_> {
+    /// Sends frames for `mac` to `ports` from now on, in place of whatever the bridge has learned of it.
+    pub fn add_static(&mut self, mac: u64, ports: &[usize]) -> Result<(), DriverError> {
+        if let Some(&port) = ports.iter().find(|&&port| port >= self.design.ports()) {
+            return Err(DriverError::NoSuchPort(port));
+        }
+        self.insert(BridgeTable::Mac as usize, BridgeAction::static_entry(mac, ports))
+    }
+
+    /// Adds a route, or replaces the one for its prefix. Set its group or next hop first.
+    pub fn add_route(&mut self, route: &Route) -> Result<(), DriverError> {
+        self.insert_for(route)
+    }
+
+    /// Says whether there was a route for just this prefix.
+    pub fn remove_route(&mut self, prefix: Prefix) -> Result<bool, DriverError> {
+        let (table, entry) = prefix.entry(self.design.program())?;
+        self.remove(table, entry.key, entry.mask)
+    }
+
+    pub fn set_group(&mut self, group: &Group) -> Result<(), DriverError> {
+        self.insert_for(group)
+    }
+
+    pub fn set_next_hop(&mut self, next_hop: &NextHop) -> Result<(), DriverError> {
+        self.insert_for(next_hop)
+    }
+
+    fn insert_for(&mut self, item: &impl RouterEntry) -> Result<(), DriverError> {
+        let (table, entry) = item.entry(self.design.program())?;
+        self.insert(table, entry)
+    }
+}

@@ -1,0 +1,43 @@
+//! Joins the bridge, VLANs and the router into the program that every design starts with.
+
+use super::router::Routing;
+use super::vlans::Membership;
+use super::{BridgeTable, Condition, Node, Program};
+use crate::settings::{Refusal, Settings};
+
+impl Program {
+    /// The bridge, with VLANs and the router if the settings have them. Routes are looked up beside the VLAN and
+    /// ahead of the MAC table, so that all three together still take only four stages.
+    pub fn built_in(settings: &Settings) -> Result<Self, Refusal> {
+        let mut program = Self::bridge(settings)?;
+        let bridging = program.order.split_off(BridgeTable::Mac as usize);
+        let routing = settings.router.as_ref().map(|router| Routing::look_up(&mut program, router)).transpose()?;
+        let membership = (!settings.vlans.is_empty()).then(|| Membership::look_up(&mut program, &settings.vlans));
+        let bridged = routing.as_ref().map(Routing::is_bridged);
+        program.resume_bridge(bridging, bridged, membership.as_ref().map(Membership::is_member));
+        if let Some(routing) = routing {
+            routing.forward(&mut program, settings)?;
+        }
+        if let Some(membership) = membership {
+            membership.confine(&mut program, bridged);
+        }
+        Ok(program)
+    }
+
+    /// Runs the bridge's `nodes` next, forwarding and learning only under these further conditions.
+    fn resume_bridge(&mut self, nodes: Vec<Node>, forwards: Option<Condition>, learns: Option<Condition>) {
+        for node in nodes {
+            self.order.push(node);
+            if let Node::Table(index) = node {
+                let table = &mut self.tables[index];
+                table.conditions.extend(forwards);
+                table.learning.iter_mut().for_each(|learning| learning.conditions.extend(learns));
+            }
+        }
+    }
+}
+
+/// Bit N is set for each port N.
+pub(super) fn port_mask(ports: &[usize]) -> u128 {
+    ports.iter().fold(0, |mask, port| mask | 1 << port)
+}

@@ -1,0 +1,171 @@
+//! The built-in router. Its four stages look up the route, look up the group and hash the flow, pick a member of the
+//! group, and look up the next hop.
+
+mod arp;
+mod balancing;
+mod entries;
+
+pub use entries::{Misfit, RouterEntry};
+
+use super::Operand::{Constant, Parameter};
+use super::Primitive::{Compute, Drop, Forward, Set};
+use super::Variable::{EgressPort, Hairpin, Header, PushTagPorts, TagId};
+use super::{Action, Condition, DropReason, Lookup, Named, Operand, Operator, Program, Table, Variable};
+use crate::headers::Field;
+use crate::routing::Router;
+use crate::settings::{Refusal, Settings};
+use balancing::Balancing;
+
+const NEXT_HOPS: &str = "next_hops";
+
+/// What differs between IPv4 and IPv6.
+struct Family {
+    name: &'static str,
+    /// The name of its table, and the key that sizes it.
+    routes: &'static str,
+    valid: Field,
+    source: Field,
+    destination: Field,
+    hops: Field,
+}
+
+const IPV4: Family = Family {
+    name: "ipv4",
+    routes: "ipv4_routes",
+    valid: Field::Ipv4Valid,
+    source: Field::Ipv4Src,
+    destination: Field::Ipv4Dst,
+    hops: Field::Ipv4Ttl,
+};
+
+const IPV6: Family = Family {
+    name: "ipv6",
+    routes: "ipv6_routes",
+    valid: Field::Ipv6Valid,
+    source: Field::Ipv6Src,
+    destination: Field::Ipv6Dst,
+    hops: Field::Ipv6HopLimit,
+};
+
+/// The router between its lookups and its forwarding.
+pub(super) struct Routing<'a> {
+    router: &'a Router,
+    /// 1 for a frame to the router's MAC.
+    for_router: Variable,
+    /// 1 for a packet that has passed every check so far.
+    routed: Variable,
+    neighbour: Option<Variable>,
+    /// 1 for an ARP request that is to be answered.
+    answered: Option<Variable>,
+    balancing: Option<Balancing>,
+}
+
+impl<'a> Routing<'a> {
+    /// Adds the checks and the lookups of route and group. They change no field that the bridge reads.
+    pub fn look_up(program: &mut Program, router: &'a Router) -> Result<Self, Refusal> {
+        entries::check(router)?;
+        let sizes = router.sizes;
+        program.hash_seed = router.hash_seed;
+        let (for_router, routed) = (program.declare("for_router", 1), program.declare("routed", 1));
+        let claim = Action::new("for_router", &[], [for_router, routed, Hairpin].map(|flag| Set(flag, Constant(1))));
+        program.push_table(Table::gate([field_is(Field::EthDst, router.mac.into())], claim));
+        let routing = Self {
+            router,
+            for_router,
+            routed,
+            neighbour: (sizes.neighbours > 1).then(|| program.declare("route_neighbour", sizes.neighbours.ilog2())),
+            answered: (!router.addresses.is_empty()).then(|| arp::recognise(program, router, for_router, routed)),
+            balancing: (sizes.groups > 0).then(|| Balancing::declare(program, sizes.groups)),
+        };
+        routing.drop_if(program, "not_ip", &[field_is(Field::IpValid, 0)], DropReason::BadHeader);
+        routing.drop_if(program, "truncated", &[field_is(Field::IpTruncated, 1)], DropReason::BadHeader);
+        if sizes.ipv4_routes > 0 {
+            let is_wrong = [field_is(Field::Ipv4Valid, 1), field_is(Field::Ipv4ChecksumOk, 0)];
+            routing.drop_if(program, "bad_checksum", &is_wrong, DropReason::BadHeader);
+        }
+        let mut addresses = Vec::new();
+        for (family, size) in [(IPV4, sizes.ipv4_routes), (IPV6, sizes.ipv6_routes)] {
+            if size == 0 {
+                let name = format!("no_{}", family.name);
+                routing.drop_if(program, &name, &[field_is(family.valid, 1)], DropReason::NoRoute);
+            } else {
+                routing.route(program, &family, size);
+                addresses.extend([family.source, family.destination].map(Header));
+            }
+        }
+        if let Some(balancing) = &routing.balancing {
+            balancing.look_up(program, addresses, routing.discard("no_group", DropReason::NoRoute));
+        }
+        Ok(routing)
+    }
+
+    pub fn is_bridged(&self) -> Condition {
+        Condition::equals(self.for_router, 0)
+    }
+
+    /// Adds the balancer and the rewriting of addresses, and fills the router's tables.
+    pub fn forward(self, program: &mut Program, settings: &Settings) -> Result<(), Refusal> {
+        if let Some(answered) = self.answered {
+            arp::answer(program, self.router, answered);
+        }
+        if let Some(balancing) = &self.balancing {
+            balancing.choose(program, self.router, settings)?;
+        }
+        program.push_table(self.next_hop_table(program, !settings.vlans.is_empty()));
+        entries::fill(program, self.router)
+    }
+
+    fn route(&self, program: &mut Program, family: &Family, size: u32) {
+        let (is_of_family, hops) = (field_is(family.valid, 1), Header(family.hops));
+        let is_spent = Condition { mask: 0xfe, ..Condition::equals(hops, 0) };
+        self.drop_if(program, &format!("{}_expired", family.name), &[is_of_family, is_spent], DropReason::Ttl);
+
+        let mut to_port = Action::new("port", &[("port", program.bits(EgressPort))], [Forward(Parameter(0))]);
+        if let Some(neighbour) = self.neighbour {
+            to_port.parameters.push(Named { name: "neighbour".into(), bits: program.bits(neighbour) });
+            to_port.steps.push(Set(neighbour, Parameter(1)));
+        }
+        let mut actions = vec![self.discard("no_route", DropReason::NoRoute), to_port];
+        actions.extend(self.balancing.as_ref().map(|balancing| balancing.route_action(program)));
+        let lookup = Lookup::Ternary { index_bits: size.ilog2(), of_prefixes: true };
+        let conditions = vec![self.is_routed(), is_of_family];
+        program.push_table(Table {
+            conditions: conditions.clone(),
+            default: Some((0, 0)),
+            ..Table::new(program, family.routes, &[Header(family.destination)], lookup, actions)
+        });
+
+        let decrement = Compute(hops, Operand::Variable(hops), Operator::Subtract, Constant(1));
+        program.push_table(Table::gate(conditions, Action::new(&format!("{}_hop", family.name), &[], [decrement])));
+    }
+
+    fn next_hop_table(&self, program: &Program, has_vlans: bool) -> Table {
+        let addresses =
+            [Set(Header(Field::EthDst), Parameter(0)), Set(Header(Field::EthSrc), Constant(self.router.mac.into()))];
+        let mut send = Action::new("send", &[("mac", 48)], addresses);
+        let mut send_tagged = Action::new("send_tagged", &[("mac", 48), ("vlan", program.bits(TagId))], addresses);
+        send_tagged.steps.extend([Set(TagId, Parameter(1)), Set(PushTagPorts, Constant((1 << program.ports) - 1))]);
+        send.steps.extend(has_vlans.then_some(Set(PushTagPorts, Constant(0))));
+        let mut actions = vec![self.discard("no_next_hop", DropReason::NoRoute), send];
+        actions.extend(has_vlans.then_some(send_tagged));
+        let keys: Vec<_> = [EgressPort].into_iter().chain(self.neighbour).collect();
+        let table = Table::new(program, NEXT_HOPS, &keys, Lookup::Direct, actions);
+        Table { conditions: vec![self.is_routed()], default: Some((0, 0)), ..table }
+    }
+
+    fn is_routed(&self) -> Condition {
+        Condition::equals(self.routed, 1)
+    }
+
+    fn discard(&self, name: &str, reason: DropReason) -> Action {
+        Action::new(name, &[], [Drop(reason), Set(self.routed, Constant(0))])
+    }
+
+    fn drop_if(&self, program: &mut Program, name: &str, conditions: &[Condition], reason: DropReason) {
+        program.push_table(Table::gate([&[self.is_routed()], conditions].concat(), self.discard(name, reason)));
+    }
+}
+
+fn field_is(field: Field, value: u128) -> Condition {
+    Condition::equals(Header(field), value)
+}
