@@ -154,10 +154,10 @@ impl<'m> Builder<'m, '_> {
 
         scheduler.set("slot", self.slot).set("link_up", self.link_up).set("occupied", queues.get("occupied"));
         scheduler.set("may_send", transmitter.get("has_room") & shaper.set("slot", self.slot).get("open"));
-        let (valid, priority) = (scheduler.get("picked"), scheduler.get("picked_queue"));
-        let cell = queues.set("picked", valid).set("picked_queue", priority).get("picked_cell");
+        let (valid, priority) = (m.wire("has_picked", scheduler.get("picked").any()), scheduler.get("picked_priority"));
+        let cell = queues.set("picked", scheduler.get("picked")).get("picked_cell");
         let (link_down, storm) = (scheduler.get("link_down"), scheduler.get("storm"));
-        Pick { valid, port: self.number, priority, cell, link_down, storm }.gate(valid).output();
+        Pick { cell, ..Pick { valid, port: self.number, priority, cell, link_down, storm }.gate(valid) }.output();
         if site.design.settings().ecn {
             Congestion::of(queues, g).output();
         }
@@ -221,7 +221,7 @@ impl<'m> Builder<'m, '_> {
         self.request.feed([watchdog]);
         watchdog.set("tick", m.input("tick", 1)).set("refused_storm", m.input("refused_storm", 1));
         watchdog.set("occupied", transmit.queues.get("occupied")).set("paused", paused);
-        watchdog.set("picked", scheduler.get("picked")).set("picked_queue", scheduler.get("picked_queue"));
+        watchdog.set("picked", scheduler.get("picked"));
         scheduler.set("paused", watchdog.get("held")).set("storm_drops", watchdog.get("drops"));
         m.output("in_storm", watchdog.get("in_storm"));
     }

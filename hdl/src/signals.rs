@@ -109,6 +109,9 @@ record! {
         cells: g.cell_count_bits(),
         /// A lossy frame may join a queue that holds fewer cells than this.
         threshold: g.cell_count_bits() + 3,
+        /// The priority one-hot, and the same of the request that is a cycle behind.
+        queue: g.priorities as u32,
+        next_queue: g.priorities as u32,
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn switch_registers(site: Site) -> Module {
     m.output("settings_written", m.flag("written", bus.write));
     for (name, register) in [("table_access", Register::TableCommand), ("event_next", Register::EventNext)] {
         let addressed = word_offset(bus.address).eq(word_offset_of(register.address(0, 0)));
-        m.output(name, m.flag(name, bus.write & selected & addressed));
+        m.output(name, m.flag(&format!("{name}_strobe"), bus.write & selected & addressed));
     }
     let load = m.input("load", 1);
     for (register, value) in fill(&m, site, bus, selected, None) {

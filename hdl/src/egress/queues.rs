@@ -2,10 +2,10 @@
 
 use crate::kit::tally;
 use crate::record::Record;
-use crate::signals::{Congestion, Grant, Release, Request, bits, cell_bits, one_hot};
+use crate::signals::{Congestion, Grant, Release, Request, bits, cell_bits, chosen, one_hot};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::counters::Counter;
-use roce_spec::program::PRIORITY_BITS;
+
 use roce_spec::registers::Register;
 use roce_verilog::Sig;
 
@@ -17,15 +17,16 @@ pub(crate) fn queues(site: Site) -> Built {
          release, and shows in occupied two cycles after its admission. Picks are at least four cycles apart.",
     );
     let g = site.geometry();
-    let (picked, picked_queue) = (m.input("picked", 1), m.input("picked_queue", PRIORITY_BITS));
-    lists(&m, site, picked, picked_queue);
+    let picked = m.input("picked", g.priorities as u32);
+    lists(&m, site, picked);
 
     let (request, release) = (m.take::<Request>(), m.take::<Release>());
     let (admitted, released) = (m.input("admitted", 1), m.input("own_release", 1));
+    let releasing = m.wire("releasing", one_hot(release.priority, g.priorities).gate(released));
     let sums = |name: &str, width: u32, added: Sig<'_>, taken: Sig<'_>| {
         let sums = m.instance(name, tally(width, g.priorities));
-        sums.set("add", admitted).set("add_index", request.priority).set("add_amount", added.resize(width));
-        sums.set("take", released).set("take_index", release.priority).set("take_amount", taken.resize(width))
+        sums.set("add", admitted).set("upcoming", request.next_queue).set("add_amount", added.resize(width));
+        sums.set("taking", releasing).set("take_amount", taken.resize(width))
     };
     let cells = sums("cells", g.cell_count_bits(), request.cells, release.cells);
     let bytes = sums("bytes", g.byte_count_bits(), request.length, release.length).get("sums");
@@ -34,22 +35,21 @@ pub(crate) fn queues(site: Site) -> Built {
     m.status(Register::QueueBytes, bytes);
     if site.design.settings().ecn {
         let width = g.byte_count_bits();
-        let depths: Vec<_> = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width)).collect();
+        let depths = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width));
         let congestion = Congestion {
-            depth: m.select(picked_queue, &depths),
-
-            mark: m.setting(Register::EcnMark).bit_at(picked_queue),
-            wred: m.setting(Register::EcnWred).bit_at(picked_queue),
+            depth: chosen(picked, depths),
+            mark: (m.setting(Register::EcnMark) & picked).any(),
+            wred: (m.setting(Register::EcnWred) & picked).any(),
         };
-        congestion.gate(picked).output();
+        congestion.output();
     }
 
-    m.count(Counter::DropFull, one_hot(request.priority, g.priorities).gate(m.input("refused_full", 1)));
+    m.count(Counter::DropFull, request.queue.gate(m.input("refused_full", 1)));
     m.count(Counter::DropLinkDown, released & release.link_down);
     m.finish()
 }
 
-fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>, picked_queue: Sig<'m>) {
+fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>) {
     let g = site.geometry();
     let (grant, joins, cell) = (m.take::<Grant>(), m.input("own_grant", 1), m.input("first_cell", cell_bits(g)));
     let ends = |name: &str| {
@@ -59,9 +59,8 @@ fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>, picked_queue: Sig<'m>) {
     let occupied = m.reg("holding", g.priorities as u32, 0);
     m.output("occupied", occupied);
 
-    let head = m.output("picked_cell", m.select(picked_queue, &heads));
-    let leaving = m.wire("leaving", one_hot(picked_queue, g.priorities).gate(picked));
-    let emptied = m.wire("emptied", leaving.gate(head.eq(m.select(picked_queue, &tails))));
+    let head = m.output("picked_cell", chosen(picked, heads.iter().copied()));
+    let emptied = m.wire("emptied", picked.gate(head.eq(chosen(picked, tails.iter().copied()))));
     let staying = m.wire("staying", occupied & !emptied);
     let joining = m.wire("joining", one_hot(grant.priority, g.priorities).gate(joins));
     occupied.set(staying | joining);
@@ -70,8 +69,8 @@ fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>, picked_queue: Sig<'m>) {
     next.set("write_enable", (joining & occupied).any())
         .set("write_address", m.select(grant.priority, &tails))
         .set("write_data", cell);
-    next.set("read_enable", picked).set("read_address", head);
-    let advancing = m.flag("advancing", leaving & !emptied);
+    next.set("read_enable", picked.any()).set("read_address", head);
+    let advancing = m.flag("advancing", picked & !emptied);
     for (queue, (joins, advances)) in bits(joining).zip(bits(advancing)).enumerate() {
         heads[queue].set_if(advances, next.get("read_data"));
         heads[queue].set_if(joins & !staying.bit(queue as u32), cell);

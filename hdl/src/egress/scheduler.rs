@@ -1,7 +1,7 @@
 //! Picks one of a port's queues in its slot: strict priorities first, and the rest by deficit weighted round robin.
 
 use crate::kit::Arbiter;
-use crate::signals::{Fetch, chosen, last_piece, one_hot};
+use crate::signals::{Fetch, chosen, last_piece};
 use crate::unit::{Built, Site};
 use roce_spec::geometry::bits_for;
 use roce_spec::program::PRIORITY_BITS;
@@ -14,8 +14,8 @@ const ARBITER_DOC: &str = "Grants the highest strict request. Without one, it go
 pub(crate) fn scheduler(site: Site) -> Built {
     let m = site.unit(
         "scheduler",
-        "Picks a queue in the port's slot, once the last frame has been read; picked follows a cycle later. A queue \
-         that is being thrown away needs no leave to send. A frame's length comes with its fetch, and is charged \
+        "Picks a queue in the port's slot, once the last frame has been read; picked follows a cycle later, one-hot. \
+         A queue that is being thrown away ignores pauses, and with the link down it needs no leave to send. A frame's length comes with its fetch, and is charged \
          then: a queue that overdraws its share of a round starts the next one with that much less.",
     );
     let g = site.geometry();
@@ -26,7 +26,7 @@ pub(crate) fn scheduler(site: Site) -> Built {
     let strict = m.setting(Register::Strict);
 
     let flushing = storm_drops | (!link_up).repeat(g.priorities as u32);
-    let eligible = m.wire("eligible", occupied & (flushing | (!paused).gate(may_send)));
+    let eligible = m.wire("eligible", occupied & (flushing | !paused));
     let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
     let mut longer = fetch.length.resize(fetch.sent_length.width());
@@ -34,32 +34,32 @@ pub(crate) fn scheduler(site: Site) -> Built {
         longer = m.wire("longer", longer.lt(fetch.sent_length).mux(fetch.sent_length, longer));
     }
     rounds_left.set_if(fetched, last_piece(longer, g.word_bytes(), rounds_left.width()));
-    let pick = m.wire("pick", slot & rounds_left.is_zero() & eligible.any());
+    let pick = m.wire("pick", slot & rounds_left.is_zero() & eligible.any() & (may_send | !link_up));
 
     let arbiter = m.block("arbiter", "arbiter", ARBITER_DOC, Arbiter::default());
     let lanes = MAX_PRIORITIES as u32;
     arbiter.set("requests", eligible.resize(lanes)).set("strict", strict.resize(lanes)).set("take", pick);
     let grant = m.wire("grant", arbiter.get("grant").resize(g.priorities as u32));
-    let queue =
-        m.flop_if("queue", slot, chosen(grant, (0..MAX_PRIORITIES as u128).map(|queue| m.lit(PRIORITY_BITS, queue))));
+    let queue = m.flop_if("granted", slot, grant);
     let link_was_down = m.flop("link_was_down", !link_up);
-    m.output("picked", m.flag("has_picked", pick));
-    m.output("picked_queue", queue);
+    m.output("picked", m.flag("picked", grant.gate(pick)));
+    let priority = m
+        .output("picked_priority", chosen(queue, (0..MAX_PRIORITIES as u128).map(|queue| m.lit(PRIORITY_BITS, queue))));
     m.output("link_down", link_was_down);
-    m.output("storm", m.flop("storm_dropped", storm_drops).bit_at(queue) & !link_was_down);
+    m.output("storm", (m.flop("storm_dropped", storm_drops) & queue).any() & !link_was_down);
 
     m.comment("Bytes that each weighted queue has sent in this round.");
     let unit_bits = g.weight_unit_bytes().ilog2();
     let width = site.bits(Register::Weight) + unit_bits;
     let served: Vec<_> = (0..g.priorities).map(|queue| m.reg(&format!("served_{queue}"), width, 0)).collect();
-    let weight = m.wire("weight", m.setting_of(Register::Weight, queue));
+    let weight = m.wire("weight", m.setting_of(Register::Weight, priority));
     let weight = m.flop("least_weight", weight | weight.is_zero().resize(weight.width()));
-    let sum = m.wire("sum", m.flop("served", m.select(queue, &served)) + fetch.length.resize(width));
+    let sum = m.wire("sum", m.flop("served", chosen(queue, served.iter().copied())) + fetch.length.resize(width));
     let units = sum.slice(unit_bits, weight.width());
     let overdrawn = m.wire("overdrawn", units.ge(weight));
     let carried = m.wire("carried", m.concat([sum.resize(unit_bits), overdrawn.mux(units - weight, units)]));
     let is_weighted = m.flop_if("is_weighted", slot, (eligible & strict).is_zero());
-    let charged = m.wire("charged", one_hot(queue, g.priorities).gate(fetched & is_weighted));
+    let charged = m.wire("charged", queue.gate(fetched & is_weighted));
     for (queue, sum) in (0..).zip(&served) {
         sum.set_if(charged.bit(queue), carried);
     }

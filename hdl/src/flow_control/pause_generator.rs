@@ -2,7 +2,7 @@
 
 use crate::kit::tally;
 use crate::record::Record;
-use crate::signals::{Release, Request, TxBeat, bits};
+use crate::signals::{Release, Request, TxBeat, bits, one_hot};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::counters::Counter;
 use roce_spec::geometry::bits_for;
@@ -33,7 +33,7 @@ pub(crate) fn pause_generator(site: Site) -> Built {
 
     m.comment("What the peer should know, and what it was last told.");
     let due_to_pause = m.wire("due_to_pause", m.input("congested", 1).mux(lossless, over & lossless));
-    let wanted = m.wire("wanted", link_pause.mux(due_to_pause.any().repeat(lossless.width()), due_to_pause));
+    let wanted = m.flag("wanted", link_pause.mux(due_to_pause.any().repeat(lossless.width()), due_to_pause));
     let told = m.reg("told", lossless.width(), 0);
     let refresh = m.reg("refresh", site.bits(Register::RefreshCycles), 0);
     let index = m.reg("index", bits_for(g.beats(MIN_FRAME_BYTES)), 0);
@@ -82,13 +82,13 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
     let cells = m.instance("cells", tally(width, g.priorities));
     cells
         .set("add", is_own & m.input("takes_lossless", 1))
-        .set("add_index", request.priority)
+        .set("upcoming", request.next_queue)
         .set("add_amount", request.cells);
-    cells.set("take", returns).set("take_index", release.priority).set("take_amount", release.cells);
+    cells.set("taking", one_hot(release.priority, g.priorities).gate(returns)).set("take_amount", release.cells);
     m.status(Register::IngressCells, cells.get("sums"));
 
     let room = m.wire("room", m.setting(Register::LimitCells).resize(width + 1) - request.cells.resize(width + 1));
-    m.output("lossless", is_own & lossless.bit_at(request.priority));
+    m.output("lossless", is_own & (lossless & request.queue).any());
     m.output("has_headroom", is_own & !room.bit(width) & cells.get("before_add").le(room.resize(width)));
 
     let (xoff, xon) = (m.setting(Register::XoffCells), m.setting(Register::XonCells));
@@ -97,8 +97,9 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
         let held = cells.get("sums").slice(width * priority, width);
         held.ge(xoff) | (was_over & held.gt(xon))
     });
-    over.set(m.concat(next));
-    over
+    let next = m.wire("over_now", m.concat(next));
+    over.set(next);
+    next
 }
 
 /// The frame up to its last time, first byte lowest.

@@ -1,9 +1,9 @@
 //! The PFC watchdog: one lane for each queue of a port.
 
-use crate::signals::{self, Request, one_hot};
+use crate::signals::{self, Request};
 use crate::unit::{Built, Site};
 use roce_spec::counters::Counter;
-use roce_spec::program::PRIORITY_BITS;
+
 use roce_spec::registers::Register;
 use roce_spec::settings::WatchdogAction;
 use rust_hdl::prelude::*;
@@ -94,7 +94,7 @@ pub(crate) fn watchdog(site: Site) -> Built {
     let queues = site.geometry().priorities;
     let (tick, occupied, paused) =
         (m.input("tick", 1), m.input("occupied", queues as u32), m.input("paused", queues as u32));
-    let picked = one_hot(m.input("picked_queue", PRIORITY_BITS), queues).gate(m.input("picked", 1));
+    let picked = m.input("picked", queues as u32);
     let action = m.setting(Register::WatchdogAction);
     let (detect, restore) = (m.setting(Register::WatchdogDetect), m.setting(Register::WatchdogRestore));
     let is = |wanted: WatchdogAction| action.eq(wanted as u64);
@@ -114,7 +114,7 @@ pub(crate) fn watchdog(site: Site) -> Built {
     let drops = m.output("drops", storm.gate(is(WatchdogAction::Drop)));
     m.output("held", paused & !storm.gate(is(WatchdogAction::Forward)));
     let request: Request = m.take();
-    m.output("in_storm", drops.bit_at(request.priority));
-    m.count(Counter::DropWatchdog, one_hot(request.priority, queues).gate(m.input("refused_storm", 1)));
+    m.output("in_storm", (drops & request.queue).any());
+    m.count(Counter::DropWatchdog, request.queue.gate(m.input("refused_storm", 1)));
     m.finish()
 }

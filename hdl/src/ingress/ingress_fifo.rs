@@ -53,12 +53,12 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
     let has_room = frames.lt(u64::from(plan.fifo_capacity.frames)) & with_new.le(u64::from(plan.fifo_capacity.beats));
     let (congested, guarded) = match plan.fifo_guard {
         Some(level) => guard(&m, level, frames, beats, &fields),
-        None => (m.zero(1), m.zero(1)),
+        None => (m.output("congested", m.zero(1)), m.zero(1)),
     };
     let is_data = m.wire("is_data", good & !fields[&Field::ControlValid]);
     let keep = m.wire("keep", is_data & has_room & (guarded | !congested));
     let refused = m.wire("refused", is_data & !keep);
-    m.output("congested", congested);
+
     m.status(Register::RxBacklog, frames);
     m.count(Counter::RxControl, good & fields[&Field::ControlValid]);
     m.count(Counter::DropBacklog, refused & !guarded);
@@ -76,7 +76,7 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
 fn guard<'m>(m: &'m Unit, level: Backlog, frames: Sig<'m>, beats: Sig<'m>, fields: &Fields<'m>) -> (Sig<'m>, Sig<'m>) {
     let above = |shift: u32| beats.gt(u64::from(level.beats >> shift)) | frames.gt(u64::from(level.frames >> shift));
     let congested = m.reg("over_level", 1, 0);
-    congested.set(congested.mux(above(1), above(0)));
+    congested.set(m.output("congested", congested.mux(above(1), above(0))));
     let dscps = m.concat([m.setting(Register::GuardDscpLow), m.setting(Register::GuardDscpHigh)]);
     let by_dscp = fields[&Field::IpValid] & !m.setting(Register::GuardTrustPcp);
     let guarded = by_dscp

@@ -1,31 +1,31 @@
 //! A few running sums, of which one can grow and one shrink in each cycle.
 
-use roce_spec::program::PRIORITY_BITS;
+use crate::signals::{bits, chosen};
 use roce_verilog::Module;
 
-/// `count` sums, 1 to 8.
+/// `count` sums. Each choice among them is one-hot.
 pub fn tally(width: u32, count: usize) -> Module {
     let m = Module::new(
         "tally",
-        "Running sums that share their adders. In one cycle one sum can grow and one, or the same, can shrink. \
-         add may come late in the cycle: it only chooses among finished results.",
+        "Running sums that share their adders. In one cycle one sum can grow and one, or the same, can shrink. The \
+         sum that may grow is named a cycle ahead, so before_add comes straight from a register, and add may come late.",
     );
-    let change = |name: &str| {
-        (m.input(name, 1), m.input(&format!("{name}_index"), PRIORITY_BITS), m.input(&format!("{name}_amount"), width))
-    };
-    let (add, add_index, add_amount) = change("add");
-    let (take, take_index, take_amount) = change("take");
+    let (upcoming, add, add_amount) =
+        (m.input("upcoming", count as u32), m.input("add", 1), m.input("add_amount", width));
+    let (taking, take_amount) = (m.input("taking", count as u32), m.input("take_amount", width));
 
     let sums: Vec<_> = (0..count).map(|index| m.reg(&format!("sum_{index}"), width, 0)).collect();
-    let before_add = m.output("before_add", m.select(add_index, &sums));
-    let same = m.wire("same", take & take_index.eq(add_index));
-    let change = m.wire("change", add_amount - take_amount.gate(same));
-    let added = m.wire("added", before_add + change);
-    let taken = m.wire("taken", m.select(take_index, &sums) - take_amount);
-    for (index, &sum) in (0..).zip(&sums) {
-        sum.set_if(take & take_index.eq(index), taken);
-        sum.set_if(add & add_index.eq(index), added);
+    let (adding, before_add) = (m.flag("adding", upcoming), m.reg("adding_sum", width, 0));
+    let added = m.wire("added", before_add + (add_amount - take_amount.gate((taking & adding).any())));
+    let taken = m.wire("taken", chosen(taking, sums.iter().copied()) - take_amount);
+    for (&sum, (takes, adds)) in sums.iter().zip(bits(taking).zip(bits(adding))) {
+        sum.set_if(takes, taken);
+        sum.set_if(add & adds, added);
     }
+    before_add.set(chosen(upcoming, sums.iter().copied()));
+    before_add.set_if((taking & upcoming).any(), taken);
+    before_add.set_if(add & (adding & upcoming).any(), added);
+    m.output("before_add", before_add);
     m.output("sums", m.concat(sums));
     m
 }

@@ -1,7 +1,7 @@
 //! Decides in one cycle which copies of a frame get into the buffer, and keeps the buffer's account in cells.
 
 use crate::record::Record;
-use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, pieces};
+use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, one_hot, pieces};
 use crate::unit::{Built, Site};
 use roce_spec::registers::{ALPHA_MAX_LOG2, Register};
 
@@ -10,7 +10,7 @@ pub(crate) fn admission(site: Site) -> Built {
         "admission",
         "Puts each verdict to the ports as a request one cycle later, and decides in that cycle. A lossless frame \
          answers only to the limit of its ingress port and priority. A lossy frame needs room in the lossy pool, and \
-         each copy a queue below its dynamic threshold. Cells are taken whole at admission and given back whole at \
+         each copy a queue below its dynamic threshold, which is a cycle old. Cells are taken whole at admission and given back whole at \
          the release of the last copy.",
     );
     let g = site.geometry();
@@ -25,7 +25,7 @@ pub(crate) fn admission(site: Site) -> Built {
     let priority = m.wire("known_priority", verdict.priority.gate(verdict.priority.le(g.priorities as u64 - 1)));
     let wanted = verdict.ports.gate(verdict.valid & !frame.reserved);
     let cells = m.flop("asked_cells", pieces(frame.length, g.cell_bytes, count_bits));
-    let alpha_shift = m.flop("alpha_shift", m.setting_of(Register::AlphaShift, priority));
+    let next_queue = m.wire("next_queue", one_hot(priority, g.priorities));
     let (wanted, frame) = (m.flag("wanted", wanted), frame.flop("asked"));
     let asked = Verdict { priority, ..verdict }.flop("asked");
 
@@ -34,9 +34,19 @@ pub(crate) fn admission(site: Site) -> Built {
     // One bit wider, as the pool can be made smaller than what it holds.
     let pool_balance = m.reg("pool_balance", count_bits + 1, 0);
     let pool_left = m.wire("pool_left", pool_balance.resize(count_bits).gate(!pool_balance.bit(count_bits)));
-    let threshold = m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]) >> alpha_shift;
-    Request { valid: asked.valid, port: asked.port, priority: asked.priority, length: frame.length, cells, threshold }
-        .output();
+    let scaled = m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]) >> m.setting_of(Register::AlphaShift, priority);
+    let (threshold, queue) = (m.flop("threshold", scaled), m.flop("asked_queue", next_queue));
+    Request {
+        valid: asked.valid,
+        port: asked.port,
+        priority: asked.priority,
+        length: frame.length,
+        cells,
+        threshold,
+        queue,
+        next_queue,
+    }
+    .output();
 
     m.comment("The decision.");
     let reachable = m.wire("reachable", wanted & link_up);

@@ -4,7 +4,7 @@ use super::agenda::Step;
 use super::event_queue::Event;
 use super::match_action::Verdict;
 use super::switch::{Handle, Packet, Switch};
-use super::{NEVER, has_bit, set_bits};
+use super::{NEVER, Registered, has_bit, set_bits};
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
 use roce_spec::registers::ALPHA_MAX_LOG2;
@@ -27,6 +27,8 @@ pub(super) struct Pool {
     pub free: u32,
     pub lossy_used: u32,
     pub lossy_size: u32,
+    /// What the lossy frames leave of their pool.
+    lossy_left: Registered<u32>,
     pub alpha_shift: [u32; MAX_PRIORITIES],
 }
 
@@ -43,6 +45,12 @@ impl Pool {
     pub fn new(cells: u32) -> Self {
         Self { free: cells, ..Self::default() }
     }
+
+    /// After a change in cycle `now` to the lossy pool's size or use.
+    #[inline]
+    pub fn settle(&mut self, now: Cycle) {
+        self.lossy_left.set(now, self.lossy_size.saturating_sub(self.lossy_used));
+    }
 }
 
 impl Switch {
@@ -57,7 +65,7 @@ impl Switch {
 
         self.note_findings(now, ingress_port, &verdict);
         let open = self.open_ports(now, charge, reserved, &verdict);
-        let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(open, charge) };
+        let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(now, open, charge) };
         if granted != open {
             let Packet { frame, headers, .. } = &self.packets[handle];
             let is_roce = headers.field(frame, Field::RoceValid) as u32;
@@ -134,12 +142,11 @@ impl Switch {
         0
     }
 
-    /// A lossy frame needs room in the pool, and each copy a queue below its dynamic threshold.
+    /// A lossy frame needs room in the pool, and each copy a queue below its dynamic threshold, which is a cycle old.
     #[inline]
-    fn grant_lossy(&mut self, open: u64, charge: Charge) -> u64 {
-        let pool_left = self.pool.lossy_size.saturating_sub(self.pool.lossy_used);
-        let fits = charge.cells <= self.pool.free.min(pool_left);
-        let threshold = pool_left << ALPHA_MAX_LOG2 >> self.pool.alpha_shift[charge.priority];
+    fn grant_lossy(&mut self, now: Cycle, open: u64, charge: Charge) -> u64 {
+        let fits = charge.cells <= self.pool.free.min(self.pool.lossy_left.after);
+        let threshold = self.pool.lossy_left.at(now - 1) << ALPHA_MAX_LOG2 >> self.pool.alpha_shift[charge.priority];
         let mut granted = 0;
         for number in set_bits(open) {
             let port = &mut self.ports[number];
@@ -158,7 +165,7 @@ impl Switch {
         self.pool.free = self.pool.free.wrapping_add_signed(-change);
         if !charge.lossless {
             self.pool.lossy_used = self.pool.lossy_used.wrapping_add_signed(change);
-            return;
+            return self.pool.settle(now);
         }
         let generator = &mut self.ports[charge.ingress_port].pause_generator;
         generator.cells[charge.priority] = generator.cells[charge.priority].wrapping_add_signed(change);

@@ -32,23 +32,16 @@ impl Port {
     /// Each queue that holds a frame, with the first cycle in which it could be picked as things stand in `cycle`.
     #[inline]
     fn eligible_from(&self, cycle: Cycle, link_up: bool, policy: Policy) -> impl Iterator<Item = (usize, Cycle)> {
-        // A queue that is being thrown away waits for nothing.
-        let flushing = if link_up { self.watchdog.dropping(cycle, policy) } else { u8::MAX };
-        let forwarding = self.watchdog.forwarding(cycle, policy);
+        let unpaused = self.watchdog.dropping(cycle, policy) | self.watchdog.forwarding(cycle, policy);
         let can_send = self.transmitter.room_from().max(self.shaper.open_from());
         set_bits(self.queues.occupied()).map(move |queue| {
             let allowed = match queue {
-                _ if has_bit(flushing, queue) => 0,
-                _ if has_bit(forwarding, queue) => can_send,
+                _ if !link_up => 0,
+                _ if has_bit(unpaused, queue) => can_send,
                 _ => can_send.max(self.pause_receiver.paused_until[queue]),
             };
             (queue, allowed.max(self.queues.ready_from(queue)))
         })
-    }
-
-    #[inline]
-    fn pauses_wanted(&self, cycle: Cycle) -> u8 {
-        self.pause_generator.wanted(self.flow_control, self.fifo.congested.at(cycle))
     }
 }
 
@@ -145,30 +138,30 @@ impl Switch {
     }
 
     #[inline]
-    fn pause_due_from(&self, cycle: Cycle, number: usize) -> Cycle {
+    fn pause_due_from(&self, number: usize) -> Cycle {
         let port = &self.ports[number];
-        if has_bit(self.link_up, number) { port.pause_generator.due_from(port.pauses_wanted(cycle)) } else { NEVER }
+        if has_bit(self.link_up, number) { port.pause_generator.due_from() } else { NEVER }
     }
 
     /// After anything that can give the port something to load, from cycle `from` on.
     #[inline]
     pub(super) fn plan_transmit(&mut self, from: Cycle, number: usize) {
         let transmitter = &self.ports[number].transmitter;
-        let due = transmitter.data_from().min(self.pause_due_from(from, number));
+        let due = transmitter.data_from().min(self.pause_due_from(number));
         self.agenda.wake(Step::Transmit, number, due.max(transmitter.free_from()).max(from));
     }
 
     pub(super) fn transmit(&mut self, now: Cycle, number: usize) {
-        let pause_due = self.pause_due_from(now, number) <= now;
+        let pause_due = self.pause_due_from(number) <= now;
         let port = &mut self.ports[number];
         let frame = if port.transmitter.free_from() > now {
             None
         } else if pause_due {
-            let wanted = port.pauses_wanted(now);
+            let wanted = port.pause_generator.wanted;
             port.counters.count(Counter::TxControl);
             port.counters.add(Counter::TxPause, 0, (wanted != 0).into());
             set_bits(wanted).for_each(|priority| port.counters.add(Counter::PauseSent, priority, 1));
-            Some(port.pause_generator.send(now, port.flow_control, wanted, self.pause_quanta))
+            Some(port.pause_generator.send(now, port.flow_control, self.pause_quanta))
         } else if port.transmitter.data_from() <= now {
             port.transmitter.pop()
         } else {

@@ -116,7 +116,7 @@ impl Switch {
     pub(super) fn backpressure(&mut self, now: Cycle, number: usize) {
         let port = &mut self.ports[number];
         port.fifo.congested.set(now, port.fifo.next_congested());
-        port.pause_generator.follow_thresholds();
+        port.pause_generator.follow_thresholds(port.flow_control, port.fifo.congested.after);
         self.plan_transmit(now + 1, number);
     }
 }

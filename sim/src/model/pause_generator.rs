@@ -16,6 +16,8 @@ pub(super) struct PauseGenerator {
     pub cells: [u32; MAX_PRIORITIES],
     /// The priorities that have reached XOFF and are not yet back at XON.
     over: u8,
+    /// The priorities that should be paused.
+    pub wanted: u8,
     /// The priorities that the last frame paused.
     pub told: u8,
     refresh_at: Cycle,
@@ -37,28 +39,24 @@ impl PauseGenerator {
         }
     }
 
-    pub fn follow_thresholds(&mut self) {
+    pub fn follow_thresholds(&mut self, control: FlowControl, congested: bool) {
         self.over ^= (0..MAX_PRIORITIES).map(|priority| u8::from(self.has_crossed(priority)) << priority).sum::<u8>();
-    }
-
-    /// The priorities that should be paused.
-    #[inline]
-    pub fn wanted(&self, control: FlowControl, congested: bool) -> u8 {
         let wanted = if congested { control.lossless } else { self.over & control.lossless };
-        if control.link_pause && wanted != 0 { control.all } else { wanted }
+        self.wanted = if control.link_pause && wanted != 0 { control.all } else { wanted };
     }
 
     /// From when a frame should be sent.
     #[inline]
-    pub fn due_from(&self, wanted: u8) -> Cycle {
+    pub fn due_from(&self) -> Cycle {
         match self.told {
-            told if told != wanted => 0,
+            told if told != self.wanted => 0,
             0 => NEVER,
             _ => self.refresh_at,
         }
     }
 
-    pub fn send(&mut self, now: Cycle, control: FlowControl, wanted: u8, quanta: u16) -> Frame {
+    pub fn send(&mut self, now: Cycle, control: FlowControl, quanta: u16) -> Frame {
+        let wanted = self.wanted;
         let time = |paused: bool| if paused { quanta } else { 0 };
         let mut words = vec![ETHERTYPE_MAC_CONTROL];
         if control.link_pause {

@@ -158,7 +158,10 @@ impl Switch {
             Register::FlowletGap => self.match_action.flowlet_gap_cycles = value,
             Register::TickCycles => self.ticker.set_period(from, value),
             Register::EpochTicks => self.ticker.set_epoch_ticks(from, value),
-            Register::LossyPool => self.pool.lossy_size = value,
+            Register::LossyPool => {
+                self.pool.lossy_size = value;
+                self.pool.settle(from.saturating_sub(1));
+            }
             Register::AlphaShift => self.pool.alpha_shift[queue] = value,
             Register::PauseQuanta => self.pause_quanta = value as u16,
             Register::WatchdogAction => {

@@ -2,11 +2,11 @@
 //!
 //! Cycle 0 hashes and reads, cycle 1 compares, and cycle 2 gives the result and writes.
 
-use super::node::{Command, load, staged};
+use super::node::{Command, STAGED, load, staged};
 use crate::kit::transparent_ram;
 use crate::record::Record;
 use crate::signals::{Startup, bits, chosen, lowest_set, one_hot};
-use roce_spec::geometry::Geometry;
+use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::program::{EPOCH_BITS, EPOCHS_ALIVE, Lookup, Table};
 
 use roce_verilog::{Module, Sig};
@@ -26,6 +26,8 @@ struct Builder<'m> {
     m: &'m Module,
     table: &'m Table,
     epoch: Sig<'m>,
+    /// The epoch's high bits, less one.
+    last_era: Sig<'m>,
 }
 
 /// One write port for all ways.
@@ -43,7 +45,8 @@ pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
     let startup = Startup::input(&m, geometry);
     let command = Command::input(&m, geometry);
     let epoch = if table.learning.is_some() { m.reg("epoch", EPOCH_BITS, 0) } else { m.zero(EPOCH_BITS) };
-    let builder = Builder { m: &m, table, epoch };
+    let last_era = m.wire("last_era", epoch.slice(bits_for(EPOCHS_ALIVE), EPOCH_BITS - bits_for(EPOCHS_ALIVE)) - 1);
+    let builder = Builder { m: &m, table, epoch, last_era };
     let [valid, learned, action, key, _, data] =
         staged(&m, [1, 1, table.action_bits(), table.key_bits, 0, table.data_bits()]);
     let staged = Entry { valid, learned, stamp: m.flop("stamp", epoch), key, action, data };
@@ -137,7 +140,13 @@ impl<'m> Builder<'m> {
     }
 
     fn is_live(&self, entry: &Entry<'m>) -> Sig<'m> {
-        entry.valid & (!entry.learned | (self.epoch - entry.stamp).le(u64::from(EPOCHS_ALIVE)))
+        // The stamp comes late from the RAM, so only its low bits go through a subtraction.
+        let low_bits = bits_for(EPOCHS_ALIVE);
+        let (stamp, epoch) = (entry.stamp.resize(low_bits), self.epoch.resize(low_bits));
+        let (stamp_high, epoch_high) = (entry.stamp >> low_bits, self.epoch >> low_bits);
+        let is_this_era =
+            stamp.le(epoch).mux(stamp_high.eq(epoch_high), stamp_high.eq(self.last_era.resize(EPOCH_BITS)));
+        entry.valid & (!entry.learned | (is_this_era & (epoch - stamp).le(u64::from(EPOCHS_ALIVE))))
     }
 
     /// In cycle 2, the masks of the ways whose entry is live, and of those that also have this key.
@@ -165,7 +174,7 @@ impl<'m> Builder<'m> {
         m.output("data", result.slice(self.table.action_bits(), self.table.data_bits()));
     }
 
-    /// In cycle 1 of a read, the entry for the staging registers.
+    /// In cycle 2 of a read, the entry for the staging registers.
     fn read_back(&self, reading: Sig<'m>, ways: Sig<'m>, entries: &[Entry<'m>]) {
         let field = |field: &dyn Fn(&Entry<'m>) -> Sig<'m>| chosen(ways, entries.iter().map(field));
         let fields = [
@@ -176,7 +185,8 @@ impl<'m> Builder<'m> {
             self.m.zero(1),
             field(&|entry| entry.data),
         ];
-        load(self.m, reading & ways.any(), fields);
+        let fields = std::array::from_fn(|field| self.m.flop(&format!("read_{}", STAGED[field]), fields[field]));
+        load(self.m, self.m.flag("was_read", reading & ways.any()), fields);
     }
 
     /// The second lookup, on copies of the ways without their results. Gives the write that it asks for.
