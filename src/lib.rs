@@ -5,6 +5,7 @@ pub mod arguments;
 pub mod commands;
 pub mod console;
 pub mod failure;
+pub mod findings;
 pub mod output;
 pub mod stages;
 pub mod summary;

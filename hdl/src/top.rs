@@ -155,7 +155,7 @@ impl<'m> Top<'m> {
             return;
         };
         Raised::of(self.match_action, self.site.geometry()).feed([queue]);
-        queue.set("now", self.sequencer.get("now")).set("next", self.registers.get("event_next"));
+        queue.set("now", self.sequencer.get("now")).set("next", self.registers.get("event_taken"));
         self.admission.set("event_raised", queue.get("raised")).set("event_lost", queue.get("lost"));
     }
 

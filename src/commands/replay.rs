@@ -3,17 +3,19 @@
 use crate::arguments::{DesignArguments, EngineArguments, OutArgument};
 use crate::console::{say, warn};
 use crate::failure::Failure;
+use crate::findings;
 use crate::output::Output;
 use crate::summary::Summary;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use roce_sim::capture::CaptureWriter;
 use roce_sim::driver::DriverError;
 use roce_sim::engine::{EngineError, Mismatch};
-use roce_sim::replay::{Input, Options, Pace, Replay, ReplayError};
+use roce_sim::replay::{Findings, Input, Options, Pace, Replay, ReplayError, Sink};
 use roce_sim::statistics::Statistics;
 use roce_spec::counters::Counter;
 use roce_spec::time::Picos;
 use roce_spec::units;
+use serde::Serialize;
 use std::ffi::OsString;
 use std::time::Instant;
 
@@ -37,6 +39,14 @@ pub struct Arguments {
     engine: EngineArguments,
     #[command(flatten)]
     out: OutArgument,
+}
+
+#[derive(Serialize)]
+struct Details {
+    #[serde(flatten)]
+    statistics: Statistics,
+    #[serde(flatten)]
+    findings: Findings,
 }
 
 /// A path may hold `=` too, so only a number before it names a port.
@@ -63,7 +73,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         roce_tb::engine::build(arguments.engine.engine, &design, waves.as_deref()).map_err(Failure::input)?;
 
     let began = Instant::now();
-    let result = replay.run(&mut *engine, &mut |sent| writers[sent.port].write(sent.start, &sent.frame));
+    let sink: Sink = &mut |sent| writers[sent.port].write(sent.start, &sent.frame);
+    let result = replay
+        .run(&mut *engine, sink)
+        .and_then(|statistics| Ok(Details { statistics, findings: replay.findings(&mut *engine, sink)? }));
     let simulation_seconds = began.elapsed().as_secs_f64();
     // This closes the waveform.
     drop(engine);
@@ -77,14 +90,17 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .map_or_else(|mismatch| mismatch.cycle, |_| design.clock().first_cycle_from(replay.now())),
         simulation_seconds,
         mismatched: ending.is_err(),
-        totals: ending.as_ref().map_or_else(|_| replay.totals_so_far(), Statistics::totals),
+        totals: ending.as_ref().map_or_else(|_| replay.totals_so_far(), |details| details.statistics.totals()),
         details: ending.as_ref().ok(),
     };
     summary.write(&output)?;
     writers.into_iter().try_for_each(CaptureWriter::finish).map_err(|error| output.failure(&error))?;
     let folder = output.commit()?;
     summary.print();
-    ending.iter().for_each(print_drops);
+    if let Ok(details) = &ending {
+        print_drops(&details.statistics);
+        findings::print(&details.findings, &details.statistics);
+    }
     say(format!("Wrote port0.pcap to port{}.pcap and summary.json in {}", design.ports() - 1, folder.display()));
     ending.map(drop).map_err(|mismatch| Failure::mismatch(&mismatch))
 }
@@ -94,12 +110,9 @@ fn capture_of(output: &Output, port: usize) -> Result<CaptureWriter, Failure> {
 }
 
 /// Tells the two endings that have output worth keeping from the failures that have none.
-fn ending_of(
-    result: Result<Statistics, ReplayError>,
-    output: &Output,
-) -> Result<Result<Statistics, Mismatch>, Failure> {
+fn ending_of(result: Result<Details, ReplayError>, output: &Output) -> Result<Result<Details, Mismatch>, Failure> {
     match result {
-        Ok(statistics) => Ok(Ok(statistics)),
+        Ok(details) => Ok(Ok(details)),
         Err(ReplayError::Driver(DriverError::Engine(EngineError::Mismatch(mismatch)))) => Ok(Err(mismatch)),
         Err(ReplayError::Input(error)) => Err(error.into()),
         Err(ReplayError::Output(error)) => Err(output.failure(&error)),

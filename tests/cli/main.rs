@@ -6,3 +6,5 @@ mod generate;
 mod replay;
 mod scenarios;
 mod support;
+mod table_examples;
+mod tables;

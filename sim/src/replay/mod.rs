@@ -3,16 +3,19 @@
 //! Captures are read as they are played. Every decision depends on the times of departures and never on when an engine
 //! reports them, so all engines give the same result.
 
+mod findings;
 mod inputs;
 mod sender;
 mod timeline;
 
+pub use findings::{Findings, NamedEvent};
 pub use inputs::Input;
 
 use crate::driver::{Driver, DriverError};
 use crate::engine::{Departure, Engine, EngineError, Outbox};
 use crate::packet::pause::Pause;
 use crate::statistics::{Statistics, Totals};
+use findings::EventReader;
 use inputs::Inputs;
 use roce_spec::design::Design;
 use roce_spec::source::InputError;
@@ -69,6 +72,7 @@ pub struct Replay<'a> {
     timeline: Timeline<'a>,
     senders: Vec<Sender<'a>>,
     outbox: Outbox,
+    event_reader: EventReader<'a>,
     /// Departures that only the model has told of so far. Holding them back makes a run end alike on every engine.
     leaving: Vec<Departure>,
     now: Picos,
@@ -91,6 +95,7 @@ impl<'a> Replay<'a> {
             timeline: Timeline::new(design, options),
             senders: (0..design.ports()).map(|port| Sender::new(design, port)).collect(),
             outbox: Outbox::default(),
+            event_reader: EventReader::new(design),
             leaving: Vec::new(),
             now: 0,
             last_progress: 0,
@@ -107,6 +112,14 @@ impl<'a> Replay<'a> {
         }
         self.drain(engine, sink)?;
         self.with_driver(engine, sink, |driver| driver.statistics())
+    }
+
+    /// After [`Self::run`], what the design's own tables have found.
+    pub fn findings(&mut self, engine: &mut dyn Engine, sink: Sink) -> Result<Findings, ReplayError> {
+        let design = self.design;
+        self.event_reader.watch(engine, self.now, self.now);
+        let registers = self.with_driver(engine, sink, |driver| findings::read_registers(design, driver))?;
+        Ok(Findings { registers, events: std::mem::take(&mut self.event_reader.events) })
     }
 
     /// How far the engine has been run.
@@ -127,12 +140,14 @@ impl<'a> Replay<'a> {
     /// Starts the frames that can start now, and gives the next time to do so, or `None` once all are sent.
     fn send_what_is_due(&mut self, engine: &mut dyn Engine) -> Result<Option<Picos>, ReplayError> {
         self.fill_senders()?;
+        let latency = self.idle_latency();
         for (port, sender) in self.senders.iter_mut().enumerate() {
             if let Some(frame) = sender.send(self.now) {
                 self.timeline.sent(port, self.now, &frame);
                 self.frames_in += 1;
                 self.last_progress = self.now;
                 engine.receive(port, self.now, frame);
+                self.event_reader.watch(engine, self.now, self.timeline.links_free() + latency);
             }
         }
         let next_due = self.fill_senders()?;
@@ -160,14 +175,17 @@ impl<'a> Replay<'a> {
 
     /// Asks the switch whether it is empty, at intervals that grow with the wait.
     fn drain(&mut self, engine: &mut dyn Engine, sink: Sink) -> Result<(), ReplayError> {
-        let latency = self.design.clock().start_of(self.design.idle_latency_cycles());
         let began = self.timeline.links_free().max(self.now);
-        self.advance(engine, began + latency, sink)?;
+        self.advance(engine, began + self.idle_latency(), sink)?;
         while !self.with_driver(engine, sink, |driver| driver.is_drained())? {
             self.check_progress()?;
             self.advance(engine, self.now + (self.now - began) / 4, sink)?;
         }
         Ok(())
+    }
+
+    fn idle_latency(&self) -> Picos {
+        self.design.clock().start_of(self.design.idle_latency_cycles())
     }
 
     fn check_progress(&self) -> Result<(), ReplayError> {
@@ -180,6 +198,10 @@ impl<'a> Replay<'a> {
             let message = format!("the replay would last over {LONGEST_RUN_DAYS} days of simulated time");
             return Err(InputError::new("--max-gap", message, "give a shorter gap").into());
         }
+        while let Some(due) = self.event_reader.due().filter(|&due| due <= until) {
+            engine.advance(due, &mut self.outbox)?;
+            self.event_reader.step(engine, &mut self.outbox)?;
+        }
         engine.advance(until, &mut self.outbox)?;
         self.now = until;
         self.deliver(sink)
@@ -191,6 +213,9 @@ impl<'a> Replay<'a> {
         sink: Sink,
         ask: impl FnOnce(&mut Driver) -> Result<T, DriverError>,
     ) -> Result<T, ReplayError> {
+        while let Some(due) = self.event_reader.due() {
+            self.advance(engine, due, sink)?;
+        }
         let mut driver = Driver::new(self.design, engine, self.now);
         let answer = ask(&mut driver);
         let (now, departures) = driver.finish();

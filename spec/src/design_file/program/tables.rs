@@ -59,6 +59,9 @@ pub fn draft<'a>(name: &'a str, node: &'a Node, scope: &mut Scope<'a>) -> Result
     if scope.registers.iter().any(|register| register.name == name) {
         return Err(node.key_error(format!("a register has the name `{name}`"), "choose another"));
     }
+    if name.split("_runs_").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+        return Err(node.key_error("the Verilog gives names of this form to a table's actions", "choose another"));
+    }
     let conditions = node.get("when").map(Node::items).unwrap_or_default();
     let conditions = conditions.iter().map(|item| condition(item, scope)).collect::<Result<_>>()?;
     let keys = node.optional("keys", |list| keys(list, scope))?.unwrap_or_default();

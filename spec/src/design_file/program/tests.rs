@@ -87,6 +87,7 @@ fn faulty_declarations_are_refused() {
     let keyed = "[table.t]\nkeys = 'eth.src'\nactions.a = []";
     for (text, words) in [
         ("[table.Big] #\ndo = []", "cannot be a name"),
+        ("[table.t_runs_0] #\ndo = []", "names of this form"),
         ("[table.mac] #\ndo = []", "the built-in program has a `mac`"),
         ("[table.t] #\nwhen = 'udp.valid'", "no `keys` and no `do`"),
         ("[table.t]\ndo = []\nsize = 4 #", "no use for this"),
