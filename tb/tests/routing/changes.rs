@@ -1,0 +1,120 @@
+//! The driver changes entries while frames go through, and reports what does not fit.
+
+use crate::bench::{Bench, route};
+use crate::frames::{HOST_MAC, Packet, next_hop_mac};
+use roce_sim::driver::DriverError;
+use roce_spec::counters::Counter;
+use roce_spec::program::{BridgeTable, Entry};
+use roce_spec::routing::{NextHop, Route, Target};
+use roce_tb::engine::EngineKind::{Both, Model};
+
+#[test]
+fn routes_that_shift_under_traffic_lose_and_misroute_nothing() {
+    let nested = [("10.1.1.1", "10.1.1.0/24", 1), ("10.1.2.1", "10.1.0.0/16", 2), ("10.2.0.1", "10.0.0.0/8", 3)];
+    let mut bench = Bench::router(Both, &[]);
+    bench.drive(|driver| nested.map(|(_, prefix, port)| driver.add_route(&route(prefix, port)).unwrap()));
+    const ROUNDS: usize = 500;
+    let mut traffic_ends = 0;
+    for _ in 0..ROUNDS {
+        // Each sender keeps to one route, so that every route is looked up between any two writes.
+        for (address, _, port) in nested {
+            traffic_ends = bench.send(port - 1, &Packet::to(address).sent());
+        }
+    }
+    let changes = bench.drive(|driver| {
+        let mut changes = 0;
+        while driver.now() < traffic_ends {
+            let others = (0..11).map(|step| route(&format!("20.0.0.0/{}", 6 + (changes + 7 * step) % 27), 0));
+            let others = Vec::from_iter(others);
+            others.iter().for_each(|other| driver.add_route(other).unwrap());
+            assert!(others.iter().all(|other| driver.remove_route(other.prefix).unwrap()));
+            changes += 2 * others.len();
+        }
+        changes
+    });
+    assert!(changes >= 44, "only {changes} changes");
+    let departures = bench.departures();
+    for (address, _, port) in nested {
+        let routed = Packet::to(address).routed(next_hop_mac(port));
+        assert_eq!(departures.iter().filter(|it| it.port == port && it.frame.to_vec() == routed).count(), ROUNDS);
+    }
+    assert_eq!(departures.len(), 3 * ROUNDS);
+}
+
+#[test]
+fn no_packet_sees_half_of_a_changing_next_hop() {
+    let (mut bench, packet) = (Bench::router(Both, &[]), Packet::to("192.0.2.9"));
+    let macs = [next_hop_mac(0), 0xfcff_ffff_feff];
+    let traffic_ends = (0..200).map(|_| bench.send(1, &packet.sent())).max().unwrap();
+    bench.drive(|driver| {
+        for &mac in macs.iter().cycle() {
+            driver.set_next_hop(&NextHop { port: 0, neighbour: 0, mac, tag: None }).unwrap();
+            if driver.now() > traffic_ends {
+                break;
+            }
+        }
+    });
+    let departures = bench.departures();
+    let counts = macs.map(|mac| departures.iter().filter(|it| it.frame.to_vec() == packet.routed(mac)).count());
+    assert!(counts[0] + counts[1] == 200 && counts[0].min(counts[1]) > 20, "{counts:?}");
+}
+
+#[test]
+fn a_full_table_refuses_a_new_route_but_lets_one_be_replaced_or_removed() {
+    let mut bench = Bench::router(Both, &[]);
+    let host = |number, port| route(&format!("2001:db8:9::{number}"), port);
+    let add = |bench: &mut Bench, route| bench.drive(|driver| driver.add_route(&route));
+    let probes = |numbers: [u8; 6]| numbers.map(|number| Packet::to(&format!("2001:db8:9::{number}")).sent());
+    (1..=6).for_each(|number| add(&mut bench, host(number, 1)).unwrap());
+    let error = add(&mut bench, host(7, 3)).unwrap_err();
+    assert!(matches!(&error, DriverError::TableFull { table, entries: 8 } if table == "ipv6_routes"), "{error}");
+    add(&mut bench, host(2, 2)).unwrap();
+    assert_eq!(bench.ports_taken(probes([1, 2, 3, 4, 5, 6])), [1, 2, 1, 1, 1, 1]);
+    assert_eq!(bench.drive(|driver| [3, 3].map(|it| driver.remove_route(host(it, 0).prefix).unwrap())), [true, false]);
+    add(&mut bench, host(7, 3)).unwrap();
+    assert_eq!(bench.ports_taken(probes([1, 2, 7, 4, 5, 6])), [1, 2, 3, 1, 1, 1]);
+    assert_eq!(bench.copies(0, &probes([3; 6])[0]), []);
+    assert_eq!(bench.counter(Counter::DropNoRoute, 0), 1);
+}
+
+#[test]
+fn a_collision_is_an_error_and_only_a_learned_entry_gives_way() {
+    let mut bench = Bench::router(Both, &[]);
+    let table = &bench.design.program().tables[BridgeTable::Mac as usize];
+    let columns = [0, 1].map(|way| table.hash_columns(way));
+    let index =
+        |way: usize, mac: u64| (0..24).filter(|bit| mac >> bit & 1 == 1).fold(0, |sum, bit| sum ^ columns[way][bit]);
+    let step = (1..).find(|&mac| index(0, mac) == 0 && index(1, mac) == 0).unwrap();
+    let [first, second, third] = [1, 2, 3].map(|shift| HOST_MAC ^ step << shift);
+    let frame_for = |mac| Packet::to("10.0.0.1").frame(mac, 0x0200_0000_0002);
+    assert_eq!(bench.copies(3, &Packet::to("10.0.0.1").frame(first, HOST_MAC)).len(), 3);
+    bench.drive(|driver| driver.add_static(first, &[1]).and(driver.add_static(second, &[2]))).unwrap();
+    assert!(matches!(bench.drive(|driver| driver.add_static(third, &[3])), Err(DriverError::Collision { .. })));
+    assert_eq!(bench.ports_taken([first, second].map(frame_for)), [1, 2]);
+    assert!(bench.drive(|driver| driver.remove(driver.table("mac")?, first.into(), 0)).unwrap());
+    bench.drive(|driver| driver.add_static(third, &[3])).unwrap();
+    assert_eq!(bench.ports_taken([second, third].map(frame_for)), [2, 3]);
+}
+
+#[test]
+fn entries_that_the_design_cannot_hold_are_refused() {
+    Bench::router(Model, &[]).drive(|driver| {
+        let (mac, to) = (BridgeTable::Mac as usize, |target| Route { target, ..route("10.0.0.0/8", 0) });
+        let errors = [
+            (driver.table("acl").map(drop), "no table `acl`"),
+            (driver.read_array(0, 0).map(drop), "no array"),
+            (driver.insert(63, Entry::default()), "no table"),
+            (driver.insert(mac, Entry { key: 1 << 48, ..Entry::default() }), "does not fit the 48 bits"),
+            (driver.insert(mac, Entry { data: 4, ..Entry::default() }), "does not fit the 2 bits"),
+            (driver.insert(mac, Entry { action: 3, ..Entry::default() }), "no action 3"),
+            (driver.add_route(&route("10.0.0.0/8", 4)), "no port 4"),
+            (driver.add_route(&to(Target::Group(16))), "raise `router.groups`"),
+            (driver.add_route(&to(Target::Port { port: 0, neighbour: 4 })), "raise `router.neighbours`"),
+            (driver.set_next_hop(&NextHop { port: 0, neighbour: 0, mac: 2, tag: Some(5) }), "without VLANs"),
+        ];
+        for (result, cause) in errors {
+            let error = result.unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    });
+}
