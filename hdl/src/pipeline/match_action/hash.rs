@@ -1,7 +1,6 @@
 //! A seeded hash: a CRC, and two rounds of multiplication that make it non-linear.
 
 use super::node::own_copy;
-use crate::signals::bits;
 use roce_spec::program::{HASH_BITS, HASH_MULTIPLIERS, Hash};
 use roce_verilog::{Module, Sig};
 
@@ -12,9 +11,10 @@ pub(super) fn hash(name: &str, input_bits: u32) -> Module {
          product; the result comes in cycle 2.",
     );
     let (inputs, seed, written) = (m.input("inputs", input_bits), m.input("seed", 32), m.input("settings_written", 1));
+    // Verilator 5.006 can miscompute these as XORs of single bits.
     let crc = (0..HASH_BITS).map(|bit| {
-        let taps = bits(inputs).zip(Hash::crc_columns()).filter(|(_, column)| column >> bit & 1 == 1);
-        m.xor_all(taps.map(|(input, _)| input).chain([m.zero(1)]))
+        let taps = Hash::crc_columns().take(input_bits as usize).map(|column| m.lit(1, (column >> bit & 1).into()));
+        (inputs & m.concat(taps)).parity()
     });
     let round = |number: u32, value: Sig<'_>| {
         let seed =
