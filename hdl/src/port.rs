@@ -119,7 +119,9 @@ impl<'m> Builder<'m, '_> {
         let fifo = self.parts.add(ingress_fifo(site));
         RxBeat::of(framer, g).feed([fifo]);
         feed_fields(parser, ingress_fifo::fields_read(site), fifo);
-        fifo.set("good", framer.get("good")).set("oversize", framer.get("oversize"));
+        fifo.set("good", framer.get("good"))
+            .set("oversize", framer.get("oversize"))
+            .set("frame_beats", framer.get("beats"));
         fifo.set("slot", self.slot)
             .set("table_access", m.input("table_access", 1))
             .set("own_request", self.own_request);

@@ -65,6 +65,12 @@ impl<'d> Site<'d> {
         placed.unwrap_or_else(|| panic!("the design has no register {}", register.name())).bits
     }
 
+    /// The priorities of this port that have flow control.
+    pub fn pausable(self) -> impl Iterator<Item = u32> + Clone {
+        let mask = self.design.buffer_plan().ports[self.port].pausable;
+        (0..u8::BITS).filter(move |priority| mask >> priority & 1 == 1)
+    }
+
     /// How many of this register lie side by side on its port.
     pub fn copies(self, register: Register) -> u32 {
         if matches!(register.scope(), Scope::Priority | Scope::Queue) { self.geometry().priorities as u32 } else { 1 }
@@ -87,6 +93,22 @@ impl Unit<'_> {
     pub fn setting(&self, register: Register) -> Sig<'_> {
         self.uses.borrow_mut().settings.push(register);
         self.input(&setting_port(register), self.site.bits(register) * self.site.copies(register))
+    }
+
+    /// 1 if the port uses 802.3x pauses.
+    pub fn link_pause(&self) -> Sig<'_> {
+        if self.site.has(Register::LinkPause) { self.setting(Register::LinkPause) } else { self.zero(1) }
+    }
+
+    /// A value of this width for each priority, side by side: `lane`'s for those with flow control, and else 0.
+    pub fn for_pausable<'m>(&'m self, width: u32, mut lane: impl FnMut(usize, u32) -> Sig<'m>) -> Sig<'m> {
+        let value = |priority| {
+            self.site
+                .pausable()
+                .position(|own| own == priority)
+                .map_or(self.zero(width), |number| lane(number, priority))
+        };
+        self.concat((0..self.site.geometry().priorities as u32).map(value).collect::<Vec<_>>())
     }
 
     /// A setting that each priority has, for the priority that `index` gives.

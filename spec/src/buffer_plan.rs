@@ -5,7 +5,7 @@
 
 use crate::geometry::Geometry;
 use crate::schedule::Schedule;
-use crate::settings::{Pfc, Port, Refusal, Settings};
+use crate::settings::{PauseKind, Pfc, Port, Refusal, Settings};
 use crate::time::{Cycle, LineRate};
 use crate::wire::{self, MIN_FRAME_BYTES, OVERHEAD_BYTES, QUANTUM_BYTES};
 
@@ -20,6 +20,8 @@ pub struct BufferPlan {
 
 #[derive(Clone, Debug)]
 pub struct PortPlan {
+    /// The mask of priorities that have the hardware to send and obey pauses.
+    pub pausable: u8,
     pub xoff_cells: u32,
     pub xon_cells: u32,
     pub headroom_cells: u32,
@@ -127,6 +129,7 @@ impl PortPlanner<'_> {
     fn plan(&self, pfc: Option<&Pfc>) -> PortPlan {
         let geometry = self.geometry;
         let mut plan = PortPlan {
+            pausable: 0,
             xoff_cells: 0,
             xon_cells: 0,
             headroom_cells: 0,
@@ -137,6 +140,8 @@ impl PortPlanner<'_> {
         };
         let Some(pfc) = pfc else { return plan };
 
+        let needs_all = pfc.switchable || self.port.pause == PauseKind::Link;
+        plan.pausable = if needs_all { u8::MAX >> (8 - geometry.priorities) } else { self.port.lossless };
         let keeps_up = geometry.line_rate_from(self.port.rate_bps) == Some(MIN_FRAME_BYTES);
         let terms = self.in_flight(pfc, keeps_up);
         let in_flight: u64 = terms.iter().map(|(_, bytes)| bytes).sum();

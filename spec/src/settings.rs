@@ -132,6 +132,8 @@ pub struct Pfc {
     pub headroom_bytes: Option<u64>,
     /// Allows `headroom_bytes` below the computed figure.
     pub accept_loss: bool,
+    /// Builds flow control for every priority and for both kinds of pause, and not only for what each port starts with.
+    pub switchable: bool,
     /// The time that an XOFF asks for.
     pub quanta: u32,
     /// Delay through this switch's MAC and PHY, receive and transmit together.

@@ -7,16 +7,23 @@ use std::fmt::Write;
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/registers.md");
 
 fn tables() -> Result<String, std::fmt::Error> {
-    let mut text = "\n## Registers\n\n| Offset | One for each | Name | Access | Meaning |\n|---|---|---|---|---|\n".to_owned();
+    let mut text =
+        "\n## Registers\n\n| Offset | One for each | Name | Access | Meaning |\n|---|---|---|---|---|\n".to_owned();
     for &register in Register::ALL {
         let access = if matches!(register.kind(), Kind::Constant | Kind::Status) { "read" } else { "read, write" };
         let (offset, scope) = (register.address(0, 0) % PORT_BASE, register.scope());
-        writeln!(text, "| {offset:#05x} | {scope:?} | `{}` | {access} | {} |", register.name(), register.description())?;
+        writeln!(
+            text,
+            "| {offset:#05x} | {scope:?} | `{}` | {access} | {} |",
+            register.name(),
+            register.description()
+        )?;
     }
     text += "\n## Counters\n\nEach has 64 bits. Read the low half first: that latches the high half, which is at the next \
              address.\n\n| Offset | One for each | Name | Counts |\n|---|---|---|---|\n";
     for &counter in Counter::ALL {
-        let (offset, scope) = (counter.address(0, 0) % PORT_BASE, if counter.is_per_queue() { "Queue" } else { "Port" });
+        let (offset, scope) =
+            (counter.address(0, 0) % PORT_BASE, if counter.is_per_queue() { "Queue" } else { "Port" });
         writeln!(text, "| {offset:#05x} | {scope} | `{}` | {} |", counter.name(), counter.description())?;
     }
     Ok(text)

@@ -84,8 +84,8 @@ pub(super) fn reader(site: Site) -> Module {
     following.drive(chasing.flop("linked").advance(m.input("next_cell", cell_bits(g)), g).flop("advanced"));
     following_copy.drive(copy.delay("ring_copy", g.slots - 1));
 
-    let finished = m.wire("finished", done.words_left.is_zero());
-    Release { valid: done.valid & finished, ..copy }.output();
+    let finished = m.flag("finished", reading.valid & reading.words_left.is_zero());
+    Release { valid: finished, ..copy }.output();
     m.output("give", done.valid & copy.last_copy & (finished | done.ends_cell(g)));
     m.output("given_cell", done.cell(g));
     m

@@ -106,7 +106,7 @@ fn fill<'m>(
                     let suffix = if copies.len() > 1 { format!("_{}", placed.queue) } else { String::new() };
                     let value = m.reg(&format!("{}{suffix}", register.name()), bits, placed.reset.into());
                     let written = strobes[write_delay(register) as usize] & offset.eq(offset_of(placed));
-                    value.set_if(written, bus.data.resize(bits));
+                    value.set_if(written, bus.data.resize(bits) & u64::from(placed.mask));
                     value
                 };
                 let values: Vec<_> = copies.iter().map(store).collect();
@@ -118,18 +118,21 @@ fn fill<'m>(
     }
     words.sort_by_key(|&(offset, ..)| offset);
 
-    let by_offset = |name, width, entry: &dyn Fn(Placed, Sig<'m>) -> Option<Sig<'m>>| {
-        let entries =
-            words.iter().filter_map(|&(offset, placed, value)| Some((offset, entry(placed, value)?.resize(width))));
+    let by_offset = |name, width, entry: &dyn Fn(Placed) -> Option<Sig<'m>>| {
+        let entries = words.iter().filter_map(|&(offset, placed, _)| Some((offset, entry(placed)?.resize(width))));
         m.wire(name, m.lookup(offset, width, entries))
     };
     let is_writable = |placed: Placed| matches!(placed.register.kind(), Kind::Setting | Kind::Staging);
-    let allowed = by_offset("allowed", 2, &|placed, _| Some(m.lit(2, if is_writable(placed) { 3 } else { 1 })));
-    let mut data = by_offset("word", 32, &|placed, value| (stored.is_none() || !is_writable(placed)).then_some(value));
+    let allowed = by_offset("allowed", 2, &|placed| Some(m.lit(2, if is_writable(placed) { 3 } else { 1 })));
+    m.comment("The address comes two cycles ahead, so it is decoded into registers.");
+    let own = words.iter().filter(|&&(_, placed, _)| stored.is_none() || !is_writable(placed));
+    let mut data = m.or_all(
+        own.map(|&(word, _, value)| value.gate(m.flop(&format!("at_{:03x}", 4 * word), offset.eq(word))).resize(32)),
+    );
     if let Some(stored) = stored {
-        let mask = by_offset("setting_mask", 32, &|placed, _| is_writable(placed).then(|| m.ones(placed.bits)));
-        let reset = by_offset("setting_reset", 32, &|placed, _| Some(m.lit(32, placed.reset.into())));
-        data = data | (stored.written.mux(stored.data, reset) & mask);
+        let mask = by_offset("setting_mask", 32, &|placed| is_writable(placed).then(|| m.lit(32, placed.mask.into())));
+        let reset = by_offset("setting_reset", 32, &|placed| Some(m.lit(32, placed.reset.into())));
+        data = data | (stored.written.mux(stored.data, m.flop("reset_value", reset)) & m.flop("mask", mask));
     }
     Answer { data, readable: allowed.bit(0), writable: allowed.bit(1) }.gate(selected).flop("found").output();
     words.into_iter().map(|(_, placed, value)| (placed.register, value)).collect()

@@ -27,7 +27,7 @@ pub(crate) fn pause_generator(site: Site) -> Built {
          runs out. What it says is fixed when its first beat is taken.",
     );
     let g = site.geometry();
-    let (lossless, link_pause) = (m.setting(Register::Lossless), m.setting(Register::LinkPause));
+    let (lossless, link_pause) = (m.setting(Register::Lossless), m.link_pause());
     let (link_up, taken) = (m.input("link_up", 1), m.input("taken", 1));
     let over = thresholds(&m, site, lossless);
 
@@ -36,13 +36,17 @@ pub(crate) fn pause_generator(site: Site) -> Built {
     let wanted = m.flag("wanted", link_pause.mux(due_to_pause.any().repeat(lossless.width()), due_to_pause));
     let told = m.reg("told", lossless.width(), 0);
     let refresh = m.reg("refresh", site.bits(Register::RefreshCycles), 0);
+    let stale = m.reg("stale", 1, 1);
     let index = m.reg("index", bits_for(g.beats(MIN_FRAME_BYTES)), 0);
-    let due = m.wire("due", link_up & (wanted.ne(told) | (told.any() & refresh.is_zero())));
+    let due = m.wire("due", link_up & (wanted.ne(told) | (told.any() & stale)));
     let begins = m.wire("begins", taken & index.is_zero());
     told.set_if(begins, wanted);
     told.set_if(!link_up, 0);
-    refresh.set_if(refresh.any(), refresh - 1);
-    refresh.set_if(begins, m.setting(Register::RefreshCycles));
+    let interval = m.setting(Register::RefreshCycles);
+    refresh.set_if(!stale, refresh - 1);
+    stale.set_if(refresh.eq(1), 1);
+    refresh.set_if(begins, interval);
+    stale.set_if(begins, interval.is_zero());
     m.status(Register::Pausing, told.gate(link_up));
     m.count(Counter::TxControl, begins);
     m.count(Counter::TxPause, begins & wanted.any());
@@ -79,25 +83,30 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
         & release.last_copy
         & release.lossless
         & release.ingress_port.eq(m.input("number", g.port_bits()));
-    let cells = m.instance("cells", tally(width, g.priorities));
-    cells
-        .set("add", is_own & m.input("takes_lossless", 1))
-        .set("upcoming", request.next_queue)
-        .set("add_amount", request.cells);
-    cells.set("taking", one_hot(release.priority, g.priorities).gate(returns)).set("take_amount", release.cells);
-    m.status(Register::IngressCells, cells.get("sums"));
+    let takes = m.input("takes_lossless", 1);
+    let (before_add, sums) = match site.pausable().count() {
+        0 => (m.zero(width), m.zero(width)),
+        lanes => {
+            let in_lanes = |mask: Sig<'m>| m.concat(site.pausable().map(|priority| mask.bit(priority)));
+            let cells = m.instance("cells", tally(width, lanes)).set("upcoming", in_lanes(request.next_queue));
+            cells.set("add", is_own & takes).set("add_amount", request.cells);
+            cells
+                .set("taking", in_lanes(one_hot(release.priority, g.priorities)).gate(returns))
+                .set("take_amount", release.cells);
+            (cells.get("before_add"), cells.get("sums"))
+        }
+    };
+    let held = |lane: usize| sums.slice(width * lane as u32, width);
+    m.status(Register::IngressCells, m.for_pausable(width, |lane, _| held(lane)));
 
     let room = m.wire("room", m.setting(Register::LimitCells).resize(width + 1) - request.cells.resize(width + 1));
     m.output("lossless", is_own & (lossless & request.queue).any());
-    m.output("has_headroom", is_own & !room.bit(width) & cells.get("before_add").le(room.resize(width)));
+    m.output("has_headroom", is_own & !room.bit(width) & before_add.le(room.resize(width)));
 
     let (xoff, xon) = (m.setting(Register::XoffCells), m.setting(Register::XonCells));
     let over = m.reg("over", lossless.width(), 0);
-    let next = bits(over).zip(0..).map(|(was_over, priority)| {
-        let held = cells.get("sums").slice(width * priority, width);
-        held.ge(xoff) | (was_over & held.gt(xon))
-    });
-    let next = m.wire("over_now", m.concat(next));
+    let next = m.for_pausable(1, |lane, priority| held(lane).ge(xoff) | (over.bit(priority) & held(lane).gt(xon)));
+    let next = m.wire("over_now", next);
     over.set(next);
     next
 }

@@ -22,7 +22,7 @@ pub(crate) fn pause_receiver(site: Site) -> Built {
     let g = site.geometry();
     let [is_control, opcode, argument, times] = FIELDS_READ.map(|field| m.input(&port_name(field), field.bits()));
     let (good, link_up) = (m.input("good", 1), m.input("link_up", 1));
-    let (lossless, link_pause) = (m.setting(Register::Lossless), m.setting(Register::LinkPause));
+    let (lossless, link_pause) = (m.setting(Register::Lossless), m.link_pause());
 
     let arrives = m.wire("arrives", good & is_control & link_up);
     let is_link_pause =
@@ -42,8 +42,8 @@ pub(crate) fn pause_receiver(site: Site) -> Built {
         timer.set("load", load).set("quanta", quanta).set("clear", !link_up);
         (timer.get("paused"), load & quanta.any())
     };
-    let (paused, asked): (Vec<_>, Vec<_>) = (0..g.priorities as u32).map(lane).unzip();
-    m.status(Register::Paused, m.output("paused", m.concat(paused)));
-    m.count(Counter::PauseReceived, m.concat(asked));
+    let lanes: Vec<_> = site.pausable().map(lane).collect();
+    m.status(Register::Paused, m.output("paused", m.for_pausable(1, |lane, _| lanes[lane].0)));
+    m.count(Counter::PauseReceived, m.for_pausable(1, |lane, _| lanes[lane].1));
     m.finish()
 }

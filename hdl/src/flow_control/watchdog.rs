@@ -1,6 +1,6 @@
-//! The PFC watchdog: one lane for each queue of a port.
+//! The PFC watchdog: one lane for each queue of a port that can be paused.
 
-use crate::signals::{self, Request};
+use crate::signals::Request;
 use crate::unit::{Built, Site};
 use roce_spec::counters::Counter;
 
@@ -99,22 +99,22 @@ pub(crate) fn watchdog(site: Site) -> Built {
     let (detect, restore) = (m.setting(Register::WatchdogDetect), m.setting(Register::WatchdogRestore));
     let is = |wanted: WatchdogAction| action.eq(wanted as u64);
 
-    let lane = |(picked, queue)| {
+    let lane = |queue| {
         let lane = m.block(&format!("lane_{queue}"), "watchdog_lane", LANE_DOC, Lane::default());
         lane.set("tick", tick).set("enabled", !is(WatchdogAction::Off)).set("alert_only", is(WatchdogAction::Alert));
         lane.set("detect", detect).set("restore", restore);
-        lane.set("occupied", occupied.bit(queue)).set("paused", paused.bit(queue)).set("picked", picked);
+        lane.set("occupied", occupied.bit(queue)).set("paused", paused.bit(queue)).set("picked", picked.bit(queue));
         (lane.get("storm"), lane.get("detected"))
     };
-    let (storm, detected): (Vec<_>, Vec<_>) = signals::bits(picked).zip(0..).map(lane).unzip();
-    let storm = m.wire("storm", m.concat(storm));
+    let lanes: Vec<_> = site.pausable().map(lane).collect();
+    let storm = m.wire("storm", m.for_pausable(1, |lane, _| lanes[lane].0));
     m.status(Register::Storm, storm);
-    m.count(Counter::Storms, m.concat(detected));
+    m.count(Counter::Storms, m.for_pausable(1, |lane, _| lanes[lane].1));
 
     let drops = m.output("drops", storm.gate(is(WatchdogAction::Drop)));
     m.output("held", paused & !storm.gate(is(WatchdogAction::Forward)));
     let request: Request = m.take();
     m.output("in_storm", (drops & request.queue).any());
-    m.count(Counter::DropWatchdog, request.queue.gate(m.input("refused_storm", 1)));
+    m.count(Counter::DropWatchdog, (request.queue & drops).gate(m.input("refused_storm", 1)));
     m.finish()
 }

@@ -49,7 +49,7 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
     m.comment("Whether to keep the frame that ends now.");
     let beat_bits = bits_for(plan.fifo_capacity.beats + g.beats(g.mtu_bytes));
     let (frames, beats) = (m.reg("frames", site.bits(Register::RxBacklog), 0), m.reg("beats", beat_bits, 0));
-    let with_new = m.wire("with_new", beats + pieces(beat.length, g.beat_bytes, beat_bits));
+    let with_new = m.wire("with_new", beats + m.input("frame_beats", g.length_bits()).resize(beat_bits));
     let has_room = frames.lt(u64::from(plan.fifo_capacity.frames)) & with_new.le(u64::from(plan.fifo_capacity.beats));
     let (congested, guarded) = match plan.fifo_guard {
         Some(level) => guard(&m, level, frames, beats, &fields),

@@ -1,7 +1,7 @@
 //! Registers the receive pins, measures each frame, and says on its last beat whether it is sound.
 
 use crate::record::Record;
-use crate::signals::{RxBeat, bits, chosen};
+use crate::signals::{RxBeat, bits, chosen, pieces};
 use crate::unit::{Built, Site};
 use roce_spec::counters::Counter;
 use roce_spec::geometry::bits_for;
@@ -41,6 +41,7 @@ pub(crate) fn rx_framer(site: Site) -> Built {
 
     let latency = site.design.schedule().last_beat_to_arrival as u32 - 1;
     let beat = beat.delay("beat", latency).output();
+    m.output("beats", m.delay("beats", pieces(length, g.beat_bytes, g.length_bits()), latency));
     let arrives = m.wire("arrives", beat.valid & beat.last);
     m.count(Counter::RxFrames, arrives);
     let faults = [

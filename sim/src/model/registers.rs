@@ -118,7 +118,7 @@ impl Switch {
             let moment = self.moment(now);
             self.match_action.access(moment, value);
         }
-        self.registers.landing = Some((placed, value & u32::MAX >> (32 - placed.bits)));
+        self.registers.landing = Some((placed, value & placed.mask));
         self.agenda.wake(Step::BusWrite, 0, now);
         Some(0)
     }

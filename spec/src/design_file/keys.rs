@@ -176,7 +176,8 @@ fn static_address(entry: &Node, count: Count) -> Result<Option<StaticAddress>> {
 }
 
 fn pfc(root: &Node) -> Result<Option<Pfc>> {
-    let keys = ["enabled", "xoff", "xon", "headroom", "accept_loss", "quanta", "mac_latency", "source_mac"];
+    let keys =
+        ["enabled", "xoff", "xon", "headroom", "accept_loss", "switchable", "quanta", "mac_latency", "source_mac"];
     let table = root.section("pfc", &keys)?;
     let threshold = |key| table.optional(key, |node| node.unless("auto", Node::size)).map(Option::flatten);
     let pfc = Pfc {
@@ -184,6 +185,7 @@ fn pfc(root: &Node) -> Result<Option<Pfc>> {
         xon_bytes: threshold("xon")?,
         headroom_bytes: threshold("headroom")?,
         accept_loss: table.optional("accept_loss", Node::boolean)?.unwrap_or(false),
+        switchable: table.optional("switchable", Node::boolean)?.unwrap_or(true),
         quanta: table.optional("quanta", Node::integer)?.unwrap_or(65_535),
         mac_latency: table.optional("mac_latency", Node::duration)?.unwrap_or(0),
         source_mac: table.optional("source_mac", Node::mac_address)?.unwrap_or(0x0200_0000_ff00),

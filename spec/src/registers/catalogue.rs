@@ -110,8 +110,8 @@ registers! {
     ShaperBurst "shaper_burst" Port 0x008 Setting Always "Wire bytes that the port may be ahead of its rate when it starts a frame.";
     EcnMark "ecn_mark" Port 0x00c Setting Ecn "The mask of queues that mark.";
     EcnWred "ecn_wred" Port 0x010 Setting Ecn "The mask of queues that drop what they cannot mark.";
-    Lossless "lossless" Port 0x014 Setting Pfc "The mask of priorities that send and obey pauses.";
-    LinkPause "link_pause" Port 0x018 Setting Pfc "1 sends and obeys 802.3x pauses instead of PFC.";
+    Lossless "lossless" Port 0x014 Setting Pfc "The mask of priorities that send and obey pauses. Without `pfc.switchable`, only the design's can be set.";
+    LinkPause "link_pause" Port 0x018 Setting Pfc "1 sends and obeys 802.3x pauses instead of PFC. It needs flow control for every priority.";
     XoffCells "xoff_cells" Port 0x01c Setting Pfc "A priority is paused when `ingress_cells` reaches this.";
     XonCells "xon_cells" Port 0x020 Setting Pfc "It resumes when `ingress_cells` is down to this.";
     LimitCells "limit_cells" Port 0x024 Setting Pfc "The most that `ingress_cells` may be: XOFF plus headroom.";

@@ -97,8 +97,9 @@ pub struct Placed {
     pub register: Register,
     pub port: usize,
     pub queue: usize,
-    /// Bits above these read as 0 and ignore writes.
     pub bits: u32,
+    /// Bits outside it read as 0 and ignore writes.
+    pub mask: u32,
     pub reset: u32,
 }
 

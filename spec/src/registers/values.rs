@@ -21,7 +21,12 @@ impl Values<'_> {
     pub fn place(&self, register: Register, port: usize, queue: usize) -> Option<Placed> {
         let (bits, value) = self.bits_and_reset(register, port, queue)?;
         let bits = bits.min(32);
-        (bits > 0).then(|| Placed { register, port, queue, bits, reset: value.min((1 << bits) - 1) as u32 })
+        let mask = if register == Register::Lossless {
+            self.plan.ports[port].pausable.into()
+        } else {
+            ((1u64 << bits) - 1) as u32
+        };
+        (bits > 0).then(|| Placed { register, port, queue, bits, mask, reset: value.min((1 << bits) - 1) as u32 })
     }
 
     fn bits_and_reset(&self, register: Register, number: usize, queue: usize) -> Option<(u32, u64)> {
@@ -86,7 +91,7 @@ impl Values<'_> {
             EcnMark => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.mark))),
             EcnWred => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.wred))),
             Lossless => (mask_bits, port.lossless.into()),
-            LinkPause => (1, (port.pause == PauseKind::Link).into()),
+            LinkPause => (u32::from(plan.pausable.count_ones() == mask_bits), (port.pause == PauseKind::Link).into()),
             XoffCells => (cell_bits, plan.xoff_cells.into()),
             XonCells => (cell_bits, plan.xon_cells.into()),
             LimitCells => (cell_bits, u64::from(plan.xoff_cells) + u64::from(plan.headroom_cells)),

@@ -131,6 +131,7 @@ impl<'a> BusMaster<'a> {
             match random.random_range(0..40) {
                 0 => return (self.stray_address(random), random.random()),
                 1..4 => self.plan_table_access(random),
+                4..8 if self.design.program().raises_events() => return (Register::EventNext.address(0, 0), 0),
                 _ => self.plan_setting(random),
             }
         }

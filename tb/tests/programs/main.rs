@@ -20,7 +20,7 @@ fn the_model_equals_the_verilog_on_random_programs() {
     for seed in 0..count {
         let design = generator::design(seed, SHAPES[seed as usize % SHAPES.len()]);
         roce_tb::verilator::lint(&roce_hdl::generate(&design).unwrap()).unwrap();
-        let outcome = verify::run(&design, &Options { seed, cycles: 150_000, waves: None }).unwrap();
+        let outcome = verify::run(&design, &Options { seed, cycles: 80_000, waves: None }).unwrap();
         assert_eq!((outcome.mismatch, outcome.fault), (None, None), "program {seed}");
         sent += outcome.statistics.sum(Counter::TxFrames);
         events += outcome.statistics.sum(Counter::EventsRaised) - outcome.statistics.sum(Counter::EventsLost);

@@ -2,7 +2,7 @@
 //!
 //! Cycle 0 hashes and reads, cycle 1 compares, and cycle 2 gives the result and writes.
 
-use super::node::{Command, STAGED, load, staged};
+use super::node::{Command, load, staged};
 use crate::kit::transparent_ram;
 use crate::record::Record;
 use crate::signals::{Startup, bits, chosen, lowest_set, one_hot};
@@ -65,8 +65,8 @@ pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
         builder.memory(&format!("way_{way}"), &write, way, words[way], index)
     };
     let entries: Vec<_> = (0..table.ways()).map(read).collect();
-    builder.look_up(key, &entries);
-    builder.read_back(m.flag("command_d1", command.valid & !command.write), command_ways, &entries);
+    let live = builder.look_up(key, &entries);
+    builder.read_back(m.flag("command_d1", command.valid & !command.write), command_ways, &entries, live);
 
     m.comment("Writes: start-up, then the registers or learning, which never share a cycle.");
     let commanded = m.delay_flag("command_write", command.valid & command.write, 2);
@@ -161,10 +161,11 @@ impl<'m> Builder<'m> {
         (live, m.wire(&format!("{name}_hits"), live & equal))
     }
 
-    fn look_up(&self, key: Sig<'m>, entries: &[Entry<'m>]) {
+    /// Gives the mask of live ways, in cycle 2.
+    fn look_up(&self, key: Sig<'m>, entries: &[Entry<'m>]) -> Sig<'m> {
         let m = self.m;
         let key = if self.table.lookup == Lookup::Direct { key } else { m.flop("key_d1", key) };
-        let (_, hits) = self.compare("lookup", key, entries);
+        let (live, hits) = self.compare("lookup", key, entries);
         let winner = m.wire("winner", lowest_set(hits));
         let result =
             |(way, entry): (usize, &Entry<'m>)| m.flop(&format!("result_{way}"), m.concat([entry.action, entry.data]));
@@ -172,20 +173,20 @@ impl<'m> Builder<'m> {
         m.output("hit", hits.any());
         m.output("action", result.resize(self.table.action_bits()));
         m.output("data", result.slice(self.table.action_bits(), self.table.data_bits()));
+        live
     }
 
     /// In cycle 2 of a read, the entry for the staging registers.
-    fn read_back(&self, reading: Sig<'m>, ways: Sig<'m>, entries: &[Entry<'m>]) {
-        let field = |field: &dyn Fn(&Entry<'m>) -> Sig<'m>| chosen(ways, entries.iter().map(field));
+    fn read_back(&self, reading: Sig<'m>, ways: Sig<'m>, entries: &[Entry<'m>], live: Sig<'m>) {
+        let field = |name, field: fn(&Entry<'m>) -> Sig<'m>| self.m.flop(name, chosen(ways, entries.iter().map(field)));
         let fields = [
-            field(&|entry| self.is_live(entry)),
-            field(&|entry| entry.learned),
-            field(&|entry| entry.action),
-            field(&|entry| entry.key),
+            (live & ways).any(),
+            field("read_learned", |entry| entry.learned),
+            field("read_action", |entry| entry.action),
+            field("read_key", |entry| entry.key),
             self.m.zero(1),
-            field(&|entry| entry.data),
+            field("read_data", |entry| entry.data),
         ];
-        let fields = std::array::from_fn(|field| self.m.flop(&format!("read_{}", STAGED[field]), fields[field]));
         load(self.m, self.m.flag("was_read", reading & ways.any()), fields);
     }
 
