@@ -118,3 +118,48 @@ fn entries_that_the_design_cannot_hold_are_refused() {
         }
     });
 }
+
+#[test]
+fn hundreds_of_routes_load_at_an_even_cost() {
+    let mut bench = Bench::router(Model, &["router.ipv4_routes=1024"]);
+    let address = |host: usize| format!("10.0.{}.{}", host / 256, host % 256);
+    let times = bench.drive(|driver| {
+        Vec::from_iter((0..1000).map(|host| {
+            driver.add_route(&route(&address(host), host % 4)).unwrap();
+            driver.now()
+        }))
+    });
+    assert_eq!(times[999] - times[899], times[100] - times[0]);
+    let ports = bench.ports_taken((0..1000).map(|host| Packet::to(&address(host)).sent()));
+    assert_eq!(ports, Vec::from_iter((0..1000).map(|host| host % 4)));
+}
+
+#[test]
+fn declared_tables_arrays_and_events_are_reached_by_name() {
+    let mut bench = Bench::new(Both, concat!(env!("CARGO_MANIFEST_DIR"), "/tests/routing/declared.toml"), &[]);
+    let (table, array) = bench.drive(|driver| (driver.table("watch").unwrap(), driver.array("seen").unwrap()));
+    let rule = |key, mask, slot| Entry { key, mask, data: slot, ..Entry::default() };
+    bench.drive(|driver| {
+        // The rule that takes all goes behind the others, although only the first place is free for it.
+        for entry in [rule(7, 0xffff, 0), rule(0x100, 0xff00, 1), rule(0x105, 0xffff, 2), rule(9, 0xffff, 0)] {
+            driver.insert(table, entry).unwrap();
+        }
+        assert!(driver.remove(table, 7, 0xffff).unwrap());
+        driver.insert(table, rule(0, 0, 3)).unwrap();
+        driver.write_array(array, 1, u32::MAX.into()).unwrap();
+        assert!(driver.write_array(array, 1, 1 << 40).is_err() && driver.read_array(array, 4).is_err());
+        assert_eq!(driver.next_event().unwrap(), None);
+    });
+    let sources = [0x105, 7, 9];
+    let ends = sources.map(|port| bench.send(1, &Packet::to("10.0.0.1").with_source_port(port).sent()));
+    assert_eq!(bench.departures().len(), 3);
+    assert_eq!(
+        bench.drive(|driver| [0, 1, 2, 3].map(|index| driver.read_array(array, index).unwrap())),
+        [1, 1 << 32, 0, 1]
+    );
+    let events = bench.drive(|driver| Vec::from_iter(std::iter::from_fn(|| driver.next_event().unwrap())));
+    let described = Vec::from_iter(events.iter().map(|event| (event.number, event.port, event.value)));
+    assert_eq!(described, sources.map(|source| (1, 1, source.into())));
+    let cycles_apart = bench.design.clock().first_cycle_from(ends[2] - ends[0]);
+    assert!((events[2].cycle - events[0].cycle).abs_diff(cycles_apart) <= 4, "{events:?}");
+}

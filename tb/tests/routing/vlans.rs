@@ -18,7 +18,7 @@ fn frame(destination: u64, source: u64, length: usize) -> Vec<u8> {
 #[test]
 fn a_flood_stays_in_its_vlan_and_each_copy_is_tagged_as_its_port_asks() {
     let mut bench = bench();
-    for length in (60..=69).chain(1515..=1518) {
+    for length in (60..=69).chain(1515..=1522) {
         let plain = frame(BROADCAST, HOST_MAC, length);
         assert_eq!(bench.copies(0, &plain), [(1, plain.clone()), (3, tagged(&plain, 10))], "{length}");
         assert_eq!(bench.copies(2, &plain), [(3, tagged(&plain, 20))], "{length}");
