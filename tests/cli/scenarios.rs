@@ -22,6 +22,21 @@ read = { kind = "read", from = "client", to = "server", size = 40003, message = 
 tcp = { kind = "tcp", from = "client", to = "server", size = 14601 }
 "#;
 
+/// Four equal routers, which share one build, and an uplink that is down for a while.
+const SMALL_LEAF_SPINE: &str = r#"
+design = "4x1g"
+nic = { path_mtu = 512, timeout = "100us" }
+switch = { leaf.count = 2, spine.count = 2 }
+host.h.count = 4
+[link]
+hosts.between = ["h", "leaf"]
+steady.between = ["leaf", "spine0"]
+flapping = { between = ["leaf", "spine1"], outages = { start = "60us", duration = "20us" } }
+[flow]
+large = { from = "h0", to = "h2", size = 3000, message = 520, count = 3 }
+small = { from = "h1", to = "h3", size = 1000, message = 100, count = 3 }
+"#;
+
 fn with_example(name: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write(name, std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name)).unwrap());
@@ -75,23 +90,43 @@ fn a_bad_scenario_gives_status_2_and_no_output() {
     }
 }
 
+/// Runs a scenario, and gives its summary without the fields that depend on the engine, and its other files.
+fn results(scratch: &Scratch, arguments: &str, engine: &str) -> (serde_json::Value, Vec<Vec<u8>>) {
+    scratch.succeed(&format!("run {arguments} --pcap --engine {engine} --out {engine}"));
+    let mut summary = scratch.json(&format!("{engine}/summary.json"));
+    (summary["engine"], summary["simulation_seconds"]) = Default::default();
+    let reports = ["flows.csv", "report.html"].map(|name| scratch.path(&format!("{engine}/{name}")));
+    let files = captures(scratch, engine).into_iter().chain(reports).map(|path| std::fs::read(path).unwrap());
+    (summary, files.collect())
+}
+
 #[test]
 fn the_model_and_verilator_write_the_same_bytes() {
     let scratch = with_example("lossless-both.toml");
     // A 5 m trunk makes the two switches equal, so that they share one build.
     let shortened = "--set flow.roce.size=330KB --set flow.tcp.size=60KB --set link.trunk.length=5m";
-    let [model, verilator] = ["model", "verilator"].map(|engine| {
-        scratch.succeed(&format!("run lossless-both.toml {shortened} --pcap --engine {engine} --out {engine}"));
-        let mut summary = scratch.json(&format!("{engine}/summary.json"));
-        (summary["engine"], summary["simulation_seconds"]) = Default::default();
-        let reports = ["flows.csv", "report.html"].map(|name| scratch.path(&format!("{engine}/{name}")));
-        let files = captures(&scratch, engine).into_iter().chain(reports).map(|path| std::fs::read(path).unwrap());
-        (summary, files.collect::<Vec<_>>())
-    });
+    let arguments = format!("lossless-both.toml {shortened}");
+    let [model, verilator] = ["model", "verilator"].map(|engine| results(&scratch, &arguments, engine));
     assert_eq!(model.0, verilator.0);
     assert!(model.1.len() == 8 && model.1 == verilator.1);
     for total in ["ecn_marked", "cnp_received", "pfc_pause_sent"] {
         assert!(model.0["totals"][total].as_u64().unwrap() > 0, "{total}");
+    }
+}
+
+#[test]
+fn a_routed_fabric_gives_the_same_bytes_in_lockstep() {
+    let scratch = Scratch::new();
+    scratch.write("routed.toml", SMALL_LEAF_SPINE);
+    for mode in ["ecmp", "flowlet", "spray"] {
+        let arguments = format!("routed.toml --set balancing={mode}");
+        let [model, both] = ["model", "both"].map(|engine| results(&scratch, &arguments, engine));
+        assert_eq!(model.0, both.0, "{mode}");
+        assert!(model.1.len() == 10 && model.1 == both.1, "{mode}");
+        let links = model.0["links"].as_array().unwrap();
+        let used = links.iter().filter(|link| link["from"] == "leaf0" && link["flows"].as_u64() > Some(0));
+        assert_eq!(used.count(), 2, "{mode}");
+        assert!(mode != "spray" || model.0["reordered_frames"].as_u64() > Some(0));
     }
 }
 

@@ -4,18 +4,23 @@
 //! it has, whichever engines the switches are. So only there does the fabric sample queues and decide whether to stop.
 
 mod ending;
+mod load;
 mod network;
+mod order;
 mod outcome;
 mod pauses;
 mod probes;
 mod series;
 mod set_up;
 mod switch;
+mod tables;
 mod tap;
 mod trace;
 mod wire;
 
 pub use ending::Ending;
+pub use load::{Crossing, Load};
+pub use order::Reordering;
 pub use outcome::{Fate, FlowResult, Outcome};
 pub use pauses::PauseLog;
 pub use probes::{Probe, Samples};
@@ -116,6 +121,9 @@ impl<'a> Fabric<'a> {
         for pauses in wires.iter_mut().filter_map(|wire| wire.pauses.as_mut()) {
             pauses.count_to(self.now);
             pauses.held.reach(self.now - 1);
+        }
+        for load in wires.iter_mut().filter_map(|wire| wire.load.as_mut()) {
+            load.busy.reach(self.now - 1);
         }
         trace.close(self.now);
         Ok(Outcome {

@@ -8,8 +8,8 @@ use super::trace::Trace;
 use super::wire::Wire;
 use crate::frame::Frame;
 use crate::host::{FlowEvent, Host, Surroundings};
-use crate::packet;
-use crate::scenario::{End, Scenario, WireId};
+use crate::packet::{self, Packet};
+use crate::scenario::{End, Scenario, WireId, host_with};
 use roce_spec::time::Picos;
 use roce_spec::wire::MIN_FRAME_BYTES;
 use std::cmp::Reverse;
@@ -135,6 +135,9 @@ impl<'a> Network<'a> {
                 tap.record(Captured { wire: id, start, frame: frame.clone() });
             }
             let wire = &mut self.wires[id.0];
+            if let Some(load) = &mut wire.log.load {
+                load.record(start..start + wire.rate.frame_time(frame.length()), flow_of_data(&self.hosts, &frame));
+            }
             let Some(frame) = wire.carry(start, frame) else { continue };
             let start = start + wire.delay;
             match wire.receiver {
@@ -167,6 +170,11 @@ impl<'a> Network<'a> {
             }
         }
     }
+}
+
+fn flow_of_data(hosts: &[Host], frame: &Frame) -> Option<usize> {
+    let (envelope, packet) = Packet::read(frame).filter(|(_, packet)| packet.payload_bytes() > 0)?;
+    hosts.get(host_with(envelope.destination.ip))?.flow_of(&packet)
 }
 
 /// No frame takes longer than this from its start to the arrival of its last bit.

@@ -7,9 +7,14 @@ use crate::scenario::{End, Scenario, WireId};
 use roce_spec::registers::Register;
 use roce_spec::time::{NANOSECOND, Picos};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+/// How many queues are kept, and the most that are sampled in one switch.
 const MAX_PROBES: usize = 4;
+/// Which queues of a routed fabric fill is not known beforehand. So this many are sampled, and the deepest are kept.
+const MAX_ROUTED_PROBES: usize = 16;
+/// They are chosen from the paths of no more flows than this.
+const MAX_ROUTED_FLOWS: usize = 4096;
 const MAX_SAMPLES: u64 = 1024;
 const SHORTEST_INTERVAL: Picos = 250 * NANOSECOND;
 
@@ -84,27 +89,51 @@ impl Sampler {
                 }
             }
         }
+        if self.samples.probes.len() > MAX_PROBES {
+            self.samples.probes.sort_by_cached_key(|probe| Reverse(probe.queue_bytes.iter().copied().max()));
+            self.samples.probes.truncate(MAX_PROBES);
+        }
         self.samples
     }
 }
 
-/// The queues before a storm, then those whose inputs can most outrun their link, then those with the most flows.
-fn choose(scenario: &Scenario) -> Vec<Probe> {
-    let mut feeds: BTreeMap<(WireId, u8), BTreeMap<WireId, usize>> = BTreeMap::new();
-    for flow in &scenario.flows {
-        for hop in flow.path.windows(2) {
-            let queue = (hop[1], scenario.priority(hop[0], flow.transfer.dscp));
-            *feeds.entry(queue).or_default().entry(hop[0]).or_default() += 1;
+/// The flows that may use one queue, and how many of them may come by each wire.
+#[derive(Default)]
+struct Feed {
+    flows: usize,
+    inputs: BTreeMap<WireId, usize>,
+}
+
+/// By the wire and the priority of each queue.
+fn feeds(scenario: &Scenario) -> BTreeMap<(WireId, u8), Feed> {
+    let mut feeds: BTreeMap<(WireId, u8), Feed> = BTreeMap::new();
+    let stride = scenario.balancing.map_or(1, |_| scenario.flows.len().div_ceil(MAX_ROUTED_FLOWS).max(1));
+    for flow in scenario.flows.iter().step_by(stride) {
+        let mut queues = BTreeSet::new();
+        for input in scenario.stages(flow).into_iter().flatten() {
+            for output in scenario.onward(input, flow.destination) {
+                let queue = (output, scenario.priority(input, flow.transfer.dscp));
+                let feed = feeds.entry(queue).or_default();
+                feed.flows += usize::from(queues.insert(queue));
+                *feed.inputs.entry(input).or_default() += 1;
+            }
         }
     }
+    feeds
+}
+
+/// The queues before a storm, then those whose inputs can most outrun their link, then those with the most flows.
+fn choose(scenario: &Scenario) -> Vec<Probe> {
+    let routed = scenario.balancing.is_some();
     let rate = |wire: WireId| scenario.links[wire.link()].rate_bps;
-    let mut queues: Vec<_> = feeds.into_iter().collect();
-    queues.sort_by_cached_key(|((wire, priority), inputs)| {
+    let mut queues: Vec<_> = feeds(scenario).into_iter().collect();
+    queues.sort_by_cached_key(|((wire, priority), Feed { flows, inputs })| {
         let storm = matches!(scenario.receiver(*wire), End::Host(host) if scenario.hosts[host].storm.is_some());
-        let overload_percent = inputs.keys().map(|&input| rate(input)).sum::<u64>() * 100 / rate(*wire);
-        Reverse((storm, overload_percent, inputs.values().sum::<usize>(), *priority))
+        // A flow that may come by any of several wires fills only one at a time.
+        let input_bps = inputs.keys().take(*flows).map(|&input| rate(input)).sum::<u64>();
+        Reverse((storm, input_bps * 100 / rate(*wire), *flows, *priority))
     });
-    let probe = |((wire, priority), inputs): ((WireId, u8), BTreeMap<WireId, usize>)| {
+    let probe = |((wire, priority), Feed { inputs, .. }): ((WireId, u8), Feed)| {
         let (busiest, _) = inputs.into_iter().min_by_key(|&(_, flows)| Reverse(flows))?;
         let (End::Port { switch, port }, End::Port { port: ingress, .. }) =
             (scenario.sender(wire), scenario.receiver(busiest))
@@ -116,5 +145,11 @@ fn choose(scenario: &Scenario) -> Vec<Probe> {
         let ingress_port = lossless.then_some(ingress);
         Some(Probe { switch, port, priority: priority.into(), queue_bytes, ingress_port, ingress_cells })
     };
-    queues.into_iter().filter_map(probe).take(MAX_PROBES).collect()
+    let mut taken = vec![0; scenario.switches.len()];
+    let has_room = |probe: &Probe| {
+        taken[probe.switch] += 1;
+        taken[probe.switch] <= MAX_PROBES
+    };
+    let wanted = if routed { MAX_ROUTED_PROBES } else { MAX_PROBES };
+    queues.into_iter().filter_map(probe).filter(has_room).take(wanted).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::FabricError;
 use super::switch::Switch;
+use super::tables::next_hop_mac;
 use crate::engine::Engine;
 use crate::host::{Attachment, Binding, Host, Role};
 use crate::scenario::{End, Scenario, host_address};
@@ -30,8 +31,9 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
         let (source, destination) = (flow.source, flow.destination);
         connections[index] = [counts[source], counts[destination]];
         for (role, own, peer) in [(Role::Source, source, destination), (Role::Destination, destination, source)] {
-            let binding =
-                Binding { flow: index, role, peer: host_address(peer), peer_connection: counts[peer], entropy };
+            let mut address = host_address(peer);
+            address.mac = next_hop_mac(scenario, scenario.receiver(scenario.hosts[own].wire)).unwrap_or(address.mac);
+            let binding = Binding { flow: index, role, peer: address, peer_connection: counts[peer], entropy };
             hosts[own].connect(binding, &flow.transfer);
         }
         counts[source] += 1;
@@ -61,8 +63,8 @@ pub(super) fn switches<'a>(
     engines: Vec<Box<dyn Engine + 'a>>,
 ) -> Result<Vec<Switch<'a>>, FabricError> {
     assert_eq!(engines.len(), scenario.switches.len(), "each switch needs one engine");
-    let load = |(plan, engine)| Switch::new(plan, engine);
-    let mut switches: Vec<Switch> = scenario.switches.iter().zip(engines).map(load).collect::<Result<_, _>>()?;
+    let load = |(index, engine)| Switch::new(scenario, index, engine);
+    let mut switches: Vec<Switch> = engines.into_iter().enumerate().map(load).collect::<Result<_, _>>()?;
     let origin = switches.iter().map(|switch| switch.origin).max().unwrap_or(0).next_multiple_of(ORIGIN_STEP);
     switches.iter_mut().try_for_each(|switch| switch.begin(origin, &scenario.links))?;
     Ok(switches)

@@ -1,11 +1,11 @@
 //! A switch of a fabric: an engine with its routes loaded, seen in the scenario's time.
 
-use super::FabricError;
 use super::network::Sent;
+use super::{FabricError, tables};
 use crate::driver::{Driver, DriverError};
 use crate::engine::{Access, Departure, Engine, Outbox};
 use crate::frame::Frame;
-use crate::scenario::{self, Link, host_address};
+use crate::scenario::{self, Link, Scenario};
 use crate::statistics::Statistics;
 use roce_spec::time::Picos;
 
@@ -22,11 +22,10 @@ pub(super) struct Switch<'a> {
 
 impl<'a> Switch<'a> {
     /// Loads the routes. Until [`Self::begin`], `origin` is the time that this took.
-    pub fn new(plan: &'a scenario::Switch, mut engine: Box<dyn Engine + 'a>) -> Result<Self, FabricError> {
+    pub fn new(scenario: &'a Scenario, index: usize, mut engine: Box<dyn Engine + 'a>) -> Result<Self, FabricError> {
+        let plan = &scenario.switches[index];
         let mut driver = Driver::new(&plan.design, engine.as_mut(), 0);
-        for (&host, &port) in &plan.routes {
-            driver.add_static(host_address(host).mac, &[port]).map_err(|error| driver_error(plan, error))?;
-        }
+        tables::load(scenario, index, &mut driver).map_err(|error| driver_error(plan, error))?;
         let origin = driver.now();
         Ok(Self { plan, works_on_beats: engine.works_on_beats(), engine, origin, now: 0, outbox: Outbox::default() })
     }

@@ -1,5 +1,6 @@
 //! What the hosts tell of their flows, summed over time.
 
+use super::order::Reordering;
 use super::series::Bins;
 use crate::host::FlowEvent;
 use crate::scenario::Scenario;
@@ -19,6 +20,8 @@ pub struct Trace {
     pub cnps: Bins,
     /// When the first frame with CE left a switch.
     pub first_mark: Option<Picos>,
+    /// Only a routed fabric has more than one way for a flow.
+    pub reordering: Option<Reordering>,
     pub(super) last_delivery: Picos,
     pub(super) flows_ended: usize,
     /// Every flow whose index is a multiple of this is watched.
@@ -31,6 +34,7 @@ impl Trace {
         Self {
             watched: (0..scenario.flows.len()).step_by(stride).map(|flow| (flow, Bins::default())).collect(),
             flows_ended: scenario.flows.iter().filter(|flow| flow.path.is_empty()).count(),
+            reordering: scenario.balancing.map(|_| Reordering::new(scenario.flows.len())),
             stride,
             ..Self::default()
         }
@@ -38,6 +42,8 @@ impl Trace {
 
     pub(super) fn notice(&mut self, now: Picos, flow: usize, event: FlowEvent) {
         match event {
+            FlowEvent::Sent(mark) => self.reordering.iter_mut().for_each(|order| order.sent(now, flow, mark)),
+            FlowEvent::Arrived(mark) => self.reordering.iter_mut().for_each(|order| order.arrived(now, flow, mark)),
             FlowEvent::Delivered { bytes } => {
                 self.delivered.add(now, bytes);
                 self.last_delivery = self.last_delivery.max(now);
@@ -54,6 +60,10 @@ impl Trace {
     /// Gives all bins the same width, up to `end`.
     pub(super) fn close(&mut self, end: Picos) {
         let watched = self.watched.iter_mut().map(|(_, bins)| bins);
-        watched.chain([&mut self.delivered, &mut self.marks, &mut self.cnps]).for_each(|bins| bins.reach(end - 1));
+        let late = self.reordering.as_mut().map(|order| &mut order.frames);
+        watched
+            .chain(late)
+            .chain([&mut self.delivered, &mut self.marks, &mut self.cnps])
+            .for_each(|bins| bins.reach(end - 1));
     }
 }

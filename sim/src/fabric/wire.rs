@@ -1,5 +1,6 @@
 //! One direction of a link: its delay, its seeded faults, and a count of what it carried.
 
+use super::load::Load;
 use super::pauses::PauseLog;
 use crate::frame::Frame;
 use crate::packet::pause::Pause;
@@ -22,6 +23,8 @@ pub struct WireLog {
     pub corrupted: u64,
     /// The pauses that crossed it unharmed, which hold back the opposite wire.
     pub pauses: Option<Box<PauseLog>>,
+    /// Only a wire between two routers has one.
+    pub load: Option<Box<Load>>,
 }
 
 pub(super) struct Wire {
@@ -57,11 +60,12 @@ impl Wire {
             let (loss, corruption, outages) = (link.loss, link.corruption, link.outages.clone());
             Box::new(Faults { loses_next: random.random_bool(loss), random, loss, corruption, outages })
         });
+        let between_routers = scenario.balancing.is_some() && link.ends.iter().all(|end| end.switch().is_some());
         Self {
             receiver: scenario.receiver(id),
             delay: cable_delay(link.length_millimetres),
             rate: LineRate::from_bps(link.rate_bps),
-            log: WireLog::default(),
+            log: WireLog { load: between_routers.then(Box::default), ..WireLog::default() },
             faults,
         }
     }

@@ -27,6 +27,7 @@ pub enum Role {
 pub struct Binding {
     pub flow: usize,
     pub role: Role,
+    /// The other host's IP address, with the MAC address of the first hop toward it.
     pub peer: Address,
     /// The number of the flow's other end in its own host.
     pub peer_connection: usize,

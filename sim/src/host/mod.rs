@@ -57,6 +57,10 @@ pub trait Surroundings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlowEvent {
+    /// A data frame has left its source.
+    Sent(FrameMark),
+    /// A data frame has reached its destination unharmed, which may not keep it.
+    Arrived(FrameMark),
     Delivered {
         bytes: u64,
     },
@@ -65,6 +69,23 @@ pub enum FlowEvent {
     CnpReceived,
     /// It has finished, or given up.
     Ended,
+}
+
+/// Tells a data frame from the others of its flow, and from its own retransmissions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameMark {
+    identification: u16,
+    sequence: u32,
+}
+
+impl FrameMark {
+    fn of(envelope: &Envelope, packet: &Packet) -> Option<Self> {
+        let sequence = match packet {
+            Packet::Roce(roce) => roce.psn & 0xff_ffff,
+            Packet::Tcp(segment) => segment.sequence,
+        };
+        (packet.payload_bytes() > 0).then_some(Self { identification: envelope.identification, sequence })
+    }
 }
 
 pub struct Host {
@@ -113,6 +134,11 @@ impl Host {
         self.connections[connection].tally
     }
 
+    /// The flow of a packet that is addressed to this host.
+    pub fn flow_of(&self, packet: &Packet) -> Option<usize> {
+        Some(self.connections.get(Connection::addressed_by(packet)?)?.binding.flow)
+    }
+
     /// Gives the host a frame, in order, and returns when its last bit arrives.
     pub fn receive(&mut self, start: Picos, frame: Frame) -> Picos {
         let end = start + self.rate.time_of(u64::from(PREAMBLE_BYTES + frame.length() + FCS_BYTES));
@@ -135,7 +161,7 @@ impl Host {
                 self.take_frame(now, surroundings);
             } else if now == alarm {
                 self.ring_alarm(now, surroundings);
-            } else if let Some(frame) = self.storm_frame(now).or_else(|| self.next_frame(now)) {
+            } else if let Some(frame) = self.storm_frame(now).or_else(|| self.next_frame(now, surroundings)) {
                 self.link_free = now + self.rate.frame_time(frame.length());
                 surroundings.send(now, frame);
             }
@@ -177,6 +203,9 @@ impl Host {
         if let Some((envelope, packet)) = Packet::read(&frame) {
             let number = Connection::addressed_by(&packet).filter(|&number| number < self.connections.len());
             if let Some(number) = number.filter(|_| envelope.destination == self.attachment.address) {
+                if let Some(mark) = FrameMark::of(&envelope, &packet) {
+                    surroundings.notice(now, self.connections[number].binding.flow, FlowEvent::Arrived(mark));
+                }
                 self.take_packet(now, number, envelope.ecn, &packet, surroundings);
             }
         } else if let Some(pause) = Pause::read(&frame).filter(|_| self.nic.obey_pause) {
@@ -227,25 +256,25 @@ impl Host {
         Some(Pause::build(self.attachment.pause, self.attachment.address.mac, storm.priorities, quanta))
     }
 
-    fn next_frame(&mut self, now: Picos) -> Option<Frame> {
+    fn next_frame(&mut self, now: Picos, out: &mut impl Surroundings) -> Option<Frame> {
         let (urgency, number) = self.turns.take(now)?;
         let connection = &mut self.connections[number];
         if urgency == Urgency::Cnp {
             (connection.cnp_has_turn, connection.cnp_not_before) = (false, now + self.nic.cnp_interval);
-            return Some(self.build(number, Packet::Roce(Roce::new(Opcode::Cnp, 0)), self.nic.cnp_dscp));
+            return Some(self.build(now, number, Packet::Roce(Roce::new(Opcode::Cnp, 0)), self.nic.cnp_dscp, out));
         }
         connection.has_turn = false;
         if !connection.has_packet() {
             return None;
         }
         let (packet, dscp) = (connection.endpoint.transmit(now, &mut connection.tally), connection.dscp);
-        let frame = self.build(number, packet, dscp);
+        let frame = self.build(now, number, packet, dscp, out);
         self.connections[number].pace(now, frame.length() + OVERHEAD_BYTES);
         self.reschedule(now, number);
         Some(frame)
     }
 
-    fn build(&mut self, number: usize, mut packet: Packet, dscp: u8) -> Frame {
+    fn build(&mut self, now: Picos, number: usize, mut packet: Packet, dscp: u8, out: &mut impl Surroundings) -> Frame {
         let connection = &self.connections[number];
         connection.address(number, &mut packet);
         self.identification = self.identification.wrapping_add(1);
@@ -256,6 +285,9 @@ impl Host {
             ecn: if matches!(packet, Packet::Roce(_)) { Ecn::Capable0 } else { Ecn::NotCapable },
             identification: self.identification,
         };
+        if let Some(mark) = FrameMark::of(&envelope, &packet) {
+            out.notice(now, connection.binding.flow, FlowEvent::Sent(mark));
+        }
         packet.build(&envelope, self.attachment.real_bytes.then(|| &PAYLOAD[..packet.payload_bytes() as usize]))
     }
 }

@@ -2,11 +2,12 @@
 
 use super::facts::Facts;
 use super::verdict::{Finding, Tone};
-use super::words::{percent, size, some_of, time, wire_name};
+use super::words::{count, percent, size, some_of, time, wire_name};
 use crate::fabric::{Ending, Fate};
 use crate::host::congestion::Algorithm;
-use crate::scenario::End;
+use crate::scenario::{End, WireId};
 use roce_spec::counters::Counter;
+use roce_spec::program::BalanceMode;
 use roce_spec::settings::WatchdogAction;
 
 /// A link that is paused for less of a run than this has only met a burst.
@@ -16,8 +17,20 @@ const TOLERABLE_PAUSE_SHARE: f64 = 0.05;
 type Advice = (&'static str, String);
 
 /// The most serious first.
-const RULES: [fn(&Facts) -> Option<Advice>; 9] =
-    [unreachable, deadlock, storm, time_limit, unguarded, overrun, retries, deaf_senders, too_many_pauses];
+const RULES: [fn(&Facts) -> Option<Advice>; 12] = [
+    unreachable,
+    deadlock,
+    storm,
+    time_limit,
+    unguarded,
+    overrun,
+    dead_end,
+    retries,
+    reordering,
+    collisions,
+    deaf_senders,
+    too_many_pauses,
+];
 
 pub(super) fn finding(facts: &Facts) -> Finding {
     let advice: Vec<Advice> = RULES.iter().filter_map(|rule| rule(facts)).collect();
@@ -102,6 +115,51 @@ fn retries(facts: &Facts) -> Option<Advice> {
     let flows = some_of(facts.flows_with(Fate::RetriesSpent));
     let text = format!("No answer came for {flows}. Cure the loss, or raise `nic.retries` or `nic.timeout`.");
     (!flows.is_empty()).then_some(("Keep flows alive", text))
+}
+
+fn dead_end(facts: &Facts) -> Option<Advice> {
+    let scenario = facts.scenario;
+    let stranded = |wire: WireId| {
+        let End::Port { switch, .. } = scenario.sender(wire) else { return false };
+        facts.uplinks.load(wire).is_some()
+            && !scenario.links[wire.link()].outages.is_empty()
+            && !facts.uplinks.wires.contains(&wire)
+            && facts.outcome.switches[switch].sum(Counter::DropNoPort) > 0
+    };
+    let wire = scenario.wires().find(|&wire| stranded(wire))?;
+    let (name, switch) = (wire_name(scenario, wire), scenario.name(scenario.sender(wire)));
+    let text = format!(
+        "While {name} was down, {switch} had no other way, and its neighbours went on sending to it. Give it a second link."
+    );
+    Some(("Add a spare link", text))
+}
+
+fn reordering(facts: &Facts) -> Option<Advice> {
+    let order = facts.outcome.trace.reordering.as_ref()?;
+    let flows = order.of_flow.iter().zip(&facts.outcome.flows);
+    let resent: u64 = flows.filter(|(late, _)| **late > 0).map(|(_, result)| result.retransmitted_frames).sum();
+    let cure = match facts.scenario.balancing? {
+        BalanceMode::Spray => "Set `balancing = \"flowlet\"`".into(),
+        BalanceMode::Flowlet => {
+            format!("Frames fell up to {} behind, so raise `router.flowlet_gap`", time(order.longest_lead))
+        }
+        // Only an outage moves a flow.
+        BalanceMode::Ecmp => return None,
+    };
+    let text = format!("Hosts take a late frame for a lost one, and sent {} again. {cure}.", count(resent, "frame"));
+    (resent > 0).then_some(("Keep frames in order", text))
+}
+
+fn collisions(facts: &Facts) -> Option<Advice> {
+    facts.uplinks.collisions.first()?;
+    Some(if facts.scenario.balancing? == BalanceMode::Ecmp {
+        let text = "A hash takes no account of load. Set `balancing = \"flowlet\"`, or split each flow into several.";
+        ("Balance by load", text.into())
+    } else {
+        let text = "A flow moves only after it has been idle for `router.flowlet_gap`, and a switch sees only the load \
+                    on its own ports. Shorten the gap, or split each flow into several.";
+        ("Let flows move", text.into())
+    })
 }
 
 fn deaf_senders(facts: &Facts) -> Option<Advice> {

@@ -9,8 +9,9 @@ const HEADER: &str = "src,dst,bytes,start_ns,fct_ns,slowdown,flow,kind,status,de
                       retransmitted_frames,timeouts,marked_frames,cnps_received";
 
 pub fn write_flows(scenario: &Scenario, outcome: &Outcome, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "{HEADER}")?;
-    for (flow, result) in scenario.flows.iter().zip(&outcome.flows) {
+    let reordering = outcome.trace.reordering.as_ref();
+    writeln!(out, "{HEADER}{}", reordering.map_or("", |_| ",reordered_frames"))?;
+    for (index, (flow, result)) in scenario.flows.iter().zip(&outcome.flows).enumerate() {
         let decimal = |value: Option<f64>| value.map_or(String::new(), |value| format!("{value:.4}"));
         let cells = [
             scenario.hosts[flow.source].name.clone(),
@@ -29,7 +30,8 @@ pub fn write_flows(scenario: &Scenario, outcome: &Outcome, out: &mut impl Write)
             result.marked_frames.to_string(),
             result.cnps_received.to_string(),
         ];
-        writeln!(out, "{}", cells.join(","))?;
+        let reordered = reordering.map_or(String::new(), |order| format!(",{}", order.of_flow[index]));
+        writeln!(out, "{}{reordered}", cells.join(","))?;
     }
     out.flush()
 }

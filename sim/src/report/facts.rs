@@ -1,5 +1,6 @@
 //! The questions about a run that more than one part of the report asks.
 
+use super::uplinks::Uplinks;
 use crate::fabric::{Fate, Outcome, PauseLog};
 use crate::scenario::{End, Flow, Scenario, Switch, WireId};
 use crate::statistics::Totals;
@@ -11,6 +12,7 @@ pub(super) struct Facts<'a> {
     pub scenario: &'a Scenario,
     pub outcome: &'a Outcome,
     pub totals: Totals,
+    pub uplinks: Uplinks<'a>,
 }
 
 /// A port by which RoCE data enters a switch, and its priority there.
@@ -39,7 +41,7 @@ impl Entry<'_> {
 
 impl<'a> Facts<'a> {
     pub fn new(scenario: &'a Scenario, outcome: &'a Outcome) -> Self {
-        Self { scenario, outcome, totals: outcome.totals() }
+        Self { scenario, outcome, totals: outcome.totals(), uplinks: Uplinks::new(scenario, outcome) }
     }
 
     /// Summed over all switches.
@@ -53,12 +55,18 @@ impl<'a> Facts<'a> {
 
     pub fn roce_entries(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let scenario = self.scenario;
-        self.roce_flows().flat_map(move |flow| {
-            flow.path.iter().filter_map(move |&wire| {
-                let End::Port { switch, port } = scenario.receiver(wire) else { return None };
-                let priority = scenario.priority(wire, flow.transfer.dscp).into();
-                Some(Entry { switch: &scenario.switches[switch], port, priority, wire })
-            })
+        // Between routers only the run can tell which wires a flow took.
+        let foreseen = if scenario.balancing.is_some() { 1 } else { usize::MAX };
+        let planned =
+            self.roce_flows().flat_map(move |flow| flow.path.iter().take(foreseen).map(move |&wire| (flow, wire)));
+        let loads =
+            scenario.wires().zip(&self.outcome.wires).filter_map(|(wire, log)| Some((wire, log.load.as_ref()?)));
+        let taken =
+            loads.flat_map(move |(wire, load)| load.flows.keys().map(move |&flow| (&scenario.flows[flow], wire)));
+        planned.chain(taken.filter(|(flow, _)| flow.transfer.kind.is_roce())).filter_map(move |(flow, wire)| {
+            let End::Port { switch, port } = scenario.receiver(wire) else { return None };
+            let priority = scenario.priority(wire, flow.transfer.dscp).into();
+            Some(Entry { switch: &scenario.switches[switch], port, priority, wire })
         })
     }
 

@@ -13,10 +13,10 @@ const MAX_DOTS: usize = 400;
 const LEVEL_REACH: f64 = 12.0;
 const GBPS_PER_BYTE_A_PICOSECOND: f64 = 8e3;
 /// The style sheet's colours for the things that recur.
-const DATA: usize = 0;
-const ECN: usize = 1;
+pub(super) const DATA: usize = 0;
+pub(super) const ECN: usize = 1;
 const CNP: usize = 2;
-const PFC: usize = 3;
+pub(super) const PFC: usize = 3;
 
 pub(super) fn queues(facts: &Facts) -> String {
     facts.outcome.samples.probes.iter().map(|probe| queue(facts, probe)).collect()
@@ -116,12 +116,10 @@ pub(super) fn pauses(facts: &Facts) -> String {
     if wires.is_empty() {
         return figure("Pauses", "No link was asked to pause.", "");
     }
-    let lane = |&(wire, log): &(_, &PauseLog)| {
-        let width = log.held.width();
-        let held = (0..).zip(log.held.sums()).filter(|(_, held)| **held > 0);
-        let block =
-            |(bin, &held): (u64, &u64)| (time.at(bin * width), time.at((bin + 1) * width), held as f64 / width as f64);
-        Lane { label: wire_name(facts.scenario, wire), colour: PFC, blocks: held.map(block).collect() }
+    let lane = |&(wire, log): &(_, &PauseLog)| Lane {
+        label: wire_name(facts.scenario, wire),
+        colour: PFC,
+        blocks: time.blocks(&log.held),
     };
     let rows: Vec<Lane> = wires.iter().take(MAX_LANES).map(lane).collect();
     let which = if wires.len() > MAX_LANES {
@@ -171,19 +169,19 @@ fn distribution(values: Vec<Option<f64>>) -> Vec<(f64, f64)> {
     ranks.map(|rank| (known[rank], 100.0 * (rank + 1) as f64 / all)).collect()
 }
 
-fn figure(title: &str, note: &str, drawing: &str) -> String {
+pub(super) fn figure(title: &str, note: &str, drawing: &str) -> String {
     format!("<figure><figcaption><b>{}</b>{}</figcaption>{drawing}</figure>\n", escape(title), escape(note))
 }
 
 /// The run's time, in the unit that all its plots share.
-struct Timeline {
+pub(super) struct Timeline {
     end: Picos,
     scale: f64,
     unit: &'static str,
 }
 
 impl Timeline {
-    fn new(facts: &Facts) -> Self {
+    pub fn new(facts: &Facts) -> Self {
         let (scale, unit) = unit_for(facts.outcome.end as f64, &TIME_UNITS);
         Self { end: facts.outcome.end, scale, unit }
     }
@@ -192,18 +190,26 @@ impl Timeline {
         time as f64 / self.scale
     }
 
-    fn axis(&self) -> Axis {
+    pub fn axis(&self) -> Axis {
         Axis { title: format!("time, {}", self.unit), top: self.at(self.end) }
     }
 
     /// `factor` times the amount per picosecond, at the middle of each bin that the run filled.
-    fn rate(&self, bins: &Bins, factor: f64) -> Vec<(f64, f64)> {
+    pub fn rate(&self, bins: &Bins, factor: f64) -> Vec<(f64, f64)> {
         let width = bins.width();
         let point = |(bin, &sum): (u64, &u64)| (self.at(bin * width + width / 2), sum as f64 * factor / width as f64);
         (0..self.end / width).zip(bins.sums()).map(point).collect()
     }
 
-    fn plot(&self, unit: &str, series: Vec<Series>) -> Plot {
+    /// A block for each bin of a sum of times that is not empty, as strong as it is full.
+    pub fn blocks(&self, times: &Bins) -> Vec<(f64, f64, f64)> {
+        let width = times.width();
+        let block =
+            |(bin, &time): (u64, &u64)| (self.at(bin * width), self.at((bin + 1) * width), time as f64 / width as f64);
+        (0..).zip(times.sums()).filter(|(_, time)| **time > 0).map(block).collect()
+    }
+
+    pub fn plot(&self, unit: &str, series: Vec<Series>) -> Plot {
         let most = series.iter().flat_map(|series| &series.points).fold(0.0, |most, &(_, y)| y.max(most));
         Plot { x: self.axis(), y: Axis::above(unit, most), series, levels: Vec::new() }
     }

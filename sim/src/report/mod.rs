@@ -1,12 +1,14 @@
 //! What people read after a run: the verdict in words, `report.html` and `flows.csv`.
 
 mod advice;
+mod balance;
 mod csv;
 mod facts;
 mod figures;
 mod page;
 mod plot;
 mod tables;
+mod uplinks;
 mod verdict;
 mod words;
 

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::verdict::{Finding, Tone, Verdict};
 use super::words::{count, escape, thousands, time};
-use super::{figures, tables};
+use super::{balance, figures, tables};
 use crate::fabric::Outcome;
 use crate::scenario::Scenario;
 
@@ -16,6 +16,7 @@ pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
     let failure = verdict.failure.map_or(String::new(), |text| format!(r#"<p class="failure">{}</p>"#, prose(&text)));
     let findings: String = verdict.findings.iter().map(finding).collect();
     let plots = [
+        ("Uplinks and order", balance::figures(&facts)),
         ("Queue depth against its thresholds", figures::queues(&facts)),
         ("Flow rates", figures::rates(&facts)),
         ("Marks and pauses", figures::marks(&facts) + &figures::pauses(&facts)),

@@ -1,8 +1,8 @@
 //! The verdict on a run, in plain text. Keys and values of a file stand between backticks.
 
-use super::advice;
 use super::facts::Facts;
 use super::words::{count, percent, some_of, thousands, time, wire_name};
+use super::{advice, balance};
 use crate::fabric::{Ending, Fate, Outcome};
 use crate::scenario::Scenario;
 use roce_spec::counters::Counter;
@@ -29,18 +29,20 @@ pub struct Finding {
 pub struct Verdict {
     /// Why some flows did not finish, if any did not.
     pub failure: Option<String>,
-    pub findings: [Finding; 3],
+    /// The advice comes last.
+    pub findings: Vec<Finding>,
 }
 
 impl Verdict {
     pub fn new(scenario: &Scenario, outcome: &Outcome) -> Self {
         let facts = Facts::new(scenario, outcome);
-        Self { failure: failure(&facts), findings: [lossless(&facts), ecn_first(&facts), advice::finding(&facts)] }
+        let findings = [lossless(&facts), ecn_first(&facts)].into_iter().chain(balance::finding(&facts));
+        Self { failure: failure(&facts), findings: findings.chain([advice::finding(&facts)]).collect() }
     }
 }
 
 fn failure(facts: &Facts) -> Option<String> {
-    let Facts { scenario, outcome, totals } = facts;
+    let Facts { scenario, outcome, totals, .. } = facts;
     let mut causes = Vec::new();
     match &outcome.ending {
         Ending::FlowsEnded => {}

@@ -2,6 +2,7 @@
 
 use super::names::Names;
 use super::{Scenario, flows, topology};
+use roce_spec::program::BalanceMode;
 use roce_spec::source::{InputError, Node};
 use roce_spec::time::{Picos, SECOND};
 use roce_spec::units::show_duration;
@@ -11,8 +12,26 @@ pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 /// The version of the scenario file format.
 const FORMAT: u64 = 1;
-const KEYS: [&str; 11] =
-    ["format", "title", "seed", "time_limit", "design", "settings", "nic", "switch", "host", "link", "flow"];
+const KEYS: [&str; 12] = [
+    "format",
+    "title",
+    "seed",
+    "time_limit",
+    "balancing",
+    "design",
+    "settings",
+    "nic",
+    "switch",
+    "host",
+    "link",
+    "flow",
+];
+const BALANCING: [(&str, Option<BalanceMode>); 4] = [
+    ("off", None),
+    ("ecmp", Some(BalanceMode::Ecmp)),
+    ("flowlet", Some(BalanceMode::Flowlet)),
+    ("spray", Some(BalanceMode::Spray)),
+];
 /// Keeps every sum of a few times far from overflowing.
 const MAX_TIME: Picos = 3_600 * SECOND;
 
@@ -39,6 +58,7 @@ fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
         title: root.optional("title", Node::text)?.unwrap_or(name).replace(char::is_control, " "),
         seed: root.optional("seed", Node::integer)?.unwrap_or(1),
         time_limit: root.optional("time_limit", |node| time_from(node, 1))?.unwrap_or(10 * SECOND),
+        balancing: root.optional("balancing", |node| node.choice(&BALANCING))?.flatten(),
         switches: Vec::new(),
         hosts: Vec::new(),
         links: Vec::new(),

@@ -34,10 +34,13 @@ pub(super) fn read(root: &Node, names: &Names, scenario: &mut Scenario) -> Resul
         let force = |flow| Router::force(scenario, flow, &switches);
         flows.clone().try_for_each(force).map_err(|(reason, cure)| via.error(reason, cure))?;
     }
+    let smallest_mtu = scenario.switches.iter().map(|switch| switch.design.settings().mtu_bytes).min();
     let mut tcp_flows = vec![0; scenario.hosts.len()];
     for (table, flow) in groups.into_iter().flat_map(|(table, flows)| flows.map(move |flow| (table, flow))) {
         router.route(scenario, flow);
-        check_mtu(scenario, &scenario.flows[flow], table)?;
+        if smallest_mtu.is_some_and(|mtu| scenario.flows[flow].transfer.longest_frame_bytes() > mtu) {
+            check_mtu(scenario, &scenario.flows[flow], table)?;
+        }
         count_tcp(scenario, &scenario.flows[flow], &mut tcp_flows, table)?;
     }
     Ok(())
@@ -124,7 +127,7 @@ fn amount(table: &Node, start: u64) -> Result<Amount> {
 
 fn check_mtu(scenario: &Scenario, flow: &Flow, table: &Node) -> Result<()> {
     let length = flow.transfer.longest_frame_bytes();
-    for &wire in &flow.path {
+    for wire in scenario.stages(flow).into_iter().flatten() {
         let End::Port { switch, .. } = scenario.receiver(wire) else { continue };
         let switch = &scenario.switches[switch];
         let mtu = switch.design.settings().mtu_bytes;

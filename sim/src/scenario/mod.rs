@@ -10,16 +10,21 @@ mod topology;
 use crate::host::settings::{Nic, Storm, Transfer};
 use crate::packet::Address;
 use roce_spec::design::Design;
+use roce_spec::program::BalanceMode;
 use roce_spec::settings::Trust;
 use roce_spec::time::Picos;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+const FIRST_HOST_IP: u32 = 0x0a00_0001;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub title: String,
     pub seed: u64,
     pub time_limit: Picos,
+    /// How routers choose among equally short paths. With `None` the switches are bridges.
+    pub balancing: Option<BalanceMode>,
     pub switches: Vec<Switch>,
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
@@ -33,8 +38,8 @@ pub struct Switch {
     pub design: Arc<Design>,
     /// The wire that leaves each port, from port 0 to the last with a link.
     pub wires: Vec<WireId>,
-    /// The port toward each host that a flow through this switch needs.
-    pub routes: BTreeMap<usize, usize>,
+    /// The ports toward each host that a flow through this switch needs. A bridge has one for each.
+    pub routes: BTreeMap<usize, Vec<usize>>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +55,12 @@ pub struct Host {
 pub enum End {
     Host(usize),
     Port { switch: usize, port: usize },
+}
+
+impl End {
+    pub fn switch(self) -> Option<usize> {
+        if let Self::Port { switch, .. } = self { Some(switch) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -87,15 +98,20 @@ pub struct Flow {
     pub source: usize,
     pub destination: usize,
     pub transfer: Transfer,
-    /// The wires that the data takes. With none, the destination is unreachable.
+    /// The wires that the data takes, or in a routed fabric one of its choices. With none, there is no way.
     pub path: Vec<WireId>,
     pub return_path: Vec<WireId>,
 }
 
 /// Host 0 is 02:00:0a:00:00:01 and 10.0.0.1, and the others count up from there.
 pub fn host_address(host: usize) -> Address {
-    let ip = 0x0a00_0001 + host as u32;
+    let ip = FIRST_HOST_IP + host as u32;
     Address { mac: 0x0200_0000_0000 | u64::from(ip), ip: ip.to_be_bytes() }
+}
+
+/// The host that has an IP address.
+pub fn host_with(ip: [u8; 4]) -> usize {
+    u32::from_be_bytes(ip).wrapping_sub(FIRST_HOST_IP) as usize
 }
 
 impl Scenario {
@@ -127,6 +143,22 @@ impl Scenario {
             Trust::Dscp => settings.classing.dscp[usize::from(dscp)],
             Trust::Pcp => settings.classing.pcp[0],
         }
+    }
+
+    /// The wires by which the switch at the end of `wire` may send a frame on to `host`.
+    pub fn onward(&self, wire: WireId, host: usize) -> impl Iterator<Item = WireId> {
+        let switch = self.receiver(wire).switch().map(|switch| &self.switches[switch]);
+        let ports = switch.and_then(|switch| Some((switch, switch.routes.get(&host)?)));
+        ports.into_iter().flat_map(|(switch, ports)| ports.iter().map(|&port| switch.wires[port]))
+    }
+
+    /// Every wire that the data of `flow` may take, by its distance from the source.
+    pub fn stages(&self, flow: &Flow) -> Vec<BTreeSet<WireId>> {
+        let next = |stage: &BTreeSet<WireId>| {
+            let wires: BTreeSet<_> = stage.iter().flat_map(|&wire| self.onward(wire, flow.destination)).collect();
+            (!wires.is_empty()).then_some(wires)
+        };
+        std::iter::successors(flow.path.first().map(|&wire| [wire].into()), next).collect()
     }
 
     /// A flow's hosts, as in "client0 to server".

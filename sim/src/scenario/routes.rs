@@ -1,4 +1,5 @@
-//! Works out the port by which each switch reaches each host that a flow needs: a forced one, or a shortest path's.
+//! Works out the ports by which each switch reaches each host that a flow needs. A router has those of all shortest
+//! paths. A bridge has one of them, or a forced one.
 //!
 //! A bridge goes by destination alone, so a forced entry steers every flow to that host that meets the switch. No loop
 //! can form: a forced entry leads to another, up to the host, and any other leads one hop nearer.
@@ -15,6 +16,9 @@ pub(super) struct Router {
 impl Router {
     /// Makes `flow` pass through just these switches. The error is a reason and a cure.
     pub fn force(scenario: &mut Scenario, flow: usize, via: &[usize]) -> Result<(), (String, String)> {
+        if scenario.balancing.is_some() {
+            return Err(("routers choose their own paths".into(), "leave out `via`, or `balancing`".into()));
+        }
         let (source, destination) = (scenario.flows[flow].source, scenario.flows[flow].destination);
         let whole_path = || "list every switch on the way, from the source's to the destination's".to_string();
         for (host, switch) in [(source, via.first()), (destination, via.last())] {
@@ -30,7 +34,7 @@ impl Router {
             }
             let port = here.wires.iter().position(|&wire| neighbour(scenario, wire) == Some(pair[1]));
             let port = port.ok_or_else(|| (format!("{} has no link to {}", here.name, next.name), whole_path()))?;
-            if here.routes.get(&destination).is_some_and(|&other| other != port) {
+            if here.routes.get(&destination).is_some_and(|other| *other != [port]) {
                 let host = &scenario.hosts[destination].name;
                 let reason = format!("another flow already leaves {} for {host} by a different link", here.name);
                 return Err((
@@ -38,7 +42,11 @@ impl Router {
                     "a switch has one way to each host, so give this flow its own destination".into(),
                 ));
             }
-            scenario.switches[pair[0]].routes.insert(destination, port);
+            scenario.switches[pair[0]].routes.insert(destination, vec![port]);
+        }
+        if let (Some(&last), End::Port { port, .. }) = (via.last(), scenario.receiver(scenario.hosts[destination].wire))
+        {
+            scenario.switches[last].routes.insert(destination, vec![port]);
         }
         Ok(())
     }
@@ -52,34 +60,51 @@ impl Router {
 
     fn walk(&mut self, scenario: &mut Scenario, source: usize, destination: usize) -> Option<Vec<WireId>> {
         let mut wire = scenario.hosts[source].wire;
+        self.fill_in(scenario, wire, destination);
         let mut path = vec![wire];
-        while let Some(switch) = neighbour(scenario, wire) {
-            let known = scenario.switches[switch].routes.get(&destination).copied();
-            let port = known.or_else(|| self.nearest_port(scenario, switch, destination))?;
-            scenario.switches[switch].routes.insert(destination, port);
-            wire = scenario.switches[switch].wires[port];
+        while let Some(next) = scenario.onward(wire, destination).next() {
+            wire = next;
             path.push(wire);
         }
         (scenario.receiver(wire) == End::Host(destination)).then_some(path)
     }
 
-    /// Hosts take turns among the ports that are equally near.
-    fn nearest_port(&mut self, scenario: &Scenario, switch: usize, host: usize) -> Option<usize> {
-        let End::Port { switch: last, port } = scenario.receiver(scenario.hosts[host].wire) else { return None };
+    /// Gives an entry for `host` to each switch that a frame for it can meet after `first`.
+    fn fill_in(&mut self, scenario: &mut Scenario, first: WireId, host: usize) {
+        let mut wires = vec![first];
+        while let Some(wire) = wires.pop() {
+            let Some(switch) = neighbour(scenario, wire) else { continue };
+            if scenario.switches[switch].routes.contains_key(&host) {
+                continue;
+            }
+            let mut ports = self.nearest_ports(scenario, switch, host);
+            if ports.is_empty() {
+                continue;
+            }
+            if scenario.balancing.is_none() {
+                // Hosts take turns among a bridge's ports.
+                ports = vec![ports[host % ports.len()]];
+            }
+            scenario.switches[switch].routes.insert(host, ports);
+            wires.extend(scenario.onward(wire, host));
+        }
+    }
+
+    fn nearest_ports(&mut self, scenario: &Scenario, switch: usize, host: usize) -> Vec<usize> {
+        let End::Port { switch: last, port } = scenario.receiver(scenario.hosts[host].wire) else { return Vec::new() };
         if switch == last {
-            return Some(port);
+            return vec![port];
         }
         let distances = self.distances.entry(last).or_insert_with(|| distances_from(scenario, last));
         let nearer = |wire| neighbour(scenario, wire).is_some_and(|next| distances[next] < distances[switch]);
         let wires = &scenario.switches[switch].wires;
-        let ports: Vec<usize> = (0..wires.len()).filter(|&port| nearer(wires[port])).collect();
-        host.checked_rem(ports.len()).map(|turn| ports[turn])
+        (0..wires.len()).filter(|&port| nearer(wires[port])).collect()
     }
 }
 
 /// The switch that `wire` leads to.
 fn neighbour(scenario: &Scenario, wire: WireId) -> Option<usize> {
-    if let End::Port { switch, .. } = scenario.receiver(wire) { Some(switch) } else { None }
+    scenario.receiver(wire).switch()
 }
 
 fn distances_from(scenario: &Scenario, origin: usize) -> Vec<u32> {

@@ -5,6 +5,7 @@ use super::names::{Kind, Names, named_tables};
 use super::{End, Host, Link, Scenario, Switch, WireId, nic};
 use roce_spec::design::Design;
 use roce_spec::design_file;
+use roce_spec::routing::RouterSizes;
 use roce_spec::settings::Port;
 use roce_spec::source::Node;
 use roce_spec::time::Picos;
@@ -16,12 +17,17 @@ use std::sync::Arc;
 const LINK_RATES_BPS: RangeInclusive<u64> = 10_000_000..=1_600_000_000_000;
 /// A fabric's nodes run ahead of each other by the delay of its shortest link, so that cannot be zero.
 const LINK_MILLIMETRES: RangeInclusive<u64> = 100..=100_000_000;
+const HOST_KEYS: [&str; 3] = ["count", "nic", "storm"];
+/// All routers have the same address, so that equal ones are one design.
+const ROUTER_MAC: &str = "02:00:00:00:00:fe";
+const MAX_ROUTES: u32 = 4096;
 const UNLINKED: WireId = WireId(usize::MAX);
 
 pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scenario: &mut Scenario) -> Result<()> {
+    let router = scenario.balancing.map(|_| usual_router(root)).transpose()?;
     let mut switch_tables = Vec::new();
     for (name, table) in named_tables(root, "switch", &["count", "design", "settings"])? {
-        let design = Arc::new(load_design(root, table, design_overrides)?);
+        let design = Arc::new(load_design(root, table, router.as_ref(), design_overrides)?);
         for name in names.declare(Kind::Switch, name, table, scenario.switches.len())? {
             scenario.switches.push(Switch { name, design: design.clone(), wires: Vec::new(), routes: BTreeMap::new() });
             switch_tables.push(table);
@@ -31,7 +37,7 @@ pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scen
         return Err(unused.key_error("no scenario key, and there is no switch for a design key", "leave it out"));
     }
     let mut host_tables = Vec::new();
-    for (name, table) in named_tables(root, "host", &["count", "nic", "storm"])? {
+    for (name, table) in named_tables(root, "host", &HOST_KEYS)? {
         let (nic, storm) = (nic::read(root, table)?, table.optional("storm", nic::storm)?);
         for name in names.declare(Kind::Host, name, table, scenario.hosts.len())? {
             scenario.hosts.push(Host { name, nic: nic.clone(), storm, wire: UNLINKED });
@@ -48,24 +54,44 @@ pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scen
     fit_designs(scenario, &switch_tables)
 }
 
-fn load_design(root: &Node, switch: &Node, overrides: &Node) -> Result<Design> {
+/// The design keys of a router with room for a route to every host.
+fn usual_router(root: &Node) -> Result<Node> {
+    let count = |(_, table): &(String, Node)| table.get("count").and_then(|count| count.integer().ok()).unwrap_or(1);
+    let hosts = named_tables(root, "host", &HOST_KEYS)?.iter().map(count).fold(0, u32::saturating_add);
+    let routes = hosts.clamp(RouterSizes::default().ipv4_routes, MAX_ROUTES).next_power_of_two();
+    Node::parse(
+        "the router that `balancing` adds",
+        &format!("router = {{ mac = {ROUTER_MAC:?}, ipv4_routes = {routes} }}"),
+    )
+}
+
+/// `router` is for a design that has none of its own.
+fn load_design(root: &Node, switch: &Node, router: Option<&Node>, overrides: &Node) -> Result<Design> {
     let base = switch.get("design").or(root.get("design")).ok_or_else(|| {
         switch.key_error("has no design", "add a line such as `design = \"8x25g\"` here or at the top of the file")
     })?;
+    let router =
+        router.filter(|_| !design_file::load_inline(base, &[]).is_ok_and(|own| own.settings().router.is_some()));
     let tables: Vec<&Node> =
-        [root.get("settings"), switch.get("settings"), Some(overrides)].into_iter().flatten().collect();
+        [router, root.get("settings"), switch.get("settings"), Some(overrides)].into_iter().flatten().collect();
     design_file::load_inline(base, &tables)
 }
 
-/// Links each member of one side to each member of the other. A group that is on both sides becomes a full mesh.
+/// Links each member of one side to each member of the other. A group that is on both sides becomes a full mesh, and
+/// hosts are dealt out to switches in equal runs.
 fn add_links(table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
     let between = table.require("between")?;
     let [left, right] = between.items() else {
         return Err(between.error("a link has two ends", "write two names, as in [\"client\", \"leaf\"]"));
     };
     let (left, right) = (names.find(left)?, names.find(right)?);
+    let pairs: Box<dyn Iterator<Item = (usize, usize)>> = match (left.0, right.0) {
+        (Kind::Host, Kind::Switch) => Box::new(deal(&left.1, &right.1, between)?),
+        (Kind::Switch, Kind::Host) => Box::new(deal(&right.1, &left.1, between)?.map(|(host, switch)| (switch, host))),
+        _ => Box::new(left.1.clone().flat_map(|one| right.1.clone().map(move |other| (one, other)))),
+    };
     let before = scenario.links.len();
-    for (one, other) in left.1.clone().flat_map(|one| right.1.clone().map(move |other| (one, other))) {
+    for (one, other) in pairs {
         if (left.0, one) == (right.0, other) || (left == right && one > other) {
             continue;
         }
@@ -78,6 +104,21 @@ fn add_links(table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()>
         return Err(between.error("both ends are the same", "name two different hosts or switches"));
     }
     Ok(())
+}
+
+/// Each host with its switch.
+fn deal(
+    hosts: &Range<usize>,
+    switches: &Range<usize>,
+    place: &Node,
+) -> Result<impl Iterator<Item = (usize, usize)> + use<>> {
+    if !hosts.len().is_multiple_of(switches.len()) {
+        let reason =
+            format!("a host has one link, and {} switches cannot share {} evenly", switches.len(), hosts.len());
+        return Err(place.error(reason, "name one switch, or the same number of hosts for each"));
+    }
+    let each = hosts.len() / switches.len();
+    Ok(hosts.clone().zip(switches.clone().flat_map(move |switch| std::iter::repeat_n(switch, each))))
 }
 
 /// Gives `wire` a host's only port, or a switch's lowest free one.

@@ -25,7 +25,8 @@ fn ecn_or_pfc_keeps_roce_lossless_and_both_need_few_pauses() {
         let clients_paused =
             scenario.hosts[1..].iter().all(|host| outcome.wires[host.wire.reverse().0].pauses.is_some());
         let senders_got_cnps = outcome.flows[..4].iter().all(|flow| flow.cnps_received > 0);
-        let answers = Verdict::new(&scenario, &outcome).findings.map(|finding| finding.answer);
+        let answers =
+            Verdict::new(&scenario, &outcome).findings.into_iter().map(|finding| finding.answer).collect::<Vec<_>>();
         assert_eq!(outcome.totals().flows_unfinished, 0, "{name}");
         (outcome.totals(), senders_got_cnps, clients_paused, answers)
     });

@@ -5,5 +5,6 @@ mod files;
 mod links;
 mod packets;
 mod report;
+mod routed;
 mod support;
 mod transports;

@@ -12,6 +12,9 @@ pub struct Details {
     ending: &'static str,
     simulated_ns: u64,
     waves_offset_ns: u64,
+    /// Only a routed fabric has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reordered_frames: Option<u64>,
     links: Vec<Direction>,
     switches: Vec<Switch>,
 }
@@ -27,6 +30,9 @@ struct Direction {
     lost_frames: u64,
     corrupted_frames: u64,
     paused_ns: u64,
+    /// Only a link between routers has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flows: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -49,6 +55,7 @@ impl Details {
                 lost_frames: log.lost,
                 corrupted_frames: log.corrupted,
                 paused_ns: pauses.as_ref().map_or(0, |pauses| pauses.held.total() / NANOSECOND),
+                flows: log.load.as_ref().map(|load| load.flows.len()),
             }
         });
         let names = scenario.switches.iter().map(|switch| switch.name.clone());
@@ -61,6 +68,7 @@ impl Details {
             },
             simulated_ns: outcome.end / NANOSECOND,
             waves_offset_ns: outcome.engine_offset / NANOSECOND,
+            reordered_frames: outcome.trace.reordering.as_ref().map(|order| order.frames.total()),
             links: directions.collect(),
             switches: names.zip(outcome.switches).map(|(name, statistics)| Switch { name, statistics }).collect(),
         }
