@@ -101,10 +101,10 @@ impl Schedule {
     }
 
     pub(crate) fn idle_latency(&self, geometry: &Geometry) -> Cycle {
-        self.last_beat_to_admission(geometry)
-            + ADMISSION_TO_PICK
-            + Cycle::from(geometry.slots - 1)
-            + self.pick_to_load
-            + 1
+        // Port N has slot N, so the wait for the egress slot depends on how far apart the two ports are.
+        let (ports, launch_to_pick) = (geometry.ports as i64, (self.launch_to_admission + ADMISSION_TO_PICK) as i64);
+        let slot_wait = |distance: i64| (distance - launch_to_pick).rem_euclid(geometry.slots.into()) as Cycle;
+        let longest_wait = (1..ports).flat_map(|distance| [distance, -distance]).map(slot_wait).fold(0, Cycle::max);
+        self.last_beat_to_admission(geometry) + ADMISSION_TO_PICK + longest_wait + self.pick_to_load + 1
     }
 }
