@@ -80,9 +80,10 @@ impl Values<'_> {
                 bits_for(geometry.word_bytes()) + SHAPER_FRACTION_BITS,
                 port.shaper.map_or(0, |shaper| round_bytes(shaper.rate_bps)),
             ),
-            // A round's worth on top keeps the wait for a slot from eating into the rate.
+            // Waiting for a slot must not eat into the rate. The debt can be a round's worth under the limit when the
+            // slot comes, and that slot pays off another round's worth before the frame is charged.
             ShaperBurst => {
-                let slot_wait_bytes = |rate_bps| (round_bytes(rate_bps) >> SHAPER_FRACTION_BITS) + 1;
+                let slot_wait_bytes = |rate_bps| ((2 * round_bytes(rate_bps)) >> SHAPER_FRACTION_BITS) + 1;
                 (
                     SHAPER_BURST_BITS,
                     port.shaper.map_or(0, |shaper| u64::from(shaper.burst_bytes) + slot_wait_bytes(shaper.rate_bps)),
