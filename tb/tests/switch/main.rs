@@ -1,0 +1,22 @@
+//! The whole switch, judged from outside. Expected values come from the standards and from what the manual promises,
+//! since the model and the Verilog could agree on a mistake.
+
+mod support;
+
+mod any_design;
+mod bad_frames;
+mod bridge;
+mod buffer;
+mod bus;
+mod ecn;
+mod faces;
+mod headroom;
+mod kit;
+mod latency;
+mod line_rate;
+mod lockstep;
+mod pause_received;
+mod pause_sent;
+mod rtl;
+mod scheduling;
+mod watchdog;

@@ -1,0 +1,75 @@
+//! The designs that run in Verilator. Each costs a build, so tests vary registers instead of adding to these.
+
+use roce_spec::design::Design;
+use roce_spec::design_file;
+
+pub const PRESETS: [&str; 4] = ["2x1g", "4x1g", "8x25g", "32x100g"];
+
+/// A preset with overrides, which spaces separate. The error is what a user would read.
+pub fn try_load(preset: &str, overrides: &str) -> Result<Design, String> {
+    let overrides: Vec<_> = overrides.split_whitespace().map(String::from).collect();
+    design_file::load(preset, &overrides).map_err(|error| error.to_string())
+}
+
+pub fn load(preset: &str, overrides: &str) -> Design {
+    try_load(preset, overrides).unwrap_or_else(|error| panic!("{preset} {overrides}: {error}"))
+}
+
+pub fn preset(name: &str) -> Design {
+    load(name, "")
+}
+
+fn named(name: &str, preset: &str, overrides: &str) -> Design {
+    let mut settings = load(preset, overrides).settings().clone();
+    settings.name = name.into();
+    Design::new(settings).unwrap()
+}
+
+/// Three ports of 16 bits at three rates, with one priority and every feature left out.
+pub fn narrow() -> Design {
+    let overrides = "ports=3 data_width=16 clock=125MHz port.1.rate=400M port.2.rate=100M priorities=1 buffer=7000 \
+        ecn.enabled=false pfc.enabled=false";
+    named("narrow", "4x1g", overrides)
+}
+
+/// Five ports of 512 bits, the first two at 100 Gb/s, with a small MTU, a small buffer and a tiny MAC table.
+pub fn wide() -> Design {
+    let overrides = "ports=5 data_width=512 clock=322.265625MHz port.0.rate=100G port.1.rate=100G port.4.rate=10G \
+        mtu=300 buffer=640KiB cable=1m bridge.entries=8 priorities=4";
+    named("wide", "8x25g", overrides)
+}
+
+/// PFC alone, on the smallest cells, with two lossless priorities, short pauses and one port on 802.3x.
+pub fn pfc_only() -> Design {
+    let overrides = "ecn.enabled=false watchdog.enabled=false priorities=4 lossless=[0,3] port.1.pause=link cell=16 \
+        pfc.quanta=60";
+    named("pfc_only", "2x1g", overrides)
+}
+
+/// Six ports on a clock that divides nothing. Port 1 trusts PCP, port 2 is shaped, and priority 0 has WRED.
+pub fn odd_clock() -> Design {
+    let overrides = "ports=6 clock=77.777777MHz data_width=64 priorities=5 cell=128 buffer=123456 port.5.rate=2.5G \
+        port.1.trust=pcp port.2.shaper=300M port.2.shaper_burst=5000 ipv6_extension_depth=0 priority.0.kmin=1000 \
+        priority.0.kmax=4000 priority.0.pmax=50% priority.0.wred=true tick=1us watchdog.detect=9us \
+        watchdog.restore=4us watchdog.action=alert bridge.ageing=10s";
+    named("odd_clock", "4x1g", overrides)
+}
+
+/// No learning and no PFC. Station 0 is on port 0, station 1 is on ports 1 and 2, and station 2 is dropped.
+pub fn static_only() -> Design {
+    let entry = |station, ports| format!("{{mac=\"02:00:00:00:00:0{station}\",ports=[{ports}]}}");
+    let entries = [entry(0, "0"), entry(1, "1,2"), entry(2, "")].join(",");
+    let overrides = format!(
+        "ports=3 buffer=10000 pfc.enabled=false bridge.learning=false bridge.entries=64 bridge.static=[{entries}]"
+    );
+    named("static_only", "2x1g", &overrides)
+}
+
+/// A `4x1g` in which registers can make any priority lossless, and choose the kind of pause.
+pub fn switchable() -> Design {
+    named("switchable", "4x1g", "pfc.switchable=true")
+}
+
+pub fn odd() -> [Design; 6] {
+    [narrow(), wide(), pfc_only(), odd_clock(), static_only(), switchable()]
+}
