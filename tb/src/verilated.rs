@@ -59,6 +59,14 @@ impl Verilated {
         })
     }
 
+    /// One cycle, in which `tick` clocks Verilator. A benchmark times that apart from the work on the pins.
+    #[inline]
+    pub fn clock_through(&mut self, inputs: &Inputs, tick: impl FnOnce(&mut Dut)) {
+        self.drive(inputs);
+        tick(&mut self.dut);
+        self.sample();
+    }
+
     fn drive(&mut self, inputs: &Inputs) {
         let dut = &mut self.dut;
         dut.set(self.reset, inputs.reset.into());
@@ -117,9 +125,7 @@ impl Pins for Verilated {
     }
 
     fn clock(&mut self, inputs: &Inputs) -> Result<(), Mismatch> {
-        self.drive(inputs);
-        self.dut.tick();
-        self.sample();
+        self.clock_through(inputs, Dut::tick);
         Ok(())
     }
 }
