@@ -164,7 +164,7 @@ fn a_full_table_floods_the_rest_and_gives_way_to_static_entries() {
     for address in addresses().map(|address| address + (1 << 32)) {
         match rig.drive(|driver| driver.add_static(address, &[3])) {
             Ok(()) => added.push(address),
-            Err(error) => assert!(matches!(error, DriverError::TableFull { .. }), "{error}"),
+            Err(error) => assert!(matches!(error, DriverError::Collision { .. }), "{error}"),
         }
     }
     assert_eq!(added.iter().map(|&address| ask(rig, address)).collect::<Vec<_>>(), [[3]; 8]);

@@ -36,7 +36,7 @@ fn kit() -> Module {
     };
     sized("fifo", &FIFOS, fifo, "push push_data pop", "valid data level");
     sized("ram", &RAMS, transparent_ram, "write_enable write_address write_data read_address", "read_data");
-    let changes = "add add_index add_amount take take_index take_amount";
+    let changes = "upcoming add add_amount taking take_amount";
     sized("tally", &TALLIES, |width, count| tally(width, count as usize), changes, "sums before_add");
     m
 }
@@ -206,19 +206,24 @@ fn a_transparent_ram_reads_what_was_last_written_even_in_the_same_cycle() {
 fn a_tally_adds_and_takes_in_the_same_cycle() {
     for (width, count) in TALLIES {
         let (mut part, mut sums) = (Part::new(format!("tally{count}")), vec![0; count as usize]);
-        let modulus = 1u64 << width;
+        let (modulus, mut adding) = (1u64 << width, None);
         for cycle in 0..CYCLES {
-            let [add, take] = ["add", "take"].map(|name| {
-                let amount = part.set_below(&format!("{name}_amount"), modulus);
-                let index = part.set_below(&format!("{name}_index"), count) as usize;
-                (index, amount * u64::from(part.set_by_chance(name, 0.6)))
+            let [upcoming, taking] = ["upcoming", "taking"].map(|port| {
+                let index = part.random.random_bool(0.7).then(|| part.random.random_range(0..count as usize));
+                part.set(port, index.map_or(0u64, |index| 1 << index));
+                index
             });
+            let [add, take] = ["add_amount", "take_amount"].map(|port| part.set_below(port, modulus));
             let all = sums.iter().rev().fold(0, |all, sum| all << width | sum);
-            assert_eq!((part.get("sums"), part.get("before_add")), (all, sums[add.0]), "{count} sums, cycle {cycle}");
-            sums[add.0] = (sums[add.0] + add.1) % modulus;
-            sums[take.0] = (sums[take.0] + modulus - take.1) % modulus;
+            assert_eq!(part.get("sums"), all, "{count} sums, cycle {cycle}");
+            assert!(adding.is_none_or(|index: usize| sums[index] == part.get("before_add")), "cycle {cycle}");
+            let adds = part.set_by_chance("add", 0.6);
+            for (index, change) in [(adding.filter(|_| adds), add), (taking, modulus - take)] {
+                index.into_iter().for_each(|index| sums[index] = (sums[index] + change) % modulus);
+            }
+            adding = upcoming;
             if part.tick_or_reset() {
-                sums.fill(0);
+                (sums, adding) = (vec![0; count as usize], None);
             }
         }
     }

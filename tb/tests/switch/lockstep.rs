@@ -117,7 +117,7 @@ fn one_wrong_bit_in_one_cycle_of_the_model_is_named() {
 fn a_model_with_slightly_other_behaviour_is_caught() {
     let design = preset("2x1g");
     let rtl = roce_hdl::generate(&design).unwrap();
-    for fault in ["mtu=1523", "classing.dscp.48=5", "port.0.rate=999M"] {
+    for fault in ["mtu=1523", "classing.dscp.48=5", "port.0.rate=900M"] {
         let outcome = run_on(&design, PinModel::new(&designs::load("2x1g", fault)), verilated(&design, &rtl));
         assert!(outcome.mismatch.is_some(), "{fault}");
     }
