@@ -1,6 +1,6 @@
 //! Measures the model beside Verilator on one full load, and the time that each preset takes to generate.
 //!
-//! All times are this thread's CPU time, so other programs count only through the caches that they share.
+//! Speeds are by this thread's CPU time, so other programs count only through the caches that they share.
 
 use roce_sim::driver::Driver;
 use roce_sim::engine::{Departure, Engine, Mismatch, Outbox};
@@ -19,6 +19,7 @@ use rustix::time::{ClockId, clock_gettime};
 use std::cell::Cell;
 use std::error::Error;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::xxh3_64;
 
 const DESIGN: &str = "8x25g";
@@ -28,6 +29,8 @@ const BATCHES: u32 = 100;
 const BATCH_FRAMES: u32 = 32;
 /// The model goes through the load this often, since once is too short to time well.
 const MODEL_RUNS: u32 = 50;
+/// Far longer than a cycle or a batch's delivery takes, and shorter than a time slice.
+const LONGEST_LAP: Duration = Duration::from_micros(500);
 
 const LEAST_RATIO: f64 = 20.0;
 const MOST_HARNESS_SHARE: f64 = 0.1;
@@ -52,8 +55,8 @@ fn host(port: usize) -> Address {
 }
 
 /// Each port sends RoCE frames with real payloads to the next one, back to back. The clock runs while the engine is
-/// given frames and advances, and stands while they are made and hashed. `on_load` is called as the load begins.
-fn run(design: &Design, engine: &mut dyn Engine, on_load: impl FnOnce()) -> Result<Run> {
+/// given frames and advances, and stands while they are made and hashed. `on_batch` is called as the clock starts.
+fn run(design: &Design, engine: &mut dyn Engine, on_batch: impl Fn(u32)) -> Result<Run> {
     let (ports, spacing) = (design.ports(), design.line_rate(0).frame_time(FRAME_BYTES - FCS_BYTES));
     let mut driver = Driver::new(design, engine, 0);
     (0..ports).try_for_each(|port| driver.add_static(host(port).mac, &[port]))?;
@@ -67,7 +70,6 @@ fn run(design: &Design, engine: &mut dyn Engine, on_load: impl FnOnce()) -> Resu
         Packet::Roce(Roce { payload_bytes, ..Roce::new(opcode, psn) }).build(&envelope, Some(&payload))
     };
 
-    on_load();
     let (mut outbox, mut departures, mut seconds, mut now) = (Outbox::default(), Vec::new(), 0.0, began);
     for batch in 0..=BATCHES {
         // After the last batch comes the time for its frames to leave.
@@ -76,6 +78,7 @@ fn run(design: &Design, engine: &mut dyn Engine, on_load: impl FnOnce()) -> Resu
         let frames: Vec<_> =
             sends.map(|(port, psn)| (port, began + u64::from(psn) * spacing, frame(port, psn))).collect();
         now += u64::from(count.max(3)) * spacing;
+        on_batch(batch);
         let before = cpu_seconds();
         frames.into_iter().for_each(|(port, start, frame)| engine.receive(port, start, frame));
         engine.advance(now, &mut outbox)?;
@@ -87,17 +90,40 @@ fn run(design: &Design, engine: &mut dyn Engine, on_load: impl FnOnce()) -> Resu
     Ok(Run { cycles: design.clock().first_cycle_from(now - began), seconds, departures })
 }
 
-/// Seconds inside Verilator, and those that reading the clock takes.
-#[derive(Clone, Copy, Default)]
-struct Split {
-    verilator: f64,
-    clock: f64,
+/// Splits the time of a run between Verilator and everything else. Reading CPU time is a system call that would cost
+/// as much as the harness, so this reads the wall clock, and leaves out the laps in which another program had the core.
+struct Stopwatch {
+    last: Cell<Instant>,
+    verilator: Cell<Duration>,
+    harness: Cell<Duration>,
 }
 
-/// The Verilog, with the clock read around each call into Verilator.
+impl Stopwatch {
+    fn new() -> Self {
+        Self { last: Instant::now().into(), verilator: Cell::default(), harness: Cell::default() }
+    }
+
+    fn lap(&self, account: &Cell<Duration>) {
+        let now = Instant::now();
+        let lap = now - self.last.replace(now);
+        if lap < LONGEST_LAP {
+            account.set(account.get() + lap);
+        }
+    }
+
+    fn begin_batch(&self, batch: u32) {
+        if batch == 0 {
+            self.verilator.take();
+            self.harness.take();
+        }
+        self.last.set(Instant::now());
+    }
+}
+
+/// The Verilog, with a lap on each side of the call into Verilator.
 struct Timed<'a> {
     verilog: Verilated,
-    split: &'a Cell<Split>,
+    stopwatch: &'a Stopwatch,
 }
 
 impl Pins for Timed<'_> {
@@ -107,11 +133,9 @@ impl Pins for Timed<'_> {
 
     fn clock(&mut self, inputs: &Inputs) -> std::result::Result<(), Mismatch> {
         self.verilog.clock_through(inputs, |dut| {
-            let (earlier, before) = (cpu_seconds(), cpu_seconds());
+            self.stopwatch.lap(&self.stopwatch.harness);
             dut.tick();
-            let (tick, reading) = (cpu_seconds() - before, before - earlier);
-            let Split { verilator, clock } = self.split.get();
-            self.split.set(Split { verilator: verilator + tick - reading, clock: clock + 3.0 * reading });
+            self.stopwatch.lap(&self.stopwatch.verilator);
         });
         Ok(())
     }
@@ -141,28 +165,29 @@ fn measure_simulation() -> Result<bool> {
     let verilog = || Verilated::new(design, &rtl, Options { effort: Effort::Best, waves: false }, None);
     println!("\n{DESIGN}, every port at line rate with {FRAME_BYTES}-byte frames (the first run builds the Verilog)");
 
-    let verilator = run(design, &mut PinEngine::new(design, verilog()?), || ())?;
+    let verilator = run(design, &mut PinEngine::new(design, verilog()?), |_| ())?;
     let (frames, cycles) = (verilator.departures.len(), verilator.cycles as f64);
     if frames != design.ports() * (BATCHES * BATCH_FRAMES) as usize {
         return Err(format!("only {frames} frames came out of the Verilog").into());
     }
     let mut model_seconds = 0.0;
     for _ in 0..MODEL_RUNS {
-        let model = run(design, &mut Model::new(design), || ())?;
+        let model = run(design, &mut Model::new(design), |_| ())?;
         if model.departures != verilator.departures {
             return Err("the model and the Verilog send different frames".into());
         }
         model_seconds += model.seconds / f64::from(MODEL_RUNS);
     }
-    let split = &Cell::default();
-    let timed = run(design, &mut PinEngine::new(design, Timed { verilog: verilog()?, split }), || _ = split.take())?;
+    let stopwatch = &Stopwatch::new();
+    let mut timed = PinEngine::new(design, Timed { verilog: verilog()?, stopwatch });
+    run(design, &mut timed, |batch| stopwatch.begin_batch(batch))?;
 
     println!("both send the same {frames} frames at the same times, in {cycles} cycles");
     for (name, seconds) in [("Verilator", verilator.seconds), ("model", model_seconds)] {
         println!("{name:<20}{:>12.0} cycles/s {:>12.0} frames/s", cycles / seconds, frames as f64 / seconds);
     }
     let ratio = verilator.seconds / model_seconds;
-    let share = 1.0 - split.get().verilator / (timed.seconds - split.get().clock);
+    let share = stopwatch.harness.get().div_duration_f64(stopwatch.harness.get() + stopwatch.verilator.get());
     let is_fast =
         judged(format!("{:<20}{ratio:>12.0}", "ratio"), format!("at least {LEAST_RATIO}"), ratio >= LEAST_RATIO);
     let figure = format!("{:<20}{:>12.1} % of Verilator's", "harness", 100.0 * share);
