@@ -64,18 +64,19 @@ fn sweep(name: &str, sizes: RangeInclusive<u32>, each: usize) {
 }
 
 #[test]
-fn four_ports_at_1g_take_every_length() {
+fn ports_at_1g_take_every_length() {
+    sweep("2x1g", 64..=1526, 100);
     sweep("4x1g", 64..=1526, 100);
 }
 
 #[test]
-fn eight_ports_at_25g_take_every_length_from_256() {
-    sweep("8x25g", 256..=9220, 8);
+fn eight_ports_at_25g_take_every_length_from_140() {
+    sweep("8x25g", 140..=9220, 8);
 }
 
 #[test]
-fn thirty_two_ports_at_100g_take_every_length_from_1024() {
-    sweep("32x100g", 1024..=9220, 3);
+fn thirty_two_ports_at_100g_take_every_length_from_247() {
+    sweep("32x100g", 247..=9220, 3);
 }
 
 /// A short frame waits behind a long one on its way in and again on its way out, and never for more.
@@ -103,7 +104,7 @@ fn four_ports_at_1g_take_any_mix_of_lengths() {
 #[test]
 fn the_verilog_keeps_up_at_the_worst_lengths() {
     let cases: [(_, &[u32], _); 3] =
-        [("4x1g", &[64, 69, 85, 1522], 150), ("8x25g", &[256, 261], 200), ("32x100g", &[1024, 1029], 15)];
+        [("4x1g", &[64, 69, 85, 1522], 150), ("8x25g", &[140, 256, 261], 200), ("32x100g", &[247, 517, 1024], 15)];
     for (name, sizes, count) in cases {
         let mut rig = Rig::both(preset(name));
         for &size in sizes {
