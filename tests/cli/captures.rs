@@ -37,18 +37,18 @@ fn priority(frame: &[u8]) -> u8 {
     [(26, 3), (48, 6)].iter().find(|(known, _)| *known == dscp).map_or(0, |&(_, priority)| priority)
 }
 
-/// What a bridge that takes one frame at a time forwards. It looks a frame up before it learns from it.
+/// What a bridge that takes one frame at a time forwards. It learns from a frame before it looks it up.
 fn reference_bridge(arrivals: &[Arrival]) -> Flows {
     let (mut learned, mut flows) = (HashMap::new(), Flows::new());
     for Arrival { port, bytes } in arrivals.iter().filter(|arrival| arrival.bytes.len() <= 1522) {
         let (destination, source) = (&bytes[..6], &bytes[6..12]);
+        if source[0] & 1 == 0 {
+            learned.insert(source, *port);
+        }
         let reserved = destination[..5] == [0x01, 0x80, 0xc2, 0, 0] && destination[5] < 16;
         let wanted = |egress: &usize| egress != port && learned.get(destination).is_none_or(|known| known == egress);
         for egress in (0..PORTS).filter(|egress| !reserved && wanted(egress)) {
             flows.entry((*port, egress, priority(bytes))).or_default().push(bytes.clone());
-        }
-        if source[0] & 1 == 0 {
-            learned.insert(source, *port);
         }
     }
     flows

@@ -25,9 +25,9 @@ pub enum DriverError {
     Engine(#[from] EngineError),
     #[error("the switch refused {0:x?}")]
     Refused(Access),
-    #[error("table `{table}` is full, with {entries} entries; remove one, or make the table larger")]
+    #[error("table `{table}` is full, with {entries} entries; remove one, or raise {}", size_key(table))]
     TableFull { table: String, entries: u32 },
-    #[error("other entries take every place in table `{table}` that key {key:#x} hashes to; make the table larger")]
+    #[error("other entries take every place in table `{table}` that key {key:#x} hashes to; raise {}", size_key(table))]
     Collision { table: String, key: u128 },
     #[error("there is no table `{0}`")]
     NoSuchTable(String),
@@ -39,6 +39,15 @@ pub enum DriverError {
     Misfit(#[from] Misfit),
     #[error("there is no port {0}")]
     NoSuchPort(usize),
+}
+
+/// The key of a design file that sizes a table.
+fn size_key(table: &str) -> String {
+    match table {
+        "mac" => "`bridge.entries`".into(),
+        "ipv4_routes" | "ipv6_routes" => format!("`router.{table}`"),
+        _ => "the table's size".into(),
+    }
 }
 
 pub struct Driver<'a> {
