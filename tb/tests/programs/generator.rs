@@ -182,7 +182,7 @@ impl Generator {
         self.program.order.extend([Node::Hash(0), Node::Balancer]);
     }
 
-    /// Folds the metadata into the destination address.
+    /// Folds the metadata into the destination address, and has tagged frames raise events if nothing else does.
     fn reveal(&mut self) {
         let address = Variable::Header(Field::EthDst);
         let fold = |index| {
@@ -193,7 +193,11 @@ impl Generator {
                 Operand::Variable(Variable::Metadata(index)),
             )
         };
-        let steps: Vec<_> = (0..self.program.metadata.len()).map(fold).collect();
+        let mut steps: Vec<_> = (0..self.program.metadata.len()).map(fold).collect();
+        if !self.program.raises_events() {
+            let event = [(Variable::Event, Variable::Header(Field::VlanCount)), (Variable::EventValue, Variable::Time)];
+            steps.extend(event.map(|(variable, value)| Primitive::Set(variable, Operand::Variable(value))));
+        }
         self.program.push_table(Table::gate([], Action::new("reveal", &[], steps)));
     }
 }
