@@ -112,6 +112,7 @@ record! {
         /// The priority one-hot, and the same of the request that is a cycle behind.
         queue: g.priorities as u32,
         next_queue: g.priorities as u32,
+        next_cells: g.cell_count_bits(),
     }
 }
 

@@ -135,6 +135,7 @@ fn marking<'m>(
         .set("depth", congestion.depth.resize(32))
         .set("length", length.resize(32));
     marker.set("kmin", line.kmin.resize(32)).set("kmax", line.kmax.resize(32)).set("pmax", line.pmax);
+    marker.set("depth_mask", m.ones(g.byte_count_bits()).resize(32));
     let (may_mark, may_drop) = (m.delay("may_mark", congestion.mark, 2), m.delay("may_drop", congestion.wred, 2));
     let is_capable = frame.ecn.parity();
     (

@@ -15,7 +15,7 @@ const OFFSET_BITS: u32 = PORT_STRIDE.ilog2();
 /// than the step is written just as much earlier or later. This gives the cycles after [`Bus::write`].
 fn write_delay(register: Register) -> u32 {
     match register {
-        Register::TickCycles | Register::LossyPool | Register::AlphaShift => 0,
+        Register::TickCycles | Register::LossyPool | Register::AlphaShift | Register::LimitCells => 0,
         Register::EcnMark | Register::EcnWred => 2,
         Register::Weight => 3,
         _ => 1,

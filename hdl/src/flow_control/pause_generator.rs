@@ -99,7 +99,7 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
     let held = |lane: usize| sums.slice(width * lane as u32, width);
     m.status(Register::IngressCells, m.for_pausable(width, |lane, _| held(lane)));
 
-    let room = m.wire("room", m.setting(Register::LimitCells).resize(width + 1) - request.cells.resize(width + 1));
+    let room = m.flop("room", m.setting(Register::LimitCells).resize(width + 1) - request.next_cells.resize(width + 1));
     m.output("lossless", is_own & (lossless & request.queue).any());
     m.output("has_headroom", is_own & !room.bit(width) & before_add.le(room.resize(width)));
 

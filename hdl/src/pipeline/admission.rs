@@ -24,7 +24,8 @@ pub(crate) fn admission(site: Site) -> Built {
     m.comment("The request.");
     let priority = m.wire("known_priority", verdict.priority.gate(verdict.priority.le(g.priorities as u64 - 1)));
     let wanted = verdict.ports.gate(verdict.valid & !frame.reserved);
-    let cells = m.flop("asked_cells", pieces(frame.length, g.cell_bytes, count_bits));
+    let next_cells = m.wire("next_cells", pieces(frame.length, g.cell_bytes, count_bits));
+    let cells = m.flop("asked_cells", next_cells);
     let next_queue = m.wire("next_queue", one_hot(priority, g.priorities));
     let (wanted, frame) = (m.flag("wanted", wanted), frame.flop("asked"));
     let asked = Verdict { priority, ..verdict }.flop("asked");
@@ -45,6 +46,7 @@ pub(crate) fn admission(site: Site) -> Built {
         threshold,
         queue,
         next_queue,
+        next_cells,
     }
     .output();
 
@@ -53,7 +55,10 @@ pub(crate) fn admission(site: Site) -> Built {
     let open = m.wire("open", reachable & !in_storm);
     let has_cells = m.wire("has_cells", cells.le(free));
     let lossless_fits = m.wire("lossless_fits", lossless & has_cells & has_headroom);
-    let lossy_fits = m.wire("lossy_fits", !lossless & has_cells & cells.le(pool_left));
+    let lossy_fits = m.wire(
+        "lossy_fits",
+        !lossless & has_cells & cells.le(pool_balance.resize(count_bits)) & !pool_balance.bit(count_bits),
+    );
     let admitted = m.output("admitted", open & (lossless_fits.repeat(open.width()) | below_threshold.gate(lossy_fits)));
     let takes_lossless = m.output("takes_lossless", lossless_fits & open.any());
     let takes_lossy = m.wire("takes_lossy", lossy_fits & (open & below_threshold).any());

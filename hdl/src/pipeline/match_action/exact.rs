@@ -11,6 +11,9 @@ use roce_spec::program::{EPOCH_BITS, EPOCHS_ALIVE, Lookup, Table};
 
 use roce_verilog::{Module, Sig};
 
+/// What two levels of 4-input LUTs can compare.
+const PIECE_BITS: u32 = 8;
+
 /// An entry's fields. Those that the table has no use for are constant zeros, and are not stored.
 #[derive(Clone, Copy)]
 struct Entry<'m> {
@@ -139,25 +142,37 @@ impl<'m> Builder<'m> {
         self.unpack(ram.set("read_address", index).get("read_data"))
     }
 
-    fn is_live(&self, entry: &Entry<'m>) -> Sig<'m> {
-        // The stamp comes late from the RAM, so only its low bits go through a subtraction.
+    /// In cycle 2, whether two values of cycle 1 were equal. One comes late from a RAM, so they are compared in pieces.
+    fn were_equal(&self, name: &str, a: Sig<'m>, b: Sig<'m>) -> Sig<'m> {
+        let piece = |low: u32| (a ^ b).slice(low, PIECE_BITS.min(a.width() - low)).is_zero();
+        self.m.flop(name, self.m.concat((0..a.width()).step_by(PIECE_BITS as usize).map(piece))).all()
+    }
+
+    /// In cycle 2. Only the stamp's low bits go through a subtraction.
+    fn was_live(&self, name: &str, entry: &Entry<'m>) -> Sig<'m> {
+        let flop = |part: &str, value| self.m.flop(&format!("{name}_{part}"), value);
+        if self.table.learning.is_none() {
+            return flop("valid", entry.valid);
+        }
         let low_bits = bits_for(EPOCHS_ALIVE);
-        let (stamp, epoch) = (entry.stamp.resize(low_bits), self.epoch.resize(low_bits));
-        let (stamp_high, epoch_high) = (entry.stamp >> low_bits, self.epoch >> low_bits);
-        let is_this_era =
-            stamp.le(epoch).mux(stamp_high.eq(epoch_high), stamp_high.eq(self.last_era.resize(EPOCH_BITS)));
-        entry.valid & (!entry.learned | (is_this_era & (epoch - stamp).le(u64::from(EPOCHS_ALIVE))))
+        let (stamp, epoch) = (flop("stamp", entry.stamp.resize(low_bits)), flop("epoch", self.epoch.resize(low_bits)));
+        let era = |value: Sig<'m>| value.slice(low_bits, EPOCH_BITS - low_bits);
+        let this_era = self.were_equal(&format!("{name}_this_era"), era(entry.stamp), era(self.epoch));
+        let last_era = self.were_equal(&format!("{name}_last_era"), era(entry.stamp), self.last_era);
+        let is_fresh = stamp.le(epoch).mux(this_era, last_era) & (epoch - stamp).le(u64::from(EPOCHS_ALIVE));
+        flop("valid", entry.valid) & (!flop("ages", entry.learned) | is_fresh)
     }
 
     /// In cycle 2, the masks of the ways whose entry is live, and of those that also have this key.
     fn compare(&self, name: &str, key_in_cycle_1: Sig<'m>, entries: &[Entry<'m>]) -> (Sig<'m>, Sig<'m>) {
         let m = self.m;
-        let live = m.flop(&format!("{name}_live"), m.concat(entries.iter().map(|entry| self.is_live(entry))));
+        let ways = || entries.iter().enumerate().map(|(way, entry)| (format!("{name}_{way}"), entry));
+        let live = m.wire(&format!("{name}_live"), m.concat(ways().map(|(name, entry)| self.was_live(&name, entry))));
         if self.table.lookup == Lookup::Direct {
             return (live, live);
         }
         let equal =
-            m.flop(&format!("{name}_equal"), m.concat(entries.iter().map(|entry| entry.key.eq(key_in_cycle_1))));
+            m.concat(ways().map(|(name, entry)| self.were_equal(&format!("{name}_equal"), entry.key, key_in_cycle_1)));
         (live, m.wire(&format!("{name}_hits"), live & equal))
     }
 
