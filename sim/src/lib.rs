@@ -11,6 +11,7 @@ pub mod pacing;
 pub mod packet;
 pub mod pin_engine;
 pub mod pins;
+pub mod reduction;
 pub mod replay;
 pub mod report;
 pub mod scenario;

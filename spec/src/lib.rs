@@ -8,6 +8,7 @@ pub mod design_file;
 pub mod geometry;
 pub mod headers;
 pub mod program;
+pub mod reduction;
 pub mod registers;
 pub mod routing;
 pub mod schedule;

@@ -1,0 +1,115 @@
+//! What an all-reduce can compute, and the shape and latency of the ALU that does it.
+
+/// The type of a vector's elements, which are little-endian. `as` gives its code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Element {
+    /// Signed. Sums wrap.
+    Int32,
+    Fp32,
+    Fp16,
+    Bf16,
+}
+
+impl Element {
+    /// In the order of their codes.
+    pub const ALL: [Self; 4] = [Self::Int32, Self::Fp32, Self::Fp16, Self::Bf16];
+    pub const CODE_BITS: u32 = 2;
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Int32 => "int32",
+            Self::Fp32 => "fp32",
+            Self::Fp16 => "fp16",
+            Self::Bf16 => "bf16",
+        }
+    }
+
+    pub fn from_code(code: u32) -> Option<Self> {
+        Self::ALL.get(code as usize).copied()
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Int32 | Self::Fp32 => 4,
+            Self::Fp16 | Self::Bf16 => 2,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        self != Self::Int32
+    }
+
+    /// The bits of the only NaN that a result can be. Integers have none.
+    pub fn canonical_nan(self) -> Option<u32> {
+        match self {
+            Self::Int32 => None,
+            Self::Fp32 => Some(0x7fc0_0000),
+            Self::Fp16 => Some(0x7e00),
+            Self::Bf16 => Some(0x7fc0),
+        }
+    }
+}
+
+/// How elements are combined. `as` gives its code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Operator {
+    Sum,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Operator {
+    /// In the order of their codes.
+    pub const ALL: [Self; 6] = [Self::Sum, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor];
+    pub const CODE_BITS: u32 = 3;
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::And => "and",
+            Self::Or => "or",
+            Self::Xor => "xor",
+        }
+    }
+
+    pub fn from_code(code: u32) -> Option<Self> {
+        Self::ALL.get(code as usize).copied()
+    }
+
+    /// The bitwise operators take only integers.
+    pub fn takes(self, element: Element) -> bool {
+        !element.is_float() || matches!(self, Self::Sum | Self::Min | Self::Max)
+    }
+}
+
+/// The shape of an ALU.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Alu {
+    /// At least one.
+    pub elements: Vec<Element>,
+    /// The most operands that it combines.
+    pub workers: usize,
+    /// The width of each operand and of the result: a multiple of 32.
+    pub bits: usize,
+}
+
+impl Alu {
+    pub fn has_floats(&self) -> bool {
+        self.elements.iter().any(|element| element.is_float())
+    }
+
+    /// The cycles that each worker after the first adds.
+    pub fn cycles_per_rank(&self) -> u32 {
+        if self.has_floats() { 6 } else { 1 }
+    }
+
+    /// Cycles from the operands to their result: one to take them in, the ranks in turn, and one to round floats.
+    pub fn latency(&self) -> u32 {
+        1 + self.cycles_per_rank() * (self.workers as u32 - 1) + u32::from(self.has_floats())
+    }
+}
