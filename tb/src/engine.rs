@@ -27,7 +27,7 @@ pub enum BuildError {
 }
 
 /// The model records no waves.
-pub fn build(kind: EngineKind, design: &Design, waves: Option<&Path>) -> Result<Box<dyn Engine>, BuildError> {
+pub fn build(kind: EngineKind, design: &Design, waves: Option<&Path>) -> Result<Box<dyn Engine + Send>, BuildError> {
     Ok(match kind {
         EngineKind::Model => Box::new(Model::new(design)),
         EngineKind::Verilator => Box::new(PinEngine::new(design, verilated(design, waves)?)),

@@ -2,7 +2,7 @@
 
 use super::Progress;
 use super::network::Network;
-use super::trace::Trace;
+use super::trace::Tidings;
 use crate::host::settings::Amount;
 use crate::scenario::{End, Scenario, WireId};
 use roce_spec::settings::WatchdogAction;
@@ -35,6 +35,8 @@ pub(super) struct Referee<'a> {
     /// What the flows ask for: the bytes of those set by size, and the latest time of the others.
     planned_bytes: u64,
     planned_until: Picos,
+    /// The flows that have no path, of which no host knows.
+    pathless: usize,
 }
 
 impl<'a> Referee<'a> {
@@ -60,6 +62,7 @@ impl<'a> Referee<'a> {
             last_change: changes.filter(|&time| time < scenario.time_limit).max().unwrap_or(0),
             planned_bytes: 0,
             planned_until: 0,
+            pathless: scenario.flows.iter().filter(|flow| flow.path.is_empty()).count(),
         };
         for flow in &scenario.flows {
             match flow.transfer.amount {
@@ -70,16 +73,17 @@ impl<'a> Referee<'a> {
         referee
     }
 
-    pub fn progress(&self, now: Picos, trace: &Trace) -> Progress {
+    pub fn progress(&self, now: Picos, tidings: Tidings) -> Progress {
         let share = |done: u64, planned: u64| if done >= planned { 1.0 } else { done as f64 / planned as f64 };
-        let work = share(trace.delivered.total(), self.planned_bytes).min(share(now, self.planned_until));
-        Progress { now, flows_ended: trace.flows_ended, fraction: work.max(share(now, self.scenario.time_limit)) }
+        let work = share(tidings.delivered_bytes, self.planned_bytes).min(share(now, self.planned_until));
+        let flows_ended = self.pathless + tidings.flows_ended;
+        Progress { now, flows_ended, fraction: work.max(share(now, self.scenario.time_limit)) }
     }
 
-    pub fn judge(&self, now: Picos, network: &Network) -> Option<Ending> {
+    pub fn judge(&self, now: Picos, tidings: Tidings, network: &Network) -> Option<Ending> {
         let (out_of_time, ended) =
-            (now >= self.scenario.time_limit, network.trace.flows_ended == self.scenario.flows.len());
-        let still = now.saturating_sub(network.trace.last_delivery.max(self.last_change));
+            (now >= self.scenario.time_limit, self.pathless + tidings.flows_ended == self.scenario.flows.len());
+        let still = now.saturating_sub(tidings.last_delivery.max(self.last_change));
         // Requesters of READs can spend their retries in a deadlock, which is then the cause to name.
         let patience = if ended { PATIENCE } else { self.patience };
         if still >= patience + self.lag
@@ -115,7 +119,8 @@ impl<'a> Referee<'a> {
 }
 
 fn is_held(network: &Network, wire: WireId, priority: usize, window: &Range<Picos>) -> bool {
-    network.wires[wire.reverse().0].log.pauses.as_ref().is_some_and(|pauses| pauses.held_throughout(priority, window))
+    network
+        .ask(wire.reverse(), |log| log.pauses.as_ref().is_some_and(|pauses| pauses.held_throughout(priority, window)))
 }
 
 /// A cycle among wires that each go from one switch to another.

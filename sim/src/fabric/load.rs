@@ -1,7 +1,12 @@
 //! When a wire between two routers was busy, and which flows it carried.
 
 use super::series::Bins;
+use crate::frame::Frame;
+use crate::host::Host;
+use crate::packet::Packet;
+use crate::scenario::host_with;
 use roce_spec::time::Picos;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -21,14 +26,30 @@ pub struct Crossing {
     pub span: Range<Picos>,
 }
 
-impl Load {
-    /// Adds a frame, which carries the data of `flow` if there is one.
-    pub(super) fn record(&mut self, span: Range<Picos>, flow: Option<usize>) {
-        if let Some(flow) = flow {
-            let crossing = self.flows.entry(flow).or_insert(Crossing { frames: 0, span: span.clone() });
+/// A [`Load`] in the making. It knows a flow by the host and the connection that its data is addressed to.
+#[derive(Default)]
+pub(super) struct LoadWatch {
+    busy: Bins,
+    crossings: FxHashMap<(u32, u32), Crossing>,
+}
+
+impl LoadWatch {
+    #[inline]
+    pub fn record(&mut self, span: Range<Picos>, frame: &Frame) {
+        if let Some((envelope, packet)) = Packet::read(frame).filter(|(_, packet)| packet.payload_bytes() > 0)
+            && let Some(connection) = Host::connection_for(&packet)
+        {
+            let key = (host_with(envelope.destination.ip) as u32, connection as u32);
+            let crossing = self.crossings.entry(key).or_insert(Crossing { frames: 0, span: span.clone() });
             crossing.frames += 1;
             crossing.span.end = span.end;
         }
         self.busy.cover(span);
+    }
+
+    pub fn finish(self, hosts: &[Host]) -> Load {
+        let flow_of = |(host, connection): (u32, u32)| hosts.get(host as usize)?.flow_of(connection as usize);
+        let flows = self.crossings.into_iter().filter_map(|(key, crossing)| Some((flow_of(key)?, crossing)));
+        Load { busy: self.busy, flows: flows.collect() }
     }
 }

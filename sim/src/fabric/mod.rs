@@ -3,15 +3,19 @@
 //! A run is a series of epochs. At the end of one, everything due before that time has happened and nothing due after
 //! it has, whichever engines the switches are. So only there does the fabric sample queues and decide whether to stop.
 
+mod crew;
 mod ending;
 mod load;
 mod network;
 mod order;
 mod outcome;
+mod partition;
 mod pauses;
+mod post;
 mod probes;
 mod series;
 mod set_up;
+mod shard;
 mod switch;
 mod tables;
 mod tap;
@@ -34,9 +38,10 @@ use crate::engine::{Engine, EngineError};
 use crate::model::Model;
 use crate::scenario::Scenario;
 use ending::Referee;
-use network::Network;
+use network::{Remains, Shards};
 use probes::Sampler;
 use roce_spec::time::Picos;
+use std::num::NonZeroUsize;
 
 /// What went wrong in a switch, and its name.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +54,8 @@ pub enum FabricError {
 
 pub struct Fabric<'a> {
     scenario: &'a Scenario,
-    network: Network<'a>,
+    shards: Shards<'a>,
+    threads: usize,
     /// For each flow, the number of its connection in its source and in its destination.
     connections: Vec<[usize; 2]>,
     sampler: Sampler,
@@ -68,18 +74,34 @@ pub struct Progress {
 
 /// Runs `scenario` to its end with every switch on the model.
 pub fn run_on_model(scenario: &Scenario) -> Result<Outcome, FabricError> {
-    let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as Box<dyn Engine>);
+    let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as _);
     Fabric::new(scenario, engines.collect(), false)?.run(|_, _| Ok(()))
 }
 
 impl<'a> Fabric<'a> {
     /// `engines` has one for each switch, at its time 0. With `capture`, every frame is kept, with its real bytes.
-    pub fn new(scenario: &'a Scenario, engines: Vec<Box<dyn Engine + 'a>>, capture: bool) -> Result<Self, FabricError> {
+    pub fn new(
+        scenario: &'a Scenario,
+        engines: Vec<Box<dyn Engine + Send + 'a>>,
+        capture: bool,
+    ) -> Result<Self, FabricError> {
+        Self::with_threads(scenario, engines, capture, NonZeroUsize::MIN)
+    }
+
+    /// The same on up to `threads` threads, which changes nothing in the outcome or in the captured frames.
+    pub fn with_threads(
+        scenario: &'a Scenario,
+        engines: Vec<Box<dyn Engine + Send + 'a>>,
+        capture: bool,
+        threads: NonZeroUsize,
+    ) -> Result<Self, FabricError> {
         let real_bytes = capture || engines.iter().any(|engine| engine.works_on_beats());
         let (hosts, connections) = set_up::hosts(scenario, real_bytes);
+        let switches = set_up::switches(scenario, engines, threads.get())?;
         Ok(Self {
             scenario,
-            network: Network::new(scenario, hosts, set_up::switches(scenario, engines)?, capture),
+            shards: Shards::new(scenario, hosts, switches, capture, threads.get()),
+            threads: threads.get(),
             connections,
             sampler: Sampler::new(scenario),
             referee: Referee::new(scenario),
@@ -93,31 +115,30 @@ impl<'a> Fabric<'a> {
         mut self,
         mut observe: impl FnMut(Progress, &[Captured]) -> Result<(), E>,
     ) -> Result<Outcome, E> {
-        let ending = loop {
-            let end = self.sampler.next_time(self.now).min(self.scenario.time_limit);
-            self.sampler.sample(self.now, &mut self.network);
-            self.network.run_epoch(end)?;
-            self.now = end;
-            let captured = self.network.take_captured(end);
-            observe(self.referee.progress(end, &self.network.trace), &captured)?;
-            if let Some(ending) = self.referee.judge(end, &self.network) {
-                break ending;
-            }
-        };
-        self.network.close(self.now, self.sampler.read_time)?;
-        let captured = self.network.take_captured(Picos::MAX);
-        observe(self.referee.progress(self.now, &self.network.trace), &captured)?;
+        let ending = self.shards.lead(|network| {
+            let ending = loop {
+                self.now = self.sampler.plan_epoch(self.now, self.scenario.time_limit, network);
+                network.run_epoch(self.now)?;
+                let tidings = network.tidings();
+                observe(self.referee.progress(self.now, tidings), &network.take_captured(self.now))?;
+                if let Some(ending) = self.referee.judge(self.now, tidings, network) {
+                    break ending;
+                }
+            };
+            network.close(self.now, self.sampler.read_time)?;
+            observe(self.referee.progress(self.now, network.tidings()), &network.take_captured(Picos::MAX))?;
+            Ok::<_, E>(ending)
+        })?;
         Ok(self.outcome(ending)?)
     }
 
     fn outcome(self, ending: Ending) -> Result<Outcome, FabricError> {
-        let samples = self.sampler.finish(&self.network);
-        let Network { hosts, switches, wires, mut trace, .. } = self.network;
+        let Remains { hosts, switches, mut wires, mut trace } = self.shards.into_remains();
+        let samples = self.sampler.finish(&switches);
         let flows = self.scenario.flows.iter().zip(&self.connections).map(|(flow, &[source, destination])| {
             let ends = || [hosts[flow.source].tally(source), hosts[flow.destination].tally(destination)];
             FlowResult::new(self.scenario, flow, (!flow.path.is_empty()).then(ends))
         });
-        let mut wires: Vec<WireLog> = wires.into_iter().map(|wire| wire.log).collect();
         for pauses in wires.iter_mut().filter_map(|wire| wire.pauses.as_mut()) {
             pauses.count_to(self.now);
             pauses.held.reach(self.now - 1);
@@ -131,7 +152,9 @@ impl<'a> Fabric<'a> {
             end: self.now,
             engine_offset: switches.first().map_or(0, |switch| switch.origin),
             flows: flows.collect(),
-            switches: switches.into_iter().map(switch::Switch::statistics).collect::<Result<_, _>>()?,
+            switches: crew::map(self.threads, switches, |_, switch| switch.statistics())
+                .into_iter()
+                .collect::<Result<_, _>>()?,
             wires,
             trace,
             samples,

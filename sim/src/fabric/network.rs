@@ -1,202 +1,223 @@
-//! The event loop. It wakes the node that is due first, and lets it run ahead by the least time in which any node can
-//! affect another. Each node orders its own events by time, so the order in which nodes wake changes nothing.
+//! The event loop. From the earliest time at which any node is due, all may run ahead by the least time in which one
+//! can affect another. Each node orders its own events by time, so neither the order in which nodes run nor the thread
+//! that runs them changes anything.
 
 use super::FabricError;
+use super::crew::{Crew, lock};
+use super::order::Reordering;
+use super::partition::{Partition, Seat};
+use super::post::Mailbox;
+use super::shard::{Plan, Shard, Window};
 use super::switch::Switch;
 use super::tap::{Captured, Tap};
-use super::trace::Trace;
-use super::wire::Wire;
-use crate::frame::Frame;
-use crate::host::{FlowEvent, Host, Surroundings};
-use crate::packet::{self, Packet};
-use crate::scenario::{End, Scenario, WireId, host_with};
-use roce_spec::time::Picos;
-use roce_spec::wire::MIN_FRAME_BYTES;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use super::trace::{Tidings, Trace};
+use super::wire::WireLog;
+use crate::host::Host;
+use crate::scenario::{End, Link, Scenario, WireId};
+use roce_spec::time::{LineRate, Picos};
+use roce_spec::wire::{MIN_FRAME_BYTES, cable_delay};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Mutex, MutexGuard};
 
-/// A frame that a node has put on a wire.
-pub(super) struct Sent {
-    pub wire: WireId,
-    pub start: Picos,
-    pub frame: Frame,
+/// A round of fewer frames is over before a second thread could help.
+const LEAST_SHARED_EFFORT: usize = 128;
+
+/// The fabric as all threads see it.
+pub(super) struct Shards<'a> {
+    scenario: &'a Scenario,
+    partition: Partition,
+    shards: Vec<Mutex<Shard<'a>>>,
+    mailboxes: Vec<Mailbox>,
+    threads: usize,
+    look_ahead: Picos,
+    capture: bool,
+    /// The work of the last round, in frames.
+    effort: AtomicUsize,
+    failed: AtomicBool,
 }
 
-/// Nodes are numbered with the switches first, and then the hosts.
-pub(super) struct Network<'a> {
-    scenario: &'a Scenario,
+/// The fabric as the thread that leads a run sees it.
+pub(super) struct Network<'a, 'b, 'c> {
+    shards: &'b Shards<'a>,
+    crew: &'b mut Crew<'c, Window>,
+    tap: Option<Tap>,
+}
+
+/// What is left of a run, in the order of the scenario.
+pub(super) struct Remains<'a> {
     pub hosts: Vec<Host>,
     pub switches: Vec<Switch<'a>>,
-    pub wires: Vec<Wire>,
+    pub wires: Vec<WireLog>,
     pub trace: Trace,
-    tap: Option<Tap>,
-    look_ahead: Picos,
-    /// When each node must next run. An entry of `agenda` that says otherwise is stale.
-    wakes: Vec<Picos>,
-    agenda: BinaryHeap<Reverse<(Picos, usize)>>,
-    sent: Vec<Sent>,
 }
 
-impl<'a> Network<'a> {
-    pub fn new(scenario: &'a Scenario, hosts: Vec<Host>, switches: Vec<Switch<'a>>, capture: bool) -> Self {
-        let wires: Vec<Wire> = scenario.wires().map(|id| Wire::new(scenario, id)).collect();
-        // Hosts and the model tell of a frame as it starts, and need it only as it ends.
-        let whole_frames = !switches.iter().any(|switch| switch.works_on_beats);
-        let slack_bytes = if whole_frames { MIN_FRAME_BYTES.into() } else { 0 };
-        let nodes = switches.len() + hosts.len();
-        Self {
-            look_ahead: wires.iter().map(|wire| wire.delay + wire.rate.time_of(slack_bytes)).min().unwrap_or(1),
-            wakes: vec![0; nodes],
-            agenda: (0..nodes).map(|node| Reverse((0, node))).collect(),
-            tap: capture.then(|| Tap::new(longest_flight(scenario, &wires))),
-            trace: Trace::new(scenario),
-            sent: Vec::new(),
+impl<'a> Shards<'a> {
+    pub fn new(
+        scenario: &'a Scenario,
+        hosts: Vec<Host>,
+        switches: Vec<Switch<'a>>,
+        capture: bool,
+        threads: usize,
+    ) -> Self {
+        let partition = Partition::new(scenario, threads);
+        let flow_shards = || scenario.flows.iter().map(|flow| partition.hosts[flow.destination].shard).collect();
+        let plan = &Plan {
             scenario,
-            hosts,
-            switches,
-            wires,
+            partition: &partition,
+            works_on_beats: switches.iter().map(|switch| switch.works_on_beats).collect(),
+            flow_shards: scenario.balancing.map(|_| flow_shards()),
+            capture,
+        };
+        let mut shards: Vec<_> = (0..partition.shards).map(|number| Shard::new(plan, number)).collect();
+        for (switch, seat) in switches.into_iter().zip(&partition.switches) {
+            shards[seat.shard as usize].add_switch(plan, switch);
+        }
+        for ((host, seat), own) in hosts.into_iter().zip(&partition.hosts).zip(&scenario.hosts) {
+            shards[seat.shard as usize].add_host(plan, host, own.wire);
+        }
+        Self {
+            look_ahead: look_ahead(scenario, !plan.works_on_beats.contains(&true)),
+            mailboxes: shards.iter().map(|_| Mailbox::default()).collect(),
+            threads: threads.min(shards.len()),
+            shards: shards.into_iter().map(Mutex::new).collect(),
+            effort: AtomicUsize::new(0),
+            failed: AtomicBool::new(false),
+            scenario,
+            partition,
+            capture,
         }
     }
 
+    /// Keeps the threads for as long as `lead` runs.
+    pub fn lead<R>(&self, lead: impl FnOnce(&mut Network) -> R) -> R {
+        let tap = self.capture.then(|| Tap::new(longest_flight(self.scenario)));
+        let work = |shard, window| {
+            self.effort.fetch_add(self.take_turn(shard, window), Relaxed);
+        };
+        Crew::lead(self.threads, &work, |crew| lead(&mut Network { shards: self, crew, tap }))
+    }
+
+    fn take_turn(&self, shard: usize, window: Window) -> usize {
+        let mut shard = lock(&self.shards[shard]);
+        let effort = shard.take_turn(window, &self.mailboxes);
+        if shard.error.is_some() {
+            self.failed.store(true, Relaxed);
+        }
+        effort
+    }
+
+    fn shard_of(&self, seat: Seat) -> MutexGuard<'_, Shard<'a>> {
+        lock(&self.shards[seat.shard as usize])
+    }
+
+    pub fn into_remains(self) -> Remains<'a> {
+        let scenario = self.scenario;
+        let (mut switches, mut hosts_by_shard, mut wires) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut trace, mut reordering) = (Trace::new(scenario), Reordering::new(scenario.flows.len()));
+        for shard in self.shards.into_iter().filter_map(|shard| shard.into_inner().ok()) {
+            switches.extend(shard.switches);
+            hosts_by_shard.push(shard.hosts.into_iter());
+            wires.extend(shard.links.outlets.into_iter().map(|outlet| (outlet.id, outlet.wire)));
+            trace.merge(shard.links.trace);
+            shard.links.order.add_to(&mut reordering);
+        }
+        trace.reordering = scenario.balancing.map(|_| reordering);
+        let seats = self.partition.hosts.iter();
+        let hosts: Vec<_> = seats.filter_map(|seat| hosts_by_shard[seat.shard as usize].next()).collect();
+        wires.sort_by_cached_key(|(id, _)| *id);
+        let wires = wires.into_iter().map(|(_, wire)| wire.into_log(&hosts)).collect();
+        Remains { hosts, switches, wires, trace }
+    }
+}
+
+impl Network<'_, '_, '_> {
     /// Does all that is due before `end`.
     pub fn run_epoch(&mut self, end: Picos) -> Result<(), FabricError> {
-        self.run(end, end, self.wakes.len())
+        self.run(Window { until: end, epoch_end: end, hosts_run: true })
     }
 
     /// Stops the hosts, and lets the frames that started before `end` arrive, but none after them. The switches run on
     /// for `linger` beyond that, to answer the last reads.
     pub fn close(&mut self, end: Picos, linger: Picos) -> Result<(), FabricError> {
-        let until = end + longest_flight(self.scenario, &self.wires) + linger;
-        self.run(until, end, self.switches.len())?;
-        self.switches.iter_mut().try_for_each(|switch| switch.advance(until, end, &mut self.sent).map(drop))
+        let until = end + longest_flight(self.shards.scenario) + linger;
+        let whole = Window { until, epoch_end: end, hosts_run: false };
+        self.run(whole)?;
+        // Those with nothing to do must also come to the same time.
+        (0..self.shards.scenario.switches.len()).for_each(|switch| self.wake(switch, until - 1));
+        self.run(whole)
     }
 
     pub fn read_register(&mut self, switch: usize, at: Picos, address: u32) {
-        self.switches[switch].read(at, address);
+        let seat = self.shards.partition.switches[switch];
+        self.shards.shard_of(seat).switches[seat.node as usize].read(at, address);
         self.wake(switch, at);
     }
 
     /// The captured frames that nothing can still come before, once every node has run up to `now`.
     pub fn take_captured(&mut self, now: Picos) -> Vec<Captured> {
-        self.tap.as_mut().map(|tap| tap.take(now)).unwrap_or_default()
+        let Some(tap) = &mut self.tap else { return Vec::new() };
+        for shard in &self.shards.shards {
+            lock(shard).links.captured.iter_mut().for_each(|frames| tap.record(frames));
+        }
+        tap.take(now)
     }
 
-    /// Runs the first `nodes` nodes up to `until`, passing on the frames that start before `epoch_end`.
-    fn run(&mut self, until: Picos, epoch_end: Picos, nodes: usize) -> Result<(), FabricError> {
-        while let Some(&Reverse((time, node))) = self.agenda.peek().filter(|first| first.0.0 < until) {
-            self.agenda.pop();
-            if self.wakes[node] != time || node >= nodes {
-                continue;
+    /// How the flows that have a path stand.
+    pub fn tidings(&self) -> Tidings {
+        self.shards.shards.iter().map(|shard| lock(shard).links.trace.tidings).fold(Tidings::default(), Tidings::with)
+    }
+
+    /// Answers a question about what `wire` has carried so far.
+    pub fn ask<R>(&self, wire: WireId, question: impl FnOnce(&WireLog) -> R) -> R {
+        let sender = self.shards.scenario.sender(wire);
+        let (seat, port) =
+            (self.shards.partition.seat(sender), if let End::Port { port, .. } = sender { port } else { 0 });
+        question(&self.shards.shard_of(seat).wire(seat.node as usize, port).log)
+    }
+
+    fn wake(&mut self, switch: usize, time: Picos) {
+        let seat = self.shards.partition.switches[switch];
+        self.shards.shard_of(seat).wake(seat.node as usize, time);
+        self.shards.mailboxes[seat.shard as usize].wake(time);
+    }
+
+    /// Cuts `whole` into rounds.
+    fn run(&mut self, whole: Window) -> Result<(), FabricError> {
+        let all = self.shards;
+        while let Some(first) = all.mailboxes.iter().map(Mailbox::due).min().filter(|&first| first < whole.until) {
+            let window = Window { until: (first + all.look_ahead).min(whole.until), ..whole };
+            let due = (0..all.shards.len()).filter(|&shard| all.mailboxes[shard].due() < window.until);
+            if all.threads > 1 && all.effort.load(Relaxed) >= LEAST_SHARED_EFFORT && due.clone().nth(1).is_some() {
+                all.effort.store(0, Relaxed);
+                self.crew.share(window, due);
+            } else {
+                all.effort.store(due.map(|shard| all.take_turn(shard, window)).sum(), Relaxed);
             }
-            let horizon = (time + self.look_ahead).min(until);
-            let next = match node.checked_sub(self.switches.len()) {
-                Some(host) => self.run_host(host, horizon),
-                None => self.run_switch(node, horizon, epoch_end)?,
-            };
-            self.wakes[node] = Picos::MAX;
-            self.wake(node, next);
+            // Of the errors in one round, that of the first switch is told.
+            if all.failed.load(Relaxed) {
+                return all.shards.iter().find_map(|shard| lock(shard).error.take()).map_or(Ok(()), Err);
+            }
         }
         Ok(())
     }
-
-    #[inline]
-    fn wake(&mut self, node: usize, time: Picos) {
-        if time < self.wakes[node] {
-            self.wakes[node] = time;
-            self.agenda.push(Reverse((time, node)));
-        }
-    }
-
-    fn run_host(&mut self, host: usize, until: Picos) -> Picos {
-        let mut link = HostLink { wire: self.scenario.hosts[host].wire, sent: &mut self.sent, trace: &mut self.trace };
-        let next = self.hosts[host].advance(until, &mut link);
-        self.deliver();
-        next
-    }
-
-    fn run_switch(&mut self, switch: usize, until: Picos, epoch_end: Picos) -> Result<Picos, FabricError> {
-        let next = self.switches[switch].advance(until, epoch_end, &mut self.sent)?;
-        for sent in &self.sent {
-            if self.trace.first_mark.is_none_or(|first| sent.start < first) && packet::is_marked(&sent.frame) {
-                self.trace.first_mark = Some(sent.start);
-            }
-        }
-        self.deliver();
-        if self.switches[switch].works_on_beats {
-            self.pass_previews(switch, epoch_end);
-        }
-        Ok(next)
-    }
-
-    fn deliver(&mut self) {
-        let mut sent = std::mem::take(&mut self.sent);
-        for Sent { wire: id, start, frame } in sent.drain(..) {
-            if let Some(tap) = &mut self.tap {
-                tap.record(Captured { wire: id, start, frame: frame.clone() });
-            }
-            let wire = &mut self.wires[id.0];
-            if let Some(load) = &mut wire.log.load {
-                load.record(start..start + wire.rate.frame_time(frame.length()), flow_of_data(&self.hosts, &frame));
-            }
-            let Some(frame) = wire.carry(start, frame) else { continue };
-            let start = start + wire.delay;
-            match wire.receiver {
-                End::Host(host) => {
-                    let end = self.hosts[host].receive(start, frame);
-                    self.wake(self.switches.len() + host, end);
-                }
-                End::Port { switch, port } => {
-                    let nearly_in = start + wire.rate.time_of(frame.length().into());
-                    self.switches[switch].receive(port, start, frame);
-                    self.wake(switch, nearly_in);
-                }
-            }
-        }
-        self.sent = sent;
-    }
-
-    /// Shows each neighbour that works on beats the frame that is on its way to it.
-    fn pass_previews(&mut self, from: usize, epoch_end: Picos) {
-        for (own_port, id) in self.scenario.switches[from].wires.iter().enumerate() {
-            let wire = &self.wires[id.0];
-            if let End::Port { switch, port } = wire.receiver
-                && let Ok([sender, receiver]) = self.switches.get_disjoint_mut([from, switch])
-                && let Some((start, bytes)) = sender.sending(own_port)
-                && receiver.works_on_beats
-                && start < epoch_end
-                && !wire.loses(start)
-            {
-                receiver.preview(port, start + wire.delay, bytes);
-            }
-        }
-    }
 }
 
-fn flow_of_data(hosts: &[Host], frame: &Frame) -> Option<usize> {
-    let (envelope, packet) = Packet::read(frame).filter(|(_, packet)| packet.payload_bytes() > 0)?;
-    hosts.get(host_with(envelope.destination.ip))?.flow_of(&packet)
+/// The least time in which one node can affect another. With `whole_frames`, each tells of a frame as it starts and
+/// needs it only as it ends, which hosts and the model do.
+pub(super) fn look_ahead(scenario: &Scenario, whole_frames: bool) -> Picos {
+    let slack_bytes = if whole_frames { MIN_FRAME_BYTES.into() } else { 0 };
+    let reach =
+        |link: &Link| cable_delay(link.length_millimetres) + LineRate::from_bps(link.rate_bps).time_of(slack_bytes);
+    scenario.links.iter().map(reach).min().unwrap_or(1)
 }
 
 /// No frame takes longer than this from its start to the arrival of its last bit.
-fn longest_flight(scenario: &Scenario, wires: &[Wire]) -> Picos {
+fn longest_flight(scenario: &Scenario) -> Picos {
     let lengths = scenario.flows.iter().map(|flow| flow.transfer.longest_frame_bytes());
     // Requests and CNPs are under twice the shortest length.
     let longest = lengths.fold(2 * MIN_FRAME_BYTES, u32::max);
-    wires.iter().map(|wire| wire.delay + wire.rate.frame_time(longest)).max().unwrap_or(0)
-}
-
-struct HostLink<'a> {
-    wire: WireId,
-    sent: &'a mut Vec<Sent>,
-    trace: &'a mut Trace,
-}
-
-impl Surroundings for HostLink<'_> {
-    fn send(&mut self, start: Picos, frame: Frame) {
-        self.sent.push(Sent { wire: self.wire, start, frame });
-    }
-
-    fn notice(&mut self, now: Picos, flow: usize, event: FlowEvent) {
-        self.trace.notice(now, flow, event);
-    }
+    let flight =
+        |link: &Link| cable_delay(link.length_millimetres) + LineRate::from_bps(link.rate_bps).frame_time(longest);
+    scenario.links.iter().map(flight).max().unwrap_or(0)
 }

@@ -6,7 +6,8 @@
 use super::series::Bins;
 use crate::host::FrameMark;
 use roce_spec::time::Picos;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reordering {
@@ -16,30 +17,83 @@ pub struct Reordering {
     pub of_flow: Vec<u64>,
     /// The most by which a frame left before one that overtook it.
     pub longest_lead: Picos,
-    /// When each frame left that has not arrived.
-    departures: HashMap<(usize, FrameMark), Picos>,
-    /// For each flow, the latest departure among the frames that have arrived.
-    newest: Vec<Picos>,
 }
 
 impl Reordering {
     pub(super) fn new(flows: usize) -> Self {
-        let (frames, departures) = Default::default();
-        Self { frames, of_flow: vec![0; flows], longest_lead: 0, departures, newest: vec![0; flows] }
+        Self { frames: Bins::default(), of_flow: vec![0; flows], longest_lead: 0 }
+    }
+}
+
+/// Word from a flow's source that a frame has left.
+pub(super) struct Departed {
+    flow: usize,
+    mark: FrameMark,
+    at: Picos,
+}
+
+impl Departed {
+    pub fn new(flow: usize, mark: FrameMark, at: Picos) -> Self {
+        Self { flow, mark, at }
+    }
+}
+
+/// Watches the flows that end in one shard.
+#[derive(Default)]
+pub(super) struct OrderWatch {
+    flows: FxHashMap<usize, Flight>,
+    /// When each frame left that has been overtaken, or lost.
+    overtaken: FxHashMap<(usize, FrameMark), Picos>,
+    late: Bins,
+    longest_lead: Picos,
+}
+
+#[derive(Default)]
+struct Flight {
+    /// The frames that nothing has overtaken, in the order in which they left.
+    frames: VecDeque<(FrameMark, Picos)>,
+    /// The latest departure among the frames that have arrived.
+    newest: Picos,
+    late_frames: u64,
+}
+
+impl OrderWatch {
+    #[inline]
+    pub fn sent(&mut self, Departed { flow, mark, at }: Departed) {
+        self.flows.entry(flow).or_default().frames.push_back((mark, at));
     }
 
-    pub(super) fn sent(&mut self, now: Picos, flow: usize, mark: FrameMark) {
-        self.departures.insert((flow, mark), now);
-    }
-
-    pub(super) fn arrived(&mut self, now: Picos, flow: usize, mark: FrameMark) {
-        let Some(departure) = self.departures.remove(&(flow, mark)) else { return };
-        if departure >= self.newest[flow] {
-            self.newest[flow] = departure;
+    #[inline]
+    pub fn arrived(&mut self, now: Picos, flow: usize, mark: FrameMark) {
+        let Some(flight) = self.flows.get_mut(&flow) else { return };
+        if flight.frames.front().is_none_or(|&(first, _)| first != mark)
+            && let Some(departure) = self.overtaken.remove(&(flow, mark))
+        {
+            flight.late_frames += 1;
+            self.late.add(now, 1);
+            self.longest_lead = self.longest_lead.max(flight.newest - departure);
             return;
         }
-        self.of_flow[flow] += 1;
-        self.frames.add(now, 1);
-        self.longest_lead = self.longest_lead.max(self.newest[flow] - departure);
+        // Frames that have not left yet may be listed already, so one that nobody sent must move none of them.
+        let Some(ahead) = flight.frames.iter().take_while(|(_, at)| *at < now).position(|(other, _)| *other == mark)
+        else {
+            return;
+        };
+        for (other, departure) in flight.frames.drain(..=ahead) {
+            flight.newest = departure;
+            if other != mark {
+                self.overtaken.insert((flow, other), departure);
+            }
+        }
+        if flight.frames.is_empty() {
+            // Most flows of a long run are over, and should hold no memory.
+            flight.frames = VecDeque::new();
+        }
+    }
+
+    pub fn add_to(self, all: &mut Reordering) {
+        self.flows.into_iter().for_each(|(flow, flight)| all.of_flow[flow] += flight.late_frames);
+        all.frames.merge(self.late);
+        all.longest_lead = all.longest_lead.max(self.longest_lead);
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The interval doubles as a run goes on, and older samples are thinned to match, so their number is bounded.
 
-use super::network::Network;
+use super::network::{Network, look_ahead};
+use super::switch::Switch;
 use crate::scenario::{End, Scenario, WireId};
 use roce_spec::registers::Register;
 use roce_spec::time::{NANOSECOND, Picos};
@@ -17,6 +18,8 @@ const MAX_ROUTED_PROBES: usize = 16;
 const MAX_ROUTED_FLOWS: usize = 4096;
 const MAX_SAMPLES: u64 = 1024;
 const SHORTEST_INTERVAL: Picos = 250 * NANOSECOND;
+/// The longest epoch that spans several samples.
+const LONGEST_SHARED_EPOCH: Picos = 4_000 * NANOSECOND;
 
 /// One egress queue, and its depth at each sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +44,8 @@ pub struct Samples {
 pub(super) struct Sampler {
     samples: Samples,
     times: Vec<Picos>,
+    /// An epoch takes in the samples that fit in this time, so that they do not cut the look-ahead short.
+    epoch: Picos,
     /// All the reads of one sample are done within this.
     pub read_time: Picos,
 }
@@ -54,18 +59,31 @@ impl Sampler {
         };
         let least = probes.iter().map(all_reads).max().unwrap_or(0);
         let interval = SHORTEST_INTERVAL * least.div_ceil(SHORTEST_INTERVAL).next_power_of_two();
-        Self { samples: Samples { interval, probes }, times: Vec::new(), read_time: interval }
+        let epoch = look_ahead(scenario, true).min(LONGEST_SHARED_EPOCH);
+        Self { samples: Samples { interval, probes }, times: Vec::new(), epoch, read_time: interval }
+    }
+
+    /// Orders the samples of the epoch that begins at `now`, and gives its end, which is `limit` at the latest.
+    pub fn plan_epoch(&mut self, now: Picos, limit: Picos, network: &mut Network) -> Picos {
+        let mut end = now;
+        loop {
+            self.sample(end, network);
+            end = self.next_time(end).min(limit);
+            if end == limit || end + self.samples.interval > now + self.epoch {
+                return end;
+            }
+        }
     }
 
     /// The time of the sample after the one at `now`.
-    pub fn next_time(&mut self, now: Picos) -> Picos {
+    fn next_time(&mut self, now: Picos) -> Picos {
         if now >= MAX_SAMPLES * self.samples.interval {
             self.samples.interval *= 2;
         }
         now + self.samples.interval
     }
 
-    pub fn sample(&mut self, now: Picos, network: &mut Network) {
+    fn sample(&mut self, now: Picos, network: &mut Network) {
         self.times.push(now);
         for probe in &self.samples.probes {
             network.read_register(probe.switch, now, Register::QueueBytes.address(probe.port, probe.priority));
@@ -76,8 +94,8 @@ impl Sampler {
     }
 
     /// Matches the replies to the reads, and keeps the samples that fall on the last interval.
-    pub fn finish(mut self, network: &Network) -> Samples {
-        let replies_of = |probe: &Probe| (probe.switch, network.switches[probe.switch].replies().into_iter());
+    pub fn finish(mut self, switches: &[Switch]) -> Samples {
+        let replies_of = |probe: &Probe| (probe.switch, switches[probe.switch].replies().into_iter());
         let mut replies: BTreeMap<usize, _> = self.samples.probes.iter().map(replies_of).collect();
         for time in self.times {
             for probe in &mut self.samples.probes {

@@ -44,13 +44,31 @@ impl Bins {
     }
 
     /// Adds to each bin the time that it shares with `span`.
+    #[inline]
     pub(super) fn cover(&mut self, span: Range<Picos>) {
+        let first = self.index(span.start);
+        match self.sums.get_mut(first) {
+            Some(sum) if span.end <= (first as u64 + 1) * (NARROWEST_BIN << self.doublings) => {
+                *sum += span.end.saturating_sub(span.start);
+            }
+            _ => self.cover_several(span),
+        }
+    }
+
+    fn cover_several(&mut self, span: Range<Picos>) {
         let mut from = span.start;
         while from < span.end {
             self.reach(span.end - 1);
             let to = (from + 1).next_multiple_of(self.width()).min(span.end);
             self.add(from, to - from);
             from = to;
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        // The last bin goes first, which makes these at least as wide as the other's.
+        for (index, &amount) in other.sums.iter().enumerate().rev() {
+            self.add(index as u64 * other.width(), amount);
         }
     }
 
@@ -81,6 +99,13 @@ mod tests {
         spans.iter().for_each(|span| forward.cover(span.clone()));
         spans.iter().rev().for_each(|span| backward.cover(span.clone()));
         assert_eq!(forward, backward);
+        let mut merged = Bins::default();
+        for span in &spans {
+            let mut part = Bins::default();
+            part.cover(span.clone());
+            merged.merge(part);
+        }
+        assert_eq!(merged, forward);
         assert!(forward.sums().len() <= MAX_BINS);
         assert_eq!(forward.total(), SECOND + 898 * MICROSECOND - 7);
         assert_eq!(forward.rate_in(SECOND..2 * SECOND), SECOND as f64);

@@ -1,8 +1,8 @@
 //! Makes a scenario's hosts with their connections, and readies its switches.
 
-use super::FabricError;
 use super::switch::Switch;
 use super::tables::next_hop_mac;
+use super::{FabricError, crew};
 use crate::engine::Engine;
 use crate::host::{Attachment, Binding, Host, Role};
 use crate::scenario::{End, Scenario, host_address};
@@ -60,11 +60,12 @@ fn host(scenario: &Scenario, index: usize, real_bytes: bool) -> Host {
 /// Loads every switch's routes, and starts all at one time after the slowest is done.
 pub(super) fn switches<'a>(
     scenario: &'a Scenario,
-    engines: Vec<Box<dyn Engine + 'a>>,
+    engines: Vec<Box<dyn Engine + Send + 'a>>,
+    threads: usize,
 ) -> Result<Vec<Switch<'a>>, FabricError> {
     assert_eq!(engines.len(), scenario.switches.len(), "each switch needs one engine");
-    let load = |(index, engine)| Switch::new(scenario, index, engine);
-    let mut switches: Vec<Switch> = engines.into_iter().enumerate().map(load).collect::<Result<_, _>>()?;
+    let load = |index, engine| Switch::new(scenario, index, engine);
+    let mut switches: Vec<Switch> = crew::map(threads, engines, load).into_iter().collect::<Result<_, _>>()?;
     let origin = switches.iter().map(|switch| switch.origin).max().unwrap_or(0).next_multiple_of(ORIGIN_STEP);
     switches.iter_mut().try_for_each(|switch| switch.begin(origin, &scenario.links))?;
     Ok(switches)

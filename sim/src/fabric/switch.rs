@@ -1,6 +1,5 @@
 //! A switch of a fabric: an engine with its routes loaded, seen in the scenario's time.
 
-use super::network::Sent;
 use super::{FabricError, tables};
 use crate::driver::{Driver, DriverError};
 use crate::engine::{Access, Departure, Engine, Outbox};
@@ -11,7 +10,7 @@ use roce_spec::time::Picos;
 
 pub(super) struct Switch<'a> {
     pub plan: &'a scenario::Switch,
-    engine: Box<dyn Engine + 'a>,
+    engine: Box<dyn Engine + Send + 'a>,
     pub works_on_beats: bool,
     /// The engine's time at the scenario's time 0.
     pub origin: Picos,
@@ -22,7 +21,11 @@ pub(super) struct Switch<'a> {
 
 impl<'a> Switch<'a> {
     /// Loads the routes. Until [`Self::begin`], `origin` is the time that this took.
-    pub fn new(scenario: &'a Scenario, index: usize, mut engine: Box<dyn Engine + 'a>) -> Result<Self, FabricError> {
+    pub fn new(
+        scenario: &'a Scenario,
+        index: usize,
+        mut engine: Box<dyn Engine + Send + 'a>,
+    ) -> Result<Self, FabricError> {
         let plan = &scenario.switches[index];
         let mut driver = Driver::new(&plan.design, engine.as_mut(), 0);
         tables::load(scenario, index, &mut driver).map_err(|error| driver_error(plan, error))?;
@@ -66,16 +69,23 @@ impl<'a> Switch<'a> {
         self.outbox.replies.iter().map(|reply| reply.value.unwrap_or(0)).collect()
     }
 
+    /// What running up to `until` costs even if no frame comes, in the time that the model takes for one.
+    pub fn effort_to(&self, until: Picos) -> usize {
+        if !self.works_on_beats {
+            return 0;
+        }
+        self.plan.design.clock().first_cycle_from(until.saturating_sub(self.now)) as usize * self.plan.design.ports()
+    }
+
     /// Runs up to `until` and hands over the frames that start before `epoch_end`. Returns when it must next run.
-    pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Sent>) -> Result<Picos, FabricError> {
+    pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Departure>) -> Result<Picos, FabricError> {
         let Self { plan, origin, .. } = *self;
         self.now = until;
         let result = self.engine.advance(origin + until, &mut self.outbox);
         result.map_err(|error| FabricError::Engine(plan.name.clone(), error))?;
         let due = self.outbox.departures.extract_if(.., |departure| departure.start < origin + epoch_end);
-        sent.extend(due.filter_map(|Departure { port, start, frame }| {
-            Some(Sent { wire: *plan.wires.get(port)?, start: start - origin, frame })
-        }));
+        let linked = due.filter(|departure| departure.port < plan.wires.len());
+        sent.extend(linked.map(|departure| Departure { start: departure.start - origin, ..departure }));
         if self.works_on_beats {
             return Ok(until);
         }

@@ -23,8 +23,8 @@ impl Tap {
         Self { lag, frames: Vec::new() }
     }
 
-    pub fn record(&mut self, frame: Captured) {
-        self.frames.push(frame);
+    pub fn record(&mut self, frames: &mut Vec<Captured>) {
+        self.frames.append(frames);
     }
 
     pub fn take(&mut self, now: Picos) -> Vec<Captured> {

@@ -22,10 +22,27 @@ pub struct Trace {
     pub first_mark: Option<Picos>,
     /// Only a routed fabric has more than one way for a flow.
     pub reordering: Option<Reordering>,
-    pub(super) last_delivery: Picos,
-    pub(super) flows_ended: usize,
+    pub(super) tidings: Tidings,
     /// Every flow whose index is a multiple of this is watched.
     stride: usize,
+}
+
+/// How the flows stand.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Tidings {
+    pub delivered_bytes: u64,
+    pub last_delivery: Picos,
+    pub flows_ended: usize,
+}
+
+impl Tidings {
+    pub fn with(self, other: Self) -> Self {
+        Self {
+            delivered_bytes: self.delivered_bytes + other.delivered_bytes,
+            last_delivery: self.last_delivery.max(other.last_delivery),
+            flows_ended: self.flows_ended + other.flows_ended,
+        }
+    }
 }
 
 impl Trace {
@@ -33,28 +50,37 @@ impl Trace {
         let stride = scenario.flows.len().div_ceil(WATCHED_FLOWS).max(1);
         Self {
             watched: (0..scenario.flows.len()).step_by(stride).map(|flow| (flow, Bins::default())).collect(),
-            flows_ended: scenario.flows.iter().filter(|flow| flow.path.is_empty()).count(),
-            reordering: scenario.balancing.map(|_| Reordering::new(scenario.flows.len())),
             stride,
             ..Self::default()
         }
     }
 
+    #[inline]
     pub(super) fn notice(&mut self, now: Picos, flow: usize, event: FlowEvent) {
         match event {
-            FlowEvent::Sent(mark) => self.reordering.iter_mut().for_each(|order| order.sent(now, flow, mark)),
-            FlowEvent::Arrived(mark) => self.reordering.iter_mut().for_each(|order| order.arrived(now, flow, mark)),
+            FlowEvent::Sent(_) | FlowEvent::Arrived(_) => {}
             FlowEvent::Delivered { bytes } => {
                 self.delivered.add(now, bytes);
-                self.last_delivery = self.last_delivery.max(now);
+                self.tidings.delivered_bytes += bytes;
+                self.tidings.last_delivery = self.tidings.last_delivery.max(now);
                 if flow.is_multiple_of(self.stride) {
                     self.watched[flow / self.stride].1.add(now, bytes);
                 }
             }
             FlowEvent::Marked => self.marks.add(now, 1),
             FlowEvent::CnpReceived => self.cnps.add(now, 1),
-            FlowEvent::Ended => self.flows_ended += 1,
+            FlowEvent::Ended => self.tidings.flows_ended += 1,
         }
+    }
+
+    /// Adds what other hosts have told.
+    pub(super) fn merge(&mut self, other: Self) {
+        self.delivered.merge(other.delivered);
+        self.watched.iter_mut().zip(other.watched).for_each(|((_, own), (_, other))| own.merge(other));
+        self.marks.merge(other.marks);
+        self.cnps.merge(other.cnps);
+        self.first_mark = self.first_mark.into_iter().chain(other.first_mark).min();
+        self.tidings = self.tidings.with(other.tidings);
     }
 
     /// Gives all bins the same width, up to `end`.

@@ -1,10 +1,11 @@
 //! One direction of a link: its delay, its seeded faults, and a count of what it carried.
 
-use super::load::Load;
+use super::load::{Load, LoadWatch};
 use super::pauses::PauseLog;
 use crate::frame::Frame;
+use crate::host::Host;
 use crate::packet::pause::Pause;
-use crate::scenario::{End, Scenario, WireId};
+use crate::scenario::{Scenario, WireId};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roce_spec::time::{LineRate, Picos};
@@ -28,10 +29,10 @@ pub struct WireLog {
 }
 
 pub(super) struct Wire {
-    pub receiver: End,
     pub delay: Picos,
     pub rate: LineRate,
     pub log: WireLog,
+    load: Option<LoadWatch>,
     faults: Option<Box<Faults>>,
 }
 
@@ -62,12 +63,16 @@ impl Wire {
         });
         let between_routers = scenario.balancing.is_some() && link.ends.iter().all(|end| end.switch().is_some());
         Self {
-            receiver: scenario.receiver(id),
             delay: cable_delay(link.length_millimetres),
             rate: LineRate::from_bps(link.rate_bps),
-            log: WireLog { load: between_routers.then(Box::default), ..WireLog::default() },
+            log: WireLog::default(),
+            load: between_routers.then(LoadWatch::default),
             faults,
         }
+    }
+
+    pub fn into_log(self, hosts: &[Host]) -> WireLog {
+        WireLog { load: self.load.map(|load| Box::new(load.finish(hosts))), ..self.log }
     }
 
     /// Whether the next frame, which starts at `start`, will never arrive.
@@ -77,9 +82,13 @@ impl Wire {
     }
 
     /// The frame as it arrives, if it does.
+    #[inline]
     pub fn carry(&mut self, start: Picos, frame: Frame) -> Option<Frame> {
         self.log.frames += 1;
         self.log.wire_bytes += u64::from(frame.length() + OVERHEAD_BYTES);
+        if let Some(load) = &mut self.load {
+            load.record(start..start + self.rate.frame_time(frame.length()), &frame);
+        }
         let frame = self.apply_faults(start, frame)?;
         if let Some(pause) = Pause::read(&frame).filter(|_| !frame.bad) {
             self.log.pauses.get_or_insert_default().record(start, pause, self.rate);

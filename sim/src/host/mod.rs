@@ -134,9 +134,13 @@ impl Host {
         self.connections[connection].tally
     }
 
-    /// The flow of a packet that is addressed to this host.
-    pub fn flow_of(&self, packet: &Packet) -> Option<usize> {
-        Some(self.connections.get(Connection::addressed_by(packet)?)?.binding.flow)
+    /// The number of the connection that a packet is for, in the host that it is addressed to.
+    pub fn connection_for(packet: &Packet) -> Option<usize> {
+        Connection::addressed_by(packet)
+    }
+
+    pub fn flow_of(&self, connection: usize) -> Option<usize> {
+        Some(self.connections.get(connection)?.binding.flow)
     }
 
     /// Gives the host a frame, in order, and returns when its last bit arrives.

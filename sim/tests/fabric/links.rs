@@ -84,7 +84,7 @@ fn switches_that_work_on_beats_give_the_same_run_in_any_mix() {
         let expected = run_and_capture(&scenario);
         assert!(expected.0.totals().pfc_pause_sent > 0 && expected.0.wires[2].lost > 0, "{ending}");
         for on_beats in [[true, true], [true, false], [false, true]] {
-            let engines = scenario.switches.iter().zip(on_beats).map(|(switch, on_beats)| -> Box<dyn Engine> {
+            let engines = scenario.switches.iter().zip(on_beats).map(|(switch, on_beats)| -> Box<dyn Engine + Send> {
                 match on_beats {
                     true => Box::new(PinEngine::new(&switch.design, PinModel::new(&switch.design))),
                     false => Box::new(Model::new(&switch.design)),

@@ -7,4 +7,5 @@ mod packets;
 mod report;
 mod routed;
 mod support;
+mod threads;
 mod transports;

@@ -60,16 +60,25 @@ pub fn run(scenario: &Scenario) -> Outcome {
 }
 
 pub fn run_and_capture(scenario: &Scenario) -> (Outcome, Vec<Captured>) {
-    let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as Box<dyn Engine>);
+    let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as _);
     capture_on(scenario, engines.collect())
 }
 
-pub fn capture_on(scenario: &Scenario, engines: Vec<Box<dyn Engine>>) -> (Outcome, Vec<Captured>) {
+pub fn capture_on(scenario: &Scenario, engines: Vec<Box<dyn Engine + Send>>) -> (Outcome, Vec<Captured>) {
+    capture_on_threads(scenario, engines, 1)
+}
+
+pub fn capture_on_threads(
+    scenario: &Scenario,
+    engines: Vec<Box<dyn Engine + Send>>,
+    threads: usize,
+) -> (Outcome, Vec<Captured>) {
     let mut frames = Vec::new();
-    let outcome = Fabric::new(scenario, engines, true).unwrap().run(|_, captured| {
-        frames.extend_from_slice(captured);
-        Ok::<_, FabricError>(())
-    });
+    let outcome =
+        Fabric::with_threads(scenario, engines, true, threads.try_into().unwrap()).unwrap().run(|_, captured| {
+            frames.extend_from_slice(captured);
+            Ok::<_, FabricError>(())
+        });
     (outcome.unwrap(), frames)
 }
 

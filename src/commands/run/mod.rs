@@ -21,6 +21,7 @@ use roce_tb::engine::EngineKind;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufWriter;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,9 @@ pub struct Arguments {
     /// Write a capture of each link to pcap/
     #[arg(long)]
     pcap: bool,
+    /// The most threads to use, which changes no result [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     #[command(flatten)]
     engine: EngineArguments,
     #[command(flatten)]
@@ -72,7 +76,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let captures = arguments.pcap.then(|| Captures::create(&scenario, &output)).transpose()?;
     let waves = scenario.switches.first().map(|switch| arguments.engine.stage_waves(&output, &switch.design));
     let waves = waves.transpose()?.flatten();
-    let finished = simulate(&scenario, arguments.engine.engine, waves.as_deref(), captures, &output)?;
+    let finished =
+        simulate(&scenario, arguments.engine.engine, waves.as_deref(), captures, arguments.threads, &output)?;
     let folder = output.commit()?;
     finished.print();
     match finished.verdict {
@@ -90,17 +95,20 @@ pub fn simulate(
     engine: EngineKind,
     waves: Option<&Path>,
     mut captures: Option<Captures>,
+    threads: Option<NonZeroUsize>,
     output: &Output,
 ) -> Result<Finished, Failure> {
     let engines = build_engines(scenario, engine, waves)?;
     let (began, bar) = (Instant::now(), progress_bar());
-    let ending = Fabric::new(scenario, engines, captures.is_some()).map_err(Stop::from).and_then(|fabric| {
-        fabric.run(|progress, frames| {
-            show_progress(&bar, progress, scenario.flows.len());
-            let written = captures.as_mut().map_or(Ok(()), |captures| captures.write(frames));
-            written.map_err(|error| Stop::Failure(output.failure(&error)))
-        })
-    });
+    let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let ending =
+        Fabric::with_threads(scenario, engines, captures.is_some(), threads).map_err(Stop::from).and_then(|fabric| {
+            fabric.run(|progress, frames| {
+                show_progress(&bar, progress, scenario.flows.len());
+                let written = captures.as_mut().map_or(Ok(()), |captures| captures.write(frames));
+                written.map_err(|error| Stop::Failure(output.failure(&error)))
+            })
+        });
     let simulation_seconds = began.elapsed().as_secs_f64();
     bar.finish_and_clear();
     captures.map_or(Ok(()), Captures::finish).map_err(|error| output.failure(&error))?;
@@ -136,7 +144,11 @@ impl Finished {
     }
 }
 
-fn build_engines(scenario: &Scenario, kind: EngineKind, waves: Option<&Path>) -> Result<Vec<Box<dyn Engine>>, Failure> {
+fn build_engines(
+    scenario: &Scenario,
+    kind: EngineKind,
+    waves: Option<&Path>,
+) -> Result<Vec<Box<dyn Engine + Send>>, Failure> {
     let mut engines = Vec::new();
     for switch in &scenario.switches {
         let own = |first: &Path| first.with_file_name(format!("waves-{}.fst", switch.name));
