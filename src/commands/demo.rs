@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     say("2. Running two of them, cycle for cycle, as four clients overload one server with RoCE and TCP.\n");
     output.write(SCENARIO_FILE, SCENARIO)?;
     let scenario = Scenario::parse(SCENARIO_FILE, SCENARIO, &[TITLE.into()])?;
-    let finished = run::simulate(&scenario, EngineKind::Model, None, None, None, &output)?;
+    let finished = run::simulate(&scenario.into(), EngineKind::Model, None, None, None, &output)?;
     let folder = output.commit()?;
     finished.print();
     say(next_steps(&folder));

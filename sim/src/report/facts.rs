@@ -30,7 +30,7 @@ impl Entry<'_> {
     }
 
     pub fn marking(&self) -> Option<Marking> {
-        self.switch.design.settings().classes[self.priority].marking.filter(|marking| marking.mark)
+        self.switch.marking(self.port, self.priority).filter(|marking| marking.mark)
     }
 
     pub fn xoff_bytes(&self) -> u64 {

@@ -27,7 +27,7 @@ fn queue(facts: &Facts, probe: &Probe) -> String {
     let switch = &scenario.switches[probe.switch];
     let cell_bytes = switch.design.geometry().cell_bytes;
     let mut levels = Vec::new();
-    if let Some(marking) = switch.design.settings().classes[probe.priority].marking {
+    if let Some(marking) = switch.marking(probe.port, probe.priority) {
         levels.extend([("Kmin", marking.kmin_bytes, ECN), ("Kmax", marking.kmax_bytes, ECN)]);
     }
     let mut depths = vec![("in this queue".to_string(), DATA, Style::Area, probe.queue_bytes.clone())];

@@ -1,7 +1,7 @@
 //! The wires among which routers choose, and the large flows that collided between routers.
 
 use crate::fabric::{Load, Outcome};
-use crate::scenario::{Scenario, WireId};
+use crate::scenario::{Ports, Scenario, WireId};
 use roce_spec::time::Picos;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -34,7 +34,7 @@ impl Collision {
 pub(super) struct Uplinks<'a> {
     scenario: &'a Scenario,
     outcome: &'a Outcome,
-    /// The members of every group of more than one port, switch by switch.
+    /// The members of every group of more than one port that carried any frame, switch by switch.
     pub wires: Vec<WireId>,
     /// At most one for each wire, those of the most flows first.
     pub collisions: Vec<Collision>,
@@ -43,8 +43,10 @@ pub(super) struct Uplinks<'a> {
 impl<'a> Uplinks<'a> {
     pub fn new(scenario: &'a Scenario, outcome: &'a Outcome) -> Self {
         let wires = scenario.switches.iter().flat_map(|switch| {
-            let ports: BTreeSet<_> = switch.routes.values().filter(|ports| ports.len() > 1).flatten().collect();
-            ports.into_iter().map(|&port| switch.wires[port])
+            let in_use = |ports: &Ports| ports.iter().any(|port| outcome.wires[switch.wires[port].0].frames > 0);
+            let groups =
+                switch.routes.ways().iter().map(|way| way[0]).filter(|ports| ports.count() > 1 && in_use(ports));
+            Ports(groups.fold(0, |all, ports| all | ports.0)).iter().map(|port| switch.wires[port])
         });
         let mut uplinks = Self { scenario, outcome, wires: wires.collect(), collisions: Vec::new() };
         let found: Vec<Collision> = scenario.wires().filter_map(|wire| uplinks.collision(wire)).collect();

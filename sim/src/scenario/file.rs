@@ -12,12 +12,13 @@ pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 /// The version of the scenario file format.
 const FORMAT: u64 = 1;
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "format",
     "title",
     "seed",
     "time_limit",
     "balancing",
+    "reroute_after",
     "design",
     "settings",
     "nic",
@@ -33,7 +34,7 @@ const BALANCING: [(&str, Option<BalanceMode>); 4] = [
     ("spray", Some(BalanceMode::Spray)),
 ];
 /// Keeps every sum of a few times far from overflowing.
-const MAX_TIME: Picos = 3_600 * SECOND;
+pub(super) const MAX_TIME: Picos = 3_600 * SECOND;
 
 impl Scenario {
     /// Reads a scenario file. Each of `overrides` is `key=value`, and a key that scenarios lack is a design's.
@@ -48,26 +49,39 @@ impl Scenario {
 }
 
 fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
-    let mut design_overrides = Node::parse("--set", "")?;
-    for assignment in overrides {
-        let first_part = assignment.split(['.', '=']).next().unwrap_or_default().trim().trim_matches('"');
-        if KEYS.contains(&first_part) { &mut root } else { &mut design_overrides }.set(assignment)?;
-    }
+    let design_overrides = apply(&mut root, overrides)?;
     check_kind(&root)?;
-    let mut scenario = Scenario {
-        title: root.optional("title", Node::text)?.unwrap_or(name).replace(char::is_control, " "),
-        seed: root.optional("seed", Node::integer)?.unwrap_or(1),
-        time_limit: root.optional("time_limit", |node| time_from(node, 1))?.unwrap_or(10 * SECOND),
-        balancing: root.optional("balancing", |node| node.choice(&BALANCING))?.flatten(),
-        switches: Vec::new(),
-        hosts: Vec::new(),
-        links: Vec::new(),
-        flows: Vec::new(),
-    };
+    let mut scenario = empty_scenario(&root, name)?;
     let mut names = Names::default();
     topology::read(&root, &design_overrides, &mut names, &mut scenario)?;
     flows::read(&root, &names, &mut scenario)?;
     Ok(scenario)
+}
+
+/// Applies the overrides of a scenario's keys, and returns the others, which are a design's.
+pub(super) fn apply(root: &mut Node, overrides: &[String]) -> Result<Node> {
+    let mut design_overrides = Node::parse("--set", "")?;
+    for assignment in overrides {
+        let first_part = assignment.split(['.', '=']).next().unwrap_or_default().trim().trim_matches('"');
+        if KEYS.contains(&first_part) { &mut *root } else { &mut design_overrides }.set(assignment)?;
+    }
+    Ok(design_overrides)
+}
+
+/// A scenario with only the single values of the top level. `name` is its title if it has none.
+pub(super) fn empty_scenario(root: &Node, name: &str) -> Result<Scenario> {
+    Ok(Scenario {
+        title: root.optional("title", Node::text)?.unwrap_or(name).replace(char::is_control, " "),
+        seed: root.optional("seed", Node::integer)?.unwrap_or(1),
+        time_limit: root.optional("time_limit", |node| time_from(node, 1))?.unwrap_or(10 * SECOND),
+        clock_start: 0,
+        balancing: root.optional("balancing", |node| node.choice(&BALANCING))?.flatten(),
+        reroutes: Vec::new(),
+        switches: Vec::new(),
+        hosts: Vec::new(),
+        links: Vec::new(),
+        flows: Vec::new(),
+    })
 }
 
 fn check_kind(root: &Node) -> Result<()> {

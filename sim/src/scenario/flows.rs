@@ -1,8 +1,9 @@
 //! Reads the `[flow.NAME]` tables, each of which stands for one flow or a pattern of them.
 
 use super::file::{Result, time, time_from, within};
+use super::limits::MAX_FLOWS;
 use super::names::{Kind, Names, named_tables};
-use super::routes::Router;
+use super::paths::Router;
 use super::{End, Flow, Scenario, nic};
 use crate::host::MAX_TCP_FLOWS;
 use crate::host::settings::{Amount, FlowKind, TCP_SEGMENT_BYTES, Transfer};
@@ -14,7 +15,6 @@ use std::sync::Arc;
 const KEYS: [&str; 13] = [
     "from", "to", "pattern", "count", "kind", "size", "duration", "start", "stagger", "dscp", "message", "rate", "via",
 ];
-const MAX_FLOWS: usize = 4_000_000;
 const ROCE_DSCP: u8 = 26;
 const USUAL_MESSAGE_BYTES: u64 = 64 << 10;
 
@@ -34,16 +34,25 @@ pub(super) fn read(root: &Node, names: &Names, scenario: &mut Scenario) -> Resul
         let force = |flow| Router::force(scenario, flow, &switches);
         flows.clone().try_for_each(force).map_err(|(reason, cure)| via.error(reason, cure))?;
     }
-    let smallest_mtu = scenario.switches.iter().map(|switch| switch.design.settings().mtu_bytes).min();
     let mut tcp_flows = vec![0; scenario.hosts.len()];
-    for (table, flow) in groups.into_iter().flat_map(|(table, flows)| flows.map(move |flow| (table, flow))) {
+    for (table, flow) in groups.iter().flat_map(|(table, flows)| flows.clone().map(move |flow| (table, flow))) {
         router.route(scenario, flow);
-        if smallest_mtu.is_some_and(|mtu| scenario.flows[flow].transfer.longest_frame_bytes() > mtu) {
-            check_mtu(scenario, &scenario.flows[flow], table)?;
-        }
         count_tcp(scenario, &scenario.flows[flow], &mut tcp_flows, table)?;
     }
-    Ok(())
+    check_mtus(scenario, |flow| groups[groups.partition_point(|(_, flows)| flows.end <= flow)].0)
+}
+
+/// `table_of` gives the place to blame for a flow.
+pub(super) fn check_mtus<'a>(scenario: &Scenario, table_of: impl Fn(usize) -> &'a Node) -> Result<()> {
+    let smallest_mtu = scenario.switches.iter().map(|switch| switch.design.settings().mtu_bytes).min();
+    let in_doubt =
+        |(_, flow): &(usize, &Flow)| smallest_mtu.is_some_and(|mtu| flow.transfer.longest_frame_bytes() > mtu);
+    scenario
+        .flows
+        .iter()
+        .enumerate()
+        .filter(in_doubt)
+        .try_for_each(|(index, flow)| check_mtu(scenario, flow, table_of(index)))
 }
 
 fn add_group(group: Arc<str>, table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
@@ -57,8 +66,7 @@ fn add_group(group: Arc<str>, table: &Node, names: &Names, scenario: &mut Scenar
                 return Err(table.key_error("starts after the time limit", "start it sooner, or raise `time_limit`"));
             }
             let transfer = transfer(table, start, path_mtu[0].min(path_mtu[1]))?;
-            let (path, return_path) = Default::default();
-            scenario.flows.push(Flow { group: group.clone(), source, destination, transfer, path, return_path });
+            scenario.flows.push(Flow::new(group.clone(), source, destination, transfer));
             start += stagger;
         }
     }

@@ -1,30 +1,46 @@
 //! A scenario: switches, hosts, the links between them and the flows to run, with every name and path resolved.
 
+mod derive;
+mod designs;
 mod file;
 mod flows;
+mod limits;
 mod names;
 mod nic;
+pub mod ns3;
+mod outages;
+mod paths;
+mod prefixes;
 mod routes;
+mod shortest;
 mod topology;
+
+pub use routes::{Ports, Routes, Way, only_port};
 
 use crate::host::settings::{Nic, Storm, Transfer};
 use crate::packet::Address;
 use roce_spec::design::Design;
 use roce_spec::program::BalanceMode;
-use roce_spec::settings::Trust;
+use roce_spec::settings::{Marking, Trust};
 use roce_spec::time::Picos;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const FIRST_HOST_IP: u32 = 0x0a00_0001;
+/// The wire of a host that has not yet been linked.
+const UNLINKED: WireId = WireId(usize::MAX);
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub title: String,
     pub seed: u64,
     pub time_limit: Picos,
+    /// The time that the input files give to the scenario's time 0.
+    pub clock_start: Picos,
     /// How routers choose among equally short paths. With `None` the switches are bridges.
     pub balancing: Option<BalanceMode>,
+    /// The times, in order, at which routers take up new routes.
+    pub reroutes: Vec<Picos>,
     pub switches: Vec<Switch>,
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
@@ -38,8 +54,22 @@ pub struct Switch {
     pub design: Arc<Design>,
     /// The wire that leaves each port, from port 0 to the last with a link.
     pub wires: Vec<WireId>,
-    /// The ports toward each host that a flow through this switch needs. A bridge has one for each.
-    pub routes: BTreeMap<usize, Vec<usize>>,
+    /// A router has a way to every host that it can reach. A bridge has one port for each that a flow needs.
+    pub routes: Routes,
+    /// By port: the thresholds that take the place of the design's, in every priority that has any.
+    pub markings: BTreeMap<usize, Marking>,
+}
+
+impl Switch {
+    fn new(name: String, design: Arc<Design>) -> Self {
+        Self { name, design, wires: Vec::new(), routes: Routes::default(), markings: BTreeMap::new() }
+    }
+
+    /// The marking line of an egress queue.
+    pub fn marking(&self, port: usize, priority: usize) -> Option<Marking> {
+        let usual = self.design.settings().classes[priority].marking?;
+        Some(self.markings.get(&port).map_or(usual, |&own| Marking { mark: usual.mark, wred: usual.wred, ..own }))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +79,12 @@ pub struct Host {
     pub storm: Option<Storm>,
     /// The wire that leaves it.
     pub wire: WireId,
+}
+
+impl Host {
+    fn new(name: String, nic: Nic, storm: Option<Storm>) -> Self {
+        Self { name, nic, storm, wire: UNLINKED }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,6 +112,13 @@ pub struct Link {
     pub outages: Vec<std::ops::Range<Picos>>,
 }
 
+impl Link {
+    /// One with no fault.
+    fn new(ends: [End; 2], rate_bps: u64, length_millimetres: u64) -> Self {
+        Self { ends, rate_bps, length_millimetres, loss: 0.0, corruption: 0.0, outages: Vec::new() }
+    }
+}
+
 /// One direction of a link: twice the link's index, plus the index of the end that sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WireId(pub usize);
@@ -101,6 +144,13 @@ pub struct Flow {
     /// The wires that the data takes, or in a routed fabric one of its choices. With none, there is no way.
     pub path: Vec<WireId>,
     pub return_path: Vec<WireId>,
+}
+
+impl Flow {
+    /// One that has not yet been routed.
+    fn new(group: Arc<str>, source: usize, destination: usize, transfer: Transfer) -> Self {
+        Self { group, source, destination, transfer, path: Vec::new(), return_path: Vec::new() }
+    }
 }
 
 /// Host 0 is 02:00:0a:00:00:01 and 10.0.0.1, and the others count up from there.
@@ -148,8 +198,7 @@ impl Scenario {
     /// The wires by which the switch at the end of `wire` may send a frame on to `host`.
     pub fn onward(&self, wire: WireId, host: usize) -> impl Iterator<Item = WireId> {
         let switch = self.receiver(wire).switch().map(|switch| &self.switches[switch]);
-        let ports = switch.and_then(|switch| Some((switch, switch.routes.get(&host)?)));
-        ports.into_iter().flat_map(|(switch, ports)| ports.iter().map(|&port| switch.wires[port]))
+        switch.into_iter().flat_map(move |switch| switch.routes.ports_to(host).iter().map(|port| switch.wires[port]))
     }
 
     /// Every wire that the data of `flow` may take, by its distance from the source.

@@ -1,12 +1,12 @@
 //! The names of hosts, switches and groups of them. They are plain words, safe in a path, a CSV cell or a page.
 
 use super::file::Result;
+use super::limits::{MAX_HOSTS, MAX_SWITCHES};
 use roce_spec::source::Node;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 const MAX_NAME_BYTES: usize = 64;
-const MAX_NODES: usize = 65_536;
 /// An error lists no more names than this.
 const MAX_LISTED: usize = 20;
 
@@ -51,10 +51,11 @@ pub(super) fn named_tables<'a>(root: &'a Node, section: &str, keys: &[&str]) -> 
 impl Names {
     /// Adds what `table` declares, numbered from `first`: `name` alone, or with a `count`, `name0`, `name1` and so on.
     pub fn declare(&mut self, kind: Kind, name: &str, table: &Node, first: usize) -> Result<Vec<String>> {
-        let count = table.optional("count", |node| node.integer_in(1..=MAX_NODES))?;
+        let most = if kind == Kind::Host { MAX_HOSTS } else { MAX_SWITCHES };
+        let count = table.optional("count", |node| node.integer_in(1..=most))?;
         let group = first..first + count.unwrap_or(1);
-        if group.end > MAX_NODES {
-            return Err(table.key_error(format!("more than {MAX_NODES} of its kind"), "make the scenario smaller"));
+        if group.end > most {
+            return Err(table.key_error(format!("more than {most} of its kind"), "make the scenario smaller"));
         }
         self.add(name, (kind, group), table)?;
         let Some(count) = count else { return Ok(vec![name.into()]) };
@@ -93,7 +94,7 @@ impl Names {
                 return Err(item.error(format!("this is a {}", found.noun()), format!("name a {}", kind.noun())));
             }
             all.extend(members);
-            if all.len() > MAX_NODES {
+            if all.len() > MAX_HOSTS {
                 return Err(node.error("the list is too long", format!("name each {} once", kind.noun())));
             }
         }

@@ -1,6 +1,7 @@
 //! Reads a host's `nic` and `storm` tables.
 
 use super::file::{Result, time, time_from, within};
+use super::limits::FLOW_RATES_BPS;
 use crate::host::congestion::{Algorithm, dcqcn};
 use crate::host::settings::{Nic, Storm, TCP_SEGMENT_BYTES};
 use roce_spec::source::Node;
@@ -12,7 +13,8 @@ type ReadAlgorithm = fn(&Node) -> Result<Algorithm>;
 
 /// Each value of `congestion`, and what reads its parameters from the `nic` table. The first is the default.
 const ALGORITHMS: [(&str, ReadAlgorithm); 2] = [("dcqcn", read_dcqcn), ("none", |_| Ok(Algorithm::None))];
-const DCQCN_PRESETS: [(&str, dcqcn::Parameters); 1] = [("paper", dcqcn::Parameters::PAPER)];
+const DCQCN_PRESETS: [(&str, dcqcn::Parameters); 2] =
+    [("paper", dcqcn::Parameters::PAPER), ("ns3", dcqcn::Parameters::NS3)];
 const KEYS: [&str; 10] = [
     "congestion",
     "dcqcn",
@@ -34,14 +36,21 @@ pub(super) fn read(root: &Node, host: &Node) -> Result<Nic> {
     ALGORITHMS.iter().try_for_each(|(_, read)| read(&table).map(drop))?;
     let read_algorithm = table.optional("congestion", |node| node.choice(&ALGORITHMS))?.unwrap_or(ALGORITHMS[0].1);
     let tcp_window = |node: &Node| within(node, node.size()?, TCP_SEGMENT_BYTES.into()..=1 << 30, show_size);
-    let usual = Nic::default();
+    let (usual, congestion) = (Nic::default(), read_algorithm(&table)?);
+    let usual_cnp_interval = match congestion {
+        // More CNPs than one for each update of alpha would change nothing.
+        Algorithm::Dcqcn(dcqcn::Parameters { periodic: Some(periodic), alpha_timer, .. }) => {
+            alpha_timer.min(periodic.cut_timer)
+        }
+        _ => usual.cnp_interval,
+    };
     Ok(Nic {
-        congestion: read_algorithm(&table)?,
+        congestion,
         path_mtu_bytes: table.optional("path_mtu", path_mtu)?.unwrap_or(usual.path_mtu_bytes),
         ack_every: table.optional("ack_every", |node| node.integer_in(1..=4096))?.unwrap_or(usual.ack_every),
         timeout: table.optional("timeout", period)?.unwrap_or(usual.timeout),
         retries: table.optional("retries", Node::integer)?.unwrap_or(usual.retries),
-        cnp_interval: table.optional("cnp_interval", time)?.unwrap_or(usual.cnp_interval),
+        cnp_interval: table.optional("cnp_interval", time)?.unwrap_or(usual_cnp_interval),
         cnp_dscp: table.optional("cnp_dscp", dscp)?.unwrap_or(usual.cnp_dscp),
         obey_pause: table.optional("obey_pause", Node::boolean)?.unwrap_or(usual.obey_pause),
         tcp_window_bytes: table.optional("tcp_window", tcp_window)?.unwrap_or(usual.tcp_window_bytes),
@@ -59,9 +68,24 @@ fn read_dcqcn(nic: &Node) -> Result<Algorithm> {
         "additive_step",
         "hyper_step",
         "min_rate",
+        "cut_timer",
+        "clamp_target",
     ];
     let table = nic.section("dcqcn", &keys)?;
     let preset = table.optional("preset", |node| node.choice(&DCQCN_PRESETS))?.unwrap_or(DCQCN_PRESETS[0].1);
+    let (foreign, owner) = match preset.periodic {
+        Some(_) => (&["byte_counter"][..], "paper"),
+        None => (&["cut_timer", "clamp_target"][..], "ns3"),
+    };
+    if let Some(node) = foreign.iter().find_map(|key| table.get(key)) {
+        return Err(node.key_error("this preset has no such key", format!("leave it out, or set `preset = {owner:?}`")));
+    }
+    let periodic = |usual: dcqcn::Periodic| {
+        Ok(dcqcn::Periodic {
+            cut_timer: table.optional("cut_timer", period)?.unwrap_or(usual.cut_timer),
+            clamp_target: table.optional("clamp_target", Node::boolean)?.unwrap_or(usual.clamp_target),
+        })
+    };
     let weight = |node: &Node| {
         let weight = Some(node.number()?).filter(|weight| (0.0..=1.0).contains(weight));
         weight.ok_or_else(|| node.error("is out of range", "write a number from 0 to 1, such as \"1/256\""))
@@ -75,6 +99,7 @@ fn read_dcqcn(nic: &Node) -> Result<Algorithm> {
         additive_step_bps: table.optional("additive_step", Node::rate)?.unwrap_or(preset.additive_step_bps),
         hyper_step_bps: table.optional("hyper_step", Node::rate)?.unwrap_or(preset.hyper_step_bps),
         min_rate_bps: table.optional("min_rate", flow_rate)?.unwrap_or(preset.min_rate_bps),
+        periodic: preset.periodic.map(periodic).transpose()?,
     }))
 }
 
@@ -95,7 +120,7 @@ pub(super) fn dscp(node: &Node) -> Result<u8> {
 }
 
 pub(super) fn flow_rate(node: &Node) -> Result<u64> {
-    within(node, node.rate()?, 1_000..=1_600_000_000_000, show_rate)
+    within(node, node.rate()?, FLOW_RATES_BPS, show_rate)
 }
 
 fn period(node: &Node) -> Result<Picos> {

@@ -3,6 +3,7 @@
 mod examples;
 mod files;
 mod links;
+mod ns3;
 mod packets;
 mod report;
 mod routed;

@@ -78,7 +78,8 @@ fn routers_know_every_shortest_path_and_share_a_design() {
     let fabric = example(STATIC, "");
     let widths: Vec<usize> = fabric.stages(&fabric.flows[0]).iter().map(BTreeSet::len).collect();
     assert_eq!(widths, [1, 4, 4, 1]);
-    assert_eq!((&fabric.switches[0].routes[&4][..], &fabric.switches[2].routes[&4][..]), (&[4, 5, 6, 7][..], &[1][..]));
+    let ports = [0, 2].map(|switch| Vec::from_iter(fabric.switches[switch].routes.ports_to(4).iter()));
+    assert_eq!(ports, [vec![4, 5, 6, 7], vec![1]]);
     assert!(fabric.switches.iter().all(|switch| Arc::ptr_eq(&switch.design, &fabric.switches[0].design)));
 }
 

@@ -9,6 +9,7 @@ mod overrides;
 mod parse;
 
 pub use error::InputError;
+pub use parse::read_text;
 
 use error::Place;
 use std::path::{Path, PathBuf};

@@ -14,30 +14,36 @@ const MAX_FILE_MIB: u64 = 16;
 impl Node {
     /// Reads a TOML file in UTF-8, UTF-16 or Latin-1, with any line ending.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        let limit = MAX_FILE_MIB << 20;
-        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
-            let cure = match error.kind() {
-                ErrorKind::IsADirectory => "name a TOML file, not a folder",
-                _ => "check the path and the file's permissions",
-            };
-            InputError::new(&name, format!("cannot be read: {error}"), cure)
-        })?;
-        if bytes.len() as u64 > limit {
-            return Err(InputError::new(name, format!("is larger than {MAX_FILE_MIB} MiB"), "name a TOML file"));
-        }
-        let text = decode(bytes);
-        if text.contains('\0') {
-            return Err(InputError::new(name, "is not a text file", "name a TOML file, saved as UTF-8"));
-        }
-        parse_document(name, &text, path.parent().unwrap_or(path).into())
+        let text = read_text(path, MAX_FILE_MIB, "a TOML file")?;
+        parse_document(path.display().to_string(), &text, path.parent().unwrap_or(path).into())
     }
 
     /// Parses text that has no file, which errors call `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self, InputError> {
         parse_document(name.into(), text, PathBuf::new())
     }
+}
+
+/// Reads any text file of up to `max_mib` as [`Node::read`] does, with plain line ends. Errors ask for `kind` of file.
+pub fn read_text(path: &Path, max_mib: u64, kind: &str) -> Result<String, InputError> {
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
+    let limit = max_mib << 20;
+    File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(|error| {
+        let cure = match error.kind() {
+            ErrorKind::IsADirectory => format!("name {kind}, not a folder"),
+            _ => "check the path and the file's permissions".into(),
+        };
+        InputError::new(&name, format!("cannot be read: {error}"), cure)
+    })?;
+    if bytes.len() as u64 > limit {
+        return Err(InputError::new(name, format!("is larger than {max_mib} MiB"), format!("name {kind}")));
+    }
+    let text = decode(bytes);
+    if text.contains('\0') {
+        return Err(InputError::new(name, "is not a text file", format!("name {kind}, saved as UTF-8")));
+    }
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
 fn decode(bytes: Vec<u8>) -> String {

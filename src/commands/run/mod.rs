@@ -2,8 +2,9 @@
 
 mod captures;
 mod details;
+mod input;
 
-use crate::arguments::{EngineArguments, OutArgument, SetArgument};
+use crate::arguments::{EngineArguments, OutArgument};
 use crate::console::{say, warn};
 use crate::failure::Failure;
 use crate::output::Output;
@@ -11,6 +12,7 @@ use crate::summary::Summary;
 use captures::Captures;
 use details::Details;
 use indicatif::{ProgressBar, ProgressStyle};
+pub use input::{Input, InputArguments};
 use roce_sim::engine::{Engine, EngineError, Mismatch};
 use roce_sim::fabric::{Fabric, FabricError, Outcome, Progress};
 use roce_sim::report::{self, Verdict};
@@ -18,21 +20,18 @@ use roce_sim::scenario::Scenario;
 use roce_sim::statistics::Totals;
 use roce_spec::units::show_duration;
 use roce_tb::engine::EngineKind;
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufWriter;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 const BAR_STEPS: u64 = 1000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A scenario file, such as those in examples/
-    scenario: PathBuf,
     #[command(flatten)]
-    set: SetArgument,
+    input: InputArguments,
     /// Write a capture of each link to pcap/
     #[arg(long)]
     pcap: bool,
@@ -69,35 +68,39 @@ pub struct Finished {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let scenario = Scenario::load(&arguments.scenario, &arguments.set.overrides)?;
-    let warnings = scenario.switches.iter().flat_map(|switch| &switch.design.settings().user.warnings);
-    warnings.collect::<BTreeSet<_>>().into_iter().for_each(warn);
+    let input = arguments.input.load(&[])?;
+    input.warnings.iter().for_each(warn);
+    let scenario = &input.scenario;
     let output = arguments.out.stage("run")?;
-    let captures = arguments.pcap.then(|| Captures::create(&scenario, &output)).transpose()?;
+    let captures = arguments.pcap.then(|| Captures::create(scenario, &output)).transpose()?;
     let waves = scenario.switches.first().map(|switch| arguments.engine.stage_waves(&output, &switch.design));
     let waves = waves.transpose()?.flatten();
-    let finished =
-        simulate(&scenario, arguments.engine.engine, waves.as_deref(), captures, arguments.threads, &output)?;
+    let finished = simulate(&input, arguments.engine.engine, waves.as_deref(), captures, arguments.threads, &output)?;
     let folder = output.commit()?;
     finished.print();
     match finished.verdict {
         Some(_) => {
-            say(format!("\nOpen {}. Beside it are flows.csv and summary.json.", folder.join("report.html").display()))
+            let fct = if input.fct.is_some() { "fct.txt, " } else { "" };
+            say(format!(
+                "\nOpen {}. Beside it are {fct}flows.csv and summary.json.",
+                folder.join("report.html").display()
+            ))
         }
         None => say(format!("Wrote summary.json in {}", folder.display())),
     }
     finished.result
 }
 
-/// Runs `scenario` and writes its files. `waves` is for the first switch, and the others' go beside it.
+/// Runs a scenario and writes its files. `waves` is for the first switch, and the others' go beside it.
 pub fn simulate(
-    scenario: &Scenario,
+    input: &Input,
     engine: EngineKind,
     waves: Option<&Path>,
     mut captures: Option<Captures>,
     threads: Option<NonZeroUsize>,
     output: &Output,
 ) -> Result<Finished, Failure> {
+    let scenario = &input.scenario;
     let engines = build_engines(scenario, engine, waves)?;
     let (began, bar) = (Instant::now(), progress_bar());
     let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -116,7 +119,7 @@ pub fn simulate(
         Summary { engine, cycles: 0, simulation_seconds, mismatched: false, totals: Totals::default(), details: None };
     let (verdict, result) = match ending {
         Ok(outcome) => {
-            write_reports(scenario, &outcome, output)?;
+            write_reports(input, &outcome, output)?;
             let cycles = scenario.switches.iter().map(|switch| switch.design.clock().first_cycle_from(outcome.end));
             (summary.cycles, summary.totals) = (cycles.max().unwrap_or(0), outcome.totals());
             let verdict = Verdict::new(scenario, &outcome);
@@ -158,10 +161,13 @@ fn build_engines(
     Ok(engines)
 }
 
-fn write_reports(scenario: &Scenario, outcome: &Outcome, output: &Output) -> Result<(), Failure> {
-    let flows = File::create(output.path("flows.csv")?);
-    let written = flows.and_then(|file| report::write_flows(scenario, outcome, &mut BufWriter::new(file)));
-    written.map_err(|error| output.failure(&error))?;
+fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, output: &Output) -> Result<(), Failure> {
+    let create = |name| File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error));
+    report::write_flows(scenario, outcome, &mut create("flows.csv")?).map_err(|error| output.failure(&error))?;
+    if let Some(fct) = fct {
+        let completions: Vec<_> = outcome.flows.iter().map(|flow| flow.completion()).collect();
+        fct.write(scenario, &completions, &mut create("fct.txt")?).map_err(|error| output.failure(&error))?;
+    }
     output.write("report.html", report::page(scenario, outcome))
 }
 

@@ -18,6 +18,16 @@ pub struct Parameters {
     pub additive_step_bps: u64,
     pub hyper_step_bps: u64,
     pub min_rate_bps: u64,
+    /// Selects the form that ns-3 has, in which alpha is updated every `alpha_timer` and there is no byte counter.
+    pub periodic: Option<Periodic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Periodic {
+    /// The rate is cut at the end of each such period in which a CNP came.
+    pub cut_timer: Picos,
+    /// Whether a cut lowers the target even if the rate has not risen since the last one.
+    pub clamp_target: bool,
 }
 
 impl Parameters {
@@ -31,6 +41,20 @@ impl Parameters {
         additive_step_bps: 40_000_000,
         hyper_step_bps: 200_000_000,
         min_rate_bps: 100_000_000,
+        periodic: None,
+    };
+
+    /// What the ns-3 RDMA simulator's own `dcqcn` setting comes to at 100 Gb/s.
+    pub const NS3: Self = Self {
+        g: 1.0 / 256.0,
+        alpha_timer: MICROSECOND,
+        rate_timer: 300 * MICROSECOND,
+        byte_counter: u64::MAX,
+        recovery_steps: 1,
+        additive_step_bps: 20_000_000,
+        hyper_step_bps: 200_000_000,
+        min_rate_bps: 1_000_000_000,
+        periodic: Some(Periodic { cut_timer: 4 * MICROSECOND, clamp_target: false }),
     };
 }
 

@@ -1,6 +1,7 @@
 //! Congestion control: what sets the rate of a RoCE flow's sender.
 
 pub mod dcqcn;
+mod periodic;
 
 use roce_spec::time::Picos;
 
@@ -33,7 +34,10 @@ impl Algorithm {
     pub fn begin(&self, start: Picos, top_rate_bps: f64) -> Box<dyn CongestionControl> {
         match self {
             Self::None => Box::new(FixedRate(top_rate_bps)),
-            Self::Dcqcn(parameters) => Box::new(dcqcn::Dcqcn::new(*parameters, start, top_rate_bps)),
+            Self::Dcqcn(parameters) => match parameters.periodic {
+                None => Box::new(dcqcn::Dcqcn::new(*parameters, start, top_rate_bps)),
+                Some(form) => Box::new(periodic::PeriodicDcqcn::new(*parameters, form, top_rate_bps)),
+            },
         }
     }
 }

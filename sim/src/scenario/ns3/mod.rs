@@ -1,0 +1,187 @@
+//! Makes a scenario of the topology, flow and config files of the ns-3 RDMA simulator, in its HPCC and ConWeave forms.
+
+mod config;
+mod fct;
+mod settings;
+mod tables;
+mod wiring;
+pub(super) mod words;
+
+pub use fct::FctFile;
+
+use super::designs::Designs;
+use super::file::{self, Result};
+use super::paths::Router;
+use super::{Flow, Scenario, flows, nic, outages};
+use crate::host::settings::{Amount, FlowKind, Transfer};
+use config::Config;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use roce_spec::source::{InputError, Node};
+use roce_spec::time::{Picos, SECOND};
+use settings::Settings;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tables::{FlowRow, Topology};
+use words::Text;
+
+/// The keys of a scenario that the files leave open to `--set`.
+const OPEN_KEYS: [&str; 8] = ["title", "seed", "time_limit", "balancing", "reroute_after", "design", "settings", "nic"];
+/// `LINK_DOWN` counts from here.
+const LINK_DOWN_ORIGIN: Picos = 2 * SECOND;
+const LONGEST_MESSAGE_BYTES: u32 = 1 << 30;
+
+/// A topology or flow file that is not given here is the one that the config file names.
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    pub topology: Option<PathBuf>,
+    pub flows: Option<PathBuf>,
+    pub config: Option<PathBuf>,
+}
+
+pub struct Import {
+    pub scenario: Scenario,
+    pub fct: FctFile,
+    pub warnings: Vec<String>,
+}
+
+impl Files {
+    /// Each of `overrides` is `key=value`, with a config key in capitals, a scenario's key or a design's.
+    pub fn load(&self, overrides: &[String]) -> Result<Import> {
+        let is_config_key = |assignment: &String| assignment.trim_start().starts_with(char::is_uppercase);
+        let (config_overrides, overrides): (Vec<_>, Vec<_>) = overrides.iter().cloned().partition(is_config_key);
+        let mut texts = Vec::from_iter(self.config.as_ref().map(|path| Text::read(path, "a config file")).transpose()?);
+        texts.extend(config_overrides.into_iter().map(|body| Text { name: format!("--set {body}"), body }));
+        texts.iter_mut().for_each(|text| text.body = text.body.replace('=', " "));
+        let config = Config::parse(&texts)?;
+        settings::check_mode(&config)?;
+
+        let topology_path = self.find(&self.topology, "--topology", "TOPOLOGY_FILE", &config)?;
+        let flows_path = self.find(&self.flows, "--flows", "FLOW_FILE", &config)?;
+        let topology_text = Text::read(&topology_path, "a topology file")?;
+        let mut warnings = Vec::new();
+        let mut topology = tables::topology(&topology_text, &mut warnings)?;
+        let rows = tables::flows(&Text::read(&flows_path, "a flow file")?, &topology, &mut warnings)?;
+        wiring::shed_idle_hosts(&mut topology, &rows);
+        if let Some(usual_loss) = config.get("ERROR_RATE_PER_LINK", |word, key| word.chance(key))? {
+            topology.links.iter_mut().filter(|link| link.loss == 0.0).for_each(|link| link.loss = usual_loss);
+        }
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let title = format!("{} on {}", name(&flows_path), name(&topology_path));
+        let scenario = build(&title, &topology_text.name, &topology, &rows, &config, &overrides)?;
+        let unused = config.unused().join(", ");
+        warnings.extend((!unused.is_empty()).then(|| format!("these config keys are not honoured: {unused}")));
+        Ok(Import { scenario, fct: FctFile(rows), warnings })
+    }
+
+    /// ns-3 takes a path from where it is run, which is usually the config file's folder or one above that.
+    fn find(&self, given: &Option<PathBuf>, flag: &str, key: &str, config: &Config) -> Result<PathBuf> {
+        let named = config.values(key).and_then(|(_, values)| values.first());
+        if let Some(path) = given {
+            return Ok(path.clone());
+        }
+        let cure = format!("add {flag} FILE");
+        let named = named
+            .ok_or_else(|| InputError::new(flag, format!("it is missing, and no config file has {key}"), &cure))?;
+        let folders = self.config.iter().flat_map(|config| config.ancestors().skip(1));
+        let found = folders.chain([Path::new("")]).map(|folder| folder.join(named.text)).find(|path| path.exists());
+        found.ok_or_else(|| named.error(format!("{key}: there is no file {}", named.text), cure))
+    }
+}
+
+/// `source` is what errors call the settings that are worked out here.
+fn build(
+    title: &str,
+    source: &str,
+    topology: &Topology,
+    rows: &[FlowRow],
+    config: &Config,
+    overrides: &[String],
+) -> Result<Scenario> {
+    let settings = Settings::read(config, rows)?;
+    let slowest_bps = topology.links.iter().map(|link| link.rate_bps).min().unwrap_or(1);
+    let text = format!("reroute_after = 0\n{}", settings.scenario_text(rows, slowest_bps)?);
+    let mut root = Node::parse(&format!("the settings for {source}"), &text)?;
+    let design_overrides = file::apply(&mut root, overrides)?;
+    root.check_keys(&OPEN_KEYS)?;
+    let mut scenario = file::empty_scenario(&root, title)?;
+    scenario.clock_start = rows.iter().map(|row| row.start).min().unwrap_or(0);
+
+    let plain = Node::parse(source, "")?;
+    let mut nic = nic::read(&root, &plain)?;
+    if root.get("nic").is_none_or(|table| table.get("path_mtu").is_none()) {
+        nic.path_mtu_bytes = settings.payload_bytes;
+    }
+    let designs = Designs { root: &root, overrides: &design_overrides, routed: scenario.balancing.is_some() };
+    let hosts = wiring::build(topology, &nic, &Arc::new(designs.before_links(&plain)?), &mut scenario)?;
+    take_link_down(config, topology, &mut scenario)?;
+    outages::route(&root, &mut scenario)?;
+    let tables = vec![&plain; scenario.switches.len()];
+    designs.fit(&mut scenario, &tables, |cables| settings.room(cables.len()))?;
+    if !overrides.iter().any(|assignment| assignment.contains("priority.")) {
+        for switch in &mut scenario.switches {
+            for (port, wire) in switch.wires.iter().enumerate() {
+                let rate_bps = scenario.links[wire.link()].rate_bps;
+                switch.markings.extend((rate_bps != slowest_bps).then_some((port, settings.marking(rate_bps)?)));
+            }
+        }
+    }
+    add_flows(rows, &hosts, nic.path_mtu_bytes, &mut scenario);
+    flows::check_mtus(&scenario, |_| &plain)?;
+    Ok(scenario)
+}
+
+fn take_link_down(config: &Config, topology: &Topology, scenario: &mut Scenario) -> Result<()> {
+    let Some((place, values)) = config.values("LINK_DOWN") else { return Ok(()) };
+    let cure = "write the microseconds after 2 s and the link's two nodes, or `0 0 0` for none";
+    let &[time, one, other] = values else { return Err(place.error("LINK_DOWN needs three values", cure)) };
+    let time = time.time("LINK_DOWN", "us", 0..=file::MAX_TIME)?;
+    let nodes = [one.integer("a node", 0..=usize::MAX)?, other.integer("a node", 0..=usize::MAX)?];
+    if time == 0 {
+        return Ok(());
+    }
+    let link = topology.links.iter().rposition(|link| link.nodes == nodes || link.nodes == [nodes[1], nodes[0]]);
+    let link = link.ok_or_else(|| place.error(format!("no link joins nodes {} and {}", nodes[0], nodes[1]), cure))?;
+    scenario.links[link].outages.push((LINK_DOWN_ORIGIN + time).saturating_sub(scenario.clock_start)..Picos::MAX);
+    Ok(())
+}
+
+/// `hosts` has the hosts of each node.
+fn add_flows(rows: &[FlowRow], hosts: &[Vec<usize>], packet_bytes: u32, scenario: &mut Scenario) {
+    let (group, mut router): (Arc<str>, _) = ("ns3".into(), Router::default());
+    let mut random = Pcg64Mcg::seed_from_u64(scenario.seed);
+    for row in rows {
+        let (source, destination) = match row.nodes.map(|node| &hosts[node][..]) {
+            [&[source], &[destination]] => (source, destination),
+            [sources, destinations] => nearest_pair(sources, destinations, &mut router, scenario, &mut random),
+        };
+        let transfer = Transfer {
+            kind: FlowKind::Write,
+            amount: Amount::Bytes(row.bytes),
+            start: row.start - scenario.clock_start,
+            dscp: settings::dscp(row.priority),
+            packet_bytes,
+            message_bytes: LONGEST_MESSAGE_BYTES / packet_bytes * packet_bytes,
+            rate_bps: None,
+        };
+        scenario.flows.push(Flow::new(group.clone(), source, destination, transfer));
+        router.route(scenario, scenario.flows.len() - 1);
+    }
+}
+
+/// Any of the pairs of a source and a destination that have the fewest hops between them.
+fn nearest_pair(
+    sources: &[usize],
+    destinations: &[usize],
+    router: &mut Router,
+    scenario: &mut Scenario,
+    random: &mut impl Rng,
+) -> (usize, usize) {
+    let pairs = sources.iter().flat_map(|&source| destinations.iter().map(move |&destination| (source, destination)));
+    let hops = |(source, destination)| router.walk(scenario, source, destination).map_or(usize::MAX, |path| path.len());
+    let mut pairs: Vec<_> = pairs.clone().map(hops).zip(pairs).collect();
+    let fewest = pairs.iter().map(|&(hops, _)| hops).min();
+    pairs.retain(|&(hops, _)| Some(hops) == fewest);
+    pairs.choose(random).map_or((sources[0], destinations[0]), |&(_, pair)| pair)
+}

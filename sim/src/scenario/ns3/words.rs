@@ -1,0 +1,211 @@
+//! Splits a file of numbers and words, as any editor saves it, and reads each with an error that names its line.
+
+use crate::scenario::file::Result;
+use roce_spec::source::{InputError, read_text};
+use roce_spec::time::Picos;
+use roce_spec::units::{self, UnitError};
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+/// Room for the most flows that a scenario may have.
+const MAX_FILE_MIB: u64 = 512;
+
+pub(in crate::scenario) struct Text {
+    pub name: String,
+    pub body: String,
+}
+
+impl Text {
+    /// `kind` is what the file should be, such as "a flow file".
+    pub fn read(path: &Path, kind: &str) -> Result<Self> {
+        Ok(Self { name: path.display().to_string(), body: read_text(path, MAX_FILE_MIB, kind)? })
+    }
+
+    /// The words of each line that has any, up to a `#`, `//` or `{`. A unit after a space stays with its number.
+    pub fn lines(&self) -> impl Iterator<Item = Vec<Word<'_>>> + Clone {
+        let lines = (1..).zip(self.body.lines()).map(|(line, text)| {
+            let code = text.split(['#', '{']).next().unwrap_or_default();
+            let code = if code.trim_start().starts_with("//") { "" } else { code.split(" //").next().unwrap_or(code) };
+            split(code).into_iter().map(|text| Word { text, file: &self.name, line }).collect::<Vec<_>>()
+        });
+        lines.filter(|words| !words.is_empty())
+    }
+
+    pub fn error(&self, reason: impl Into<String>, cure: impl Into<String>) -> InputError {
+        InputError::new(&self.name, reason, cure)
+    }
+}
+
+fn split(code: &str) -> Vec<&str> {
+    let mut spans: Vec<(usize, usize)> = Vec::new();
+    for word in
+        code.split(|letter: char| letter.is_whitespace() || letter == '\u{feff}').filter(|word| !word.is_empty())
+    {
+        let start = word.as_ptr().addr() - code.as_ptr().addr();
+        match spans.last_mut() {
+            Some((first, end)) if is_unit(word) && code[*first..*end].parse::<f64>().is_ok() => {
+                *end = start + word.len()
+            }
+            _ => spans.push((start, start + word.len())),
+        }
+    }
+    spans.into_iter().map(|(start, end)| &code[start..end]).collect()
+}
+
+fn is_unit(word: &str) -> bool {
+    !word.starts_with(|letter: char| letter.is_ascii_digit() || ".+-".contains(letter)) && {
+        let one = format!("1{word}");
+        word == "%" || bits_per_second(&one).is_ok() || units::duration(&one).is_ok() || units::size(&one).is_ok()
+    }
+}
+
+/// As [`units::rate`], and also what only ns-3 defines: a bare number, a capital B for bytes, and binary prefixes.
+fn bits_per_second(text: &str) -> std::result::Result<u64, UnitError> {
+    if text.parse::<f64>().is_ok() {
+        return units::rate(&format!("{text}bps"));
+    }
+    let per = |suffixes: [&str; 2]| suffixes.into_iter().find_map(|suffix| text.strip_suffix(suffix));
+    match (per(["Bps", "B/s"]), per(["ibps", "ib/s"])) {
+        (Some(bytes), _) => units::size(&format!("{bytes}B")).map(|bytes| bytes.saturating_mul(8)),
+        (_, Some(bits)) => units::size(&format!("{bits}iB")),
+        _ => units::rate(&text.replace("GBPS", "Gbps").replace("MBPS", "Mbps")),
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::scenario) struct Word<'a> {
+    pub text: &'a str,
+    file: &'a str,
+    pub line: usize,
+}
+
+impl Word<'_> {
+    pub fn error(self, reason: impl Into<String>, cure: impl Into<String>) -> InputError {
+        let place =
+            if self.file.starts_with("--set") { self.file.into() } else { format!("{}:{}", self.file, self.line) };
+        InputError::new(place, reason, cure)
+    }
+
+    pub fn is_numeric(self) -> bool {
+        self.text.starts_with(|letter: char| letter.is_ascii_digit() || ".+-".contains(letter))
+    }
+
+    /// A whole number, which may be written as `2e6` or `3.0`. `what` names it in an error, here and below.
+    pub fn integer<T: TryFrom<u64> + PartialOrd + Display>(self, what: &str, range: RangeInclusive<T>) -> Result<T> {
+        let bare = || self.text.parse::<f64>().ok().and_then(|_| units::size(self.text).ok());
+        let number = self.text.parse().ok().or_else(bare).and_then(|number| T::try_from(number).ok());
+        number.filter(|number| range.contains(number)).ok_or_else(|| {
+            let cure = format!("write a whole number from {} to {}", range.start(), range.end());
+            self.error(format!("{what} cannot be {:?}", self.text), cure)
+        })
+    }
+
+    /// Bytes. A bare number counts in `unit`, such as "MiB".
+    pub fn size(self, what: &str, unit: &str, range: RangeInclusive<u64>) -> Result<u64> {
+        self.within(what, units::size(&self.with_unit(unit)), range, units::show_size)
+    }
+
+    /// A bare number counts in `unit`, such as "us".
+    pub fn time(self, what: &str, unit: &str, range: RangeInclusive<Picos>) -> Result<Picos> {
+        self.within(what, units::duration(&self.with_unit(unit)), range, units::show_duration)
+    }
+
+    pub fn rate(self, what: &str, range: RangeInclusive<u64>) -> Result<u64> {
+        self.within(what, bits_per_second(self.text), range, units::show_rate)
+    }
+
+    pub fn chance(self, what: &str) -> Result<f64> {
+        let bare = self.text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance));
+        bare.map_or_else(|| units::probability(self.text), Ok).map_err(|error| self.unit_error(what, error))
+    }
+
+    fn with_unit(self, unit: &str) -> String {
+        if self.text.parse::<f64>().is_ok() { format!("{}{unit}", self.text) } else { self.text.into() }
+    }
+
+    fn within(
+        self,
+        what: &str,
+        value: std::result::Result<u64, UnitError>,
+        range: RangeInclusive<u64>,
+        show: fn(u64) -> String,
+    ) -> Result<u64> {
+        let value = value.map_err(|error| self.unit_error(what, error))?;
+        if range.contains(&value) {
+            return Ok(value);
+        }
+        let cure = format!("write a value from {} to {}", show(*range.start()), show(*range.end()));
+        Err(self.error(format!("{what}: {:?} is {}, which is out of range", self.text, show(value)), cure))
+    }
+
+    fn unit_error(self, what: &str, error: UnitError) -> InputError {
+        self.error(format!("{what}: {}", error.reason), error.cure)
+    }
+}
+
+/// Takes words one by one, or in rows.
+pub(super) struct Reader<'a, Lines> {
+    text: &'a Text,
+    lines: Lines,
+    /// What is left of the current line, the last word first.
+    rest: Vec<Word<'a>>,
+}
+
+pub(super) fn reader(text: &Text) -> Reader<'_, impl Iterator<Item = Vec<Word<'_>>> + Clone> {
+    Reader { text, lines: text.lines(), rest: Vec::new() }
+}
+
+impl<'a, Lines: Iterator<Item = Vec<Word<'a>>> + Clone> Reader<'a, Lines> {
+    /// `what` names the word in the error for a file that has ended.
+    pub fn word(&mut self, what: &str) -> Result<Word<'a>> {
+        self.line_length();
+        self.rest.pop().ok_or_else(|| self.text.error(format!("ends before {what}"), "check that the file is whole"))
+    }
+
+    /// Gives `count` rows to `take`, and returns how many lines of numbers come after them.
+    ///
+    /// A first row that fills its line with one of `widths` sets the form, and every row must then do the same.
+    /// Otherwise line ends mean nothing, and the rows have the first of `widths` that uses up the words.
+    pub fn rows(
+        &mut self,
+        count: usize,
+        (noun, form): (&str, &str),
+        widths: [usize; 2],
+        mut take: impl FnMut(&[Word<'a>]) -> Result<()>,
+    ) -> Result<usize> {
+        let first_length = self.line_length();
+        let by_line = widths.contains(&first_length);
+        let words = || first_length + self.lines.clone().map(|line| line.len()).sum::<usize>();
+        let width =
+            if by_line { Some(first_length) } else { widths.into_iter().find(|width| width * count == words()) };
+        let mut row = Vec::new();
+        for done in 0..count {
+            let length = self.line_length();
+            let Some(first) = self.rest.last() else {
+                let reason = format!("its first line counts {count} {noun}s, but it has {done}");
+                return Err(self.text.error(reason, "correct the count, or check that the file is whole"));
+            };
+            let Some(width) = width.filter(|&width| !by_line || length == width) else {
+                let expected = if by_line { format!(", and the first has {first_length}") } else { String::new() };
+                return Err(first.error(format!("this {noun} has {length} values{expected}"), format!("write {form}")));
+            };
+            row.clear();
+            for _ in 0..width {
+                row.push(self.word(noun)?);
+            }
+            take(&row)?;
+        }
+        let later = self.lines.clone().filter(|line| line[0].is_numeric()).count();
+        Ok(later + usize::from(self.rest.last().is_some_and(|word| word.is_numeric())))
+    }
+
+    /// The words that are left on the current line, or else those of the next.
+    fn line_length(&mut self) -> usize {
+        if self.rest.is_empty() {
+            self.rest = self.lines.next().unwrap_or_default();
+            self.rest.reverse();
+        }
+        self.rest.len()
+    }
+}

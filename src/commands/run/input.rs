@@ -1,0 +1,58 @@
+//! What `run` and `sweep` simulate: a scenario file, or the files of the ns-3 RDMA simulator.
+
+use crate::arguments::SetArgument;
+use roce_sim::scenario::Scenario;
+use roce_sim::scenario::ns3::{FctFile, Files, Import};
+use roce_spec::source::InputError;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+const NS3_FILES: [&str; 3] = ["topology", "flows", "config"];
+
+#[derive(clap::Args)]
+pub struct InputArguments {
+    /// A scenario file, such as those in examples/
+    #[arg(required_unless_present_any = NS3_FILES, conflicts_with_all = NS3_FILES)]
+    scenario: Option<PathBuf>,
+    /// An ns-3 RDMA topology file [default: the config's TOPOLOGY_FILE]
+    #[arg(long, value_name = "FILE")]
+    topology: Option<PathBuf>,
+    /// An ns-3 RDMA flow file, in the HPCC or ConWeave form [default: the config's FLOW_FILE]
+    #[arg(long, value_name = "FILE")]
+    flows: Option<PathBuf>,
+    /// An ns-3 RDMA config file, whose keys --set also takes
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    set: SetArgument,
+}
+
+pub struct Input {
+    pub scenario: Scenario,
+    /// Only ns-3 files have it.
+    pub fct: Option<FctFile>,
+    pub warnings: Vec<String>,
+}
+
+impl From<Scenario> for Input {
+    fn from(scenario: Scenario) -> Self {
+        let warnings = scenario.switches.iter().flat_map(|switch| &switch.design.settings().user.warnings);
+        let warnings = warnings.collect::<BTreeSet<_>>().into_iter().map(ToString::to_string).collect();
+        Self { scenario, fct: None, warnings }
+    }
+}
+
+impl InputArguments {
+    /// `further` overrides come after those of `--set`.
+    pub fn load(&self, further: &[String]) -> Result<Input, InputError> {
+        let overrides = [&self.set.overrides, further].concat();
+        if let Some(path) = &self.scenario {
+            return Scenario::load(path, &overrides).map(Input::from);
+        }
+        let files = Files { topology: self.topology.clone(), flows: self.flows.clone(), config: self.config.clone() };
+        let Import { scenario, fct, warnings } = files.load(&overrides)?;
+        let mut input = Input { fct: Some(fct), ..scenario.into() };
+        input.warnings.extend(warnings);
+        Ok(input)
+    }
+}
