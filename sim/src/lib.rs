@@ -1,6 +1,7 @@
 //! The cycle-accurate model of the switch, and the hosts and links around it.
 
 pub mod capture;
+pub mod collective;
 pub mod driver;
 pub mod engine;
 pub mod fabric;

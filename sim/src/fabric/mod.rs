@@ -3,6 +3,7 @@
 //! A run is a series of epochs. At the end of one, everything due before that time has happened and nothing due after
 //! it has, whichever engines the switches are. So only there does the fabric sample queues and decide whether to stop.
 
+mod collectives;
 mod crew;
 mod ending;
 mod load;
@@ -133,7 +134,8 @@ impl<'a> Fabric<'a> {
     }
 
     fn outcome(self, ending: Ending) -> Result<Outcome, FabricError> {
-        let Remains { hosts, switches, mut wires, mut trace } = self.shards.into_remains();
+        let Remains { mut hosts, switches, mut wires, mut trace } = self.shards.into_remains();
+        let collectives = collectives::results(self.scenario, &mut hosts, &self.connections);
         let samples = self.sampler.finish(&switches);
         let flows = self.scenario.flows.iter().zip(&self.connections).map(|(flow, &[source, destination])| {
             let ends = || [hosts[flow.source].tally(source), hosts[flow.destination].tally(destination)];
@@ -152,6 +154,7 @@ impl<'a> Fabric<'a> {
             end: self.now,
             engine_offset: switches.first().map_or(0, |switch| switch.origin),
             flows: flows.collect(),
+            collectives,
             switches: crew::map(self.threads, switches, |_, switch| switch.statistics())
                 .into_iter()
                 .collect::<Result<_, _>>()?,

@@ -1,6 +1,7 @@
 //! What a run found. It is the same on every engine.
 
 use super::{Ending, Samples, Trace, WireLog};
+use crate::collective::CollectiveResult;
 use crate::host::settings::{Amount, FlowKind, Transfer};
 use crate::host::{Status, Tally};
 use crate::packet::roce::{Opcode, Place};
@@ -18,6 +19,7 @@ pub struct Outcome {
     /// The time of the engines at the scenario's time 0.
     pub engine_offset: Picos,
     pub flows: Vec<FlowResult>,
+    pub collectives: Vec<CollectiveResult>,
     pub switches: Vec<Statistics>,
     pub wires: Vec<WireLog>,
     pub trace: Trace,
@@ -74,7 +76,7 @@ impl FlowResult {
                 Fate::Finished { completion: at - flow.transfer.start, ideal: ideal_time(scenario, flow, bytes) }
             }
             Status::RetriesSpent => Fate::RetriesSpent,
-            Status::Running => Fate::Unfinished,
+            Status::Running | Status::Abandoned => Fate::Unfinished,
         };
         Self {
             fate,

@@ -29,7 +29,7 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
             continue;
         }
         let (source, destination) = (flow.source, flow.destination);
-        connections[index] = [counts[source], counts[destination]];
+        connections[index] = [counts[source], counts[destination] + usize::from(source == destination)];
         for (role, own, peer) in [(Role::Source, source, destination), (Role::Destination, destination, source)] {
             let mut address = host_address(peer);
             address.mac = next_hop_mac(scenario, scenario.receiver(scenario.hosts[own].wire)).unwrap_or(address.mac);
@@ -39,6 +39,7 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
         counts[source] += 1;
         counts[destination] += 1;
     }
+    super::collectives::seat(scenario, &mut hosts, &connections);
     (hosts, connections)
 }
 

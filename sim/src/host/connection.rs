@@ -50,6 +50,8 @@ pub(super) struct Connection {
     pub alarm: Picos,
     pub cnp_has_turn: bool,
     pub cnp_not_before: Picos,
+    /// The collective's worker that it serves, among those of its host.
+    pub seat: Option<u32>,
 }
 
 impl Connection {
@@ -76,6 +78,7 @@ impl Connection {
             alarm: Picos::MAX,
             cnp_has_turn: false,
             cnp_not_before: 0,
+            seat: None,
         }
     }
 
@@ -99,6 +102,11 @@ impl Connection {
                 segment.destination_port = FIRST_TCP_PORT + self.binding.peer_connection as u16;
             }
         }
+    }
+
+    /// Sends its packets to a peer that is not a host.
+    pub fn redirect(&mut self, peer: Address, queue_pair: u32) {
+        (self.binding.peer, self.binding.peer_connection) = (peer, (queue_pair - FIRST_QUEUE_PAIR) as usize);
     }
 
     pub fn is_running(&self) -> bool {

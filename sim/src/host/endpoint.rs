@@ -1,5 +1,6 @@
 //! What a host asks of either end of a flow, and the parts that the transports share.
 
+use super::contributor::Contributor;
 use super::settings::{Amount, Nic, Transfer};
 use crate::packet::Packet;
 use crate::packet::roce::Place;
@@ -20,6 +21,10 @@ pub(super) trait Endpoint: Send {
     }
 
     fn time_out(&mut self, _tally: &mut Tally) {}
+
+    fn contributor(&mut self) -> Option<&mut Contributor> {
+        None
+    }
 }
 
 /// How a flow stands, as the end that began it knows.
@@ -29,6 +34,8 @@ pub enum Status {
     Running,
     Finished(Picos),
     RetriesSpent,
+    /// A collective's worker has died, or has stopped waiting for the others.
+    Abandoned,
 }
 
 /// What one end of a flow has seen.

@@ -5,9 +5,11 @@
 
 pub mod congestion;
 mod connection;
+mod contributor;
 mod endpoint;
 mod push;
 mod read;
+mod seat;
 pub mod settings;
 mod tcp;
 mod turns;
@@ -94,6 +96,7 @@ pub struct Host {
     rate: LineRate,
     storm: Option<Storm>,
     connections: Vec<Connection>,
+    seats: Vec<seat::Seat>,
     /// Frames by the time of their last bit.
     arrivals: VecDeque<(Picos, Frame)>,
     alarms: BinaryHeap<Reverse<(Picos, usize)>>,
@@ -114,6 +117,7 @@ impl Host {
             attachment,
             storm,
             connections: Vec::new(),
+            seats: Vec::new(),
             arrivals: VecDeque::new(),
             alarms: BinaryHeap::new(),
             turns,
@@ -205,6 +209,11 @@ impl Host {
     fn take_frame(&mut self, now: Picos, surroundings: &mut impl Surroundings) {
         let Some((_, frame)) = self.arrivals.pop_front().filter(|(_, frame)| !frame.bad) else { return };
         if let Some((envelope, packet)) = Packet::read(&frame) {
+            if !self.seats.is_empty()
+                && let Some(seat) = self.seat_for(&envelope, &packet)
+            {
+                return self.take_for_seat(now, seat, &envelope, &frame, surroundings);
+            }
             let number = Connection::addressed_by(&packet).filter(|&number| number < self.connections.len());
             if let Some(number) = number.filter(|_| envelope.destination == self.attachment.address) {
                 if let Some(mark) = FrameMark::of(&envelope, &packet) {
@@ -289,6 +298,9 @@ impl Host {
             ecn: if matches!(packet, Packet::Roce(_)) { Ecn::Capable0 } else { Ecn::NotCapable },
             identification: self.identification,
         };
+        if let Some(seat) = connection.seat {
+            return self.build_for_seat(now, seat, &envelope, packet, out);
+        }
         if let Some(mark) = FrameMark::of(&envelope, &packet) {
             out.notice(now, connection.binding.flow, FlowEvent::Sent(mark));
         }

@@ -22,6 +22,8 @@ pub(super) struct Requester {
     next: u64,
     fresh: u64,
     asked: u64,
+    /// The first packet that may not be sent yet.
+    released: u64,
 }
 
 impl Requester {
@@ -35,7 +37,21 @@ impl Requester {
             next: 0,
             fresh: 0,
             asked: 0,
+            released: u64::MAX,
         }
+    }
+
+    pub fn acknowledged(&self) -> u64 {
+        self.acknowledged
+    }
+
+    /// Holds back all but the first `packets`. The last of those asks for an ACK, so that its loss is noticed.
+    pub fn release(&mut self, packets: u64) {
+        self.released = packets;
+    }
+
+    pub fn restore_retries(&mut self) {
+        self.timer.spent = 0;
     }
 
     fn go_back(&mut self) {
@@ -47,7 +63,7 @@ impl Requester {
 
 impl Endpoint for Requester {
     fn has_packet(&self) -> bool {
-        self.next < self.layout.packets && self.next - self.acknowledged < PSN_WINDOW - 1
+        self.next < self.layout.packets.min(self.released) && self.next - self.acknowledged < PSN_WINDOW - 1
     }
 
     fn transmit(&mut self, now: Picos, tally: &mut Tally) -> Packet {
@@ -55,7 +71,7 @@ impl Endpoint for Requester {
         let packet = Roce {
             // The first packet of a retry asks too, so that a flow that can only creep forward is seen to.
             ack_request: piece.ends_message()
-                || self.next + 1 >= self.asked + self.ack_every
+                || self.next + 1 >= (self.asked + self.ack_every).min(self.released)
                 || (self.next == self.acknowledged && self.next < self.fresh),
             reth: remote_memory(piece.offset, piece.rest_of_message_bytes),
             payload_bytes: piece.bytes,

@@ -2,6 +2,7 @@
 
 use super::{ETHERNET_BYTES, Envelope, TRANSPORT_OFFSET, number};
 use crate::frame::Frame;
+use roce_spec::time::{MICROSECOND, Picos};
 
 pub(super) const PROTOCOL: u8 = 17;
 const UDP_PORT: u16 = 4791;
@@ -18,6 +19,17 @@ const BECN: u8 = 0x40;
 pub const SYNDROME_ACK: u8 = 0x1f;
 /// A NAK for a gap in the sequence. Its PSN is the one expected.
 pub const SYNDROME_SEQUENCE_ERROR: u8 = 0x60;
+
+/// How long an RNR NAK asks the requester to wait. Any other syndrome gives `None`.
+pub fn rnr_wait(syndrome: u8) -> Option<Picos> {
+    // The codes run 1, 2, 3, 4, 6, 8, 12 and so on, and 0 comes last.
+    let steps = match syndrome.checked_sub(0x20).filter(|&code| code < 32)? {
+        0 => 1 << 16,
+        1 => 1,
+        code => (2 + u64::from(code % 2)) << (code / 2 - 1),
+    };
+    Some(steps * 10 * MICROSECOND)
+}
 
 /// Where a packet stands in its message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,6 +164,14 @@ impl Roce {
             packet.reth = Reth { address: number(&reth[..8]), key, bytes };
         }
         Some(packet)
+    }
+
+    /// The payload of the frame that this packet was read from, unless the ICRC is wrong or the bytes are not there.
+    pub fn signed_payload<'a>(&self, frame: &'a Frame) -> Option<&'a [u8]> {
+        let length = self.opcode.frame_bytes(self.payload_bytes) as usize;
+        let (signed, signature) = frame.head().get(..length)?.split_last_chunk::<ICRC_BYTES>()?;
+        let payload = &signed[EXTENSION_OFFSET + self.opcode.extension_bytes()..][..self.payload_bytes as usize];
+        (icrc(&signed[ETHERNET_BYTES..]) == u32::from_le_bytes(*signature)).then_some(payload)
     }
 
     pub(super) fn build(&self, envelope: &Envelope, payload: Option<&[u8]>) -> Frame {

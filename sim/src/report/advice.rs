@@ -17,10 +17,11 @@ const TOLERABLE_PAUSE_SHARE: f64 = 0.05;
 type Advice = (&'static str, String);
 
 /// The most serious first.
-const RULES: [fn(&Facts) -> Option<Advice>; 12] = [
+const RULES: [fn(&Facts) -> Option<Advice>; 13] = [
     unreachable,
     deadlock,
     storm,
+    super::collectives::advice,
     time_limit,
     unguarded,
     overrun,

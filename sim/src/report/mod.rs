@@ -2,6 +2,7 @@
 
 mod advice;
 mod balance;
+mod collectives;
 mod csv;
 mod facts;
 mod figures;

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::verdict::{Finding, Tone, Verdict};
 use super::words::{count, escape, thousands, time};
-use super::{balance, figures, tables};
+use super::{balance, collectives, figures, tables};
 use crate::fabric::Outcome;
 use crate::scenario::Scenario;
 
@@ -29,7 +29,8 @@ pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
         ("Links", tables::links(&facts)),
         ("Thresholds", tables::thresholds(&facts)),
     ];
-    let sections: String = plots.chain(tables).map(|(heading, body)| format!("<h2>{heading}</h2>\n{body}\n")).collect();
+    let sections = collectives::section(&facts).into_iter().chain(plots).chain(tables);
+    let sections: String = sections.map(|(heading, body)| format!("<h2>{heading}</h2>\n{body}\n")).collect();
     format!(
         r#"<!doctype html>
 <html lang="en">

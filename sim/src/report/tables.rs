@@ -94,7 +94,11 @@ pub(super) fn thresholds(facts: &Facts) -> String {
 }
 
 /// `kept` says what the rows are when there are too many to show.
-fn table<const N: usize>(heads: [&str; N], rows: impl ExactSizeIterator<Item = [String; N]>, kept: &str) -> String {
+pub(super) fn table<const N: usize>(
+    heads: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+    kept: &str,
+) -> String {
     let caption = match rows.len() {
         0 => return r#"<p class="sheet">There are none.</p>"#.into(),
         1..=MAX_ROWS => String::new(),

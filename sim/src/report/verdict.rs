@@ -2,7 +2,7 @@
 
 use super::facts::Facts;
 use super::words::{count, percent, some_of, thousands, time, wire_name};
-use super::{advice, balance};
+use super::{advice, balance, collectives};
 use crate::fabric::{Ending, Fate, Outcome};
 use crate::scenario::Scenario;
 use roce_spec::counters::Counter;
@@ -27,7 +27,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
-    /// Why some flows did not finish, if any did not.
+    /// Why some flows did not finish or a collective's result is wrong, if that is so.
     pub failure: Option<String>,
     /// The advice comes last.
     pub findings: Vec<Finding>,
@@ -37,7 +37,10 @@ impl Verdict {
     pub fn new(scenario: &Scenario, outcome: &Outcome) -> Self {
         let facts = Facts::new(scenario, outcome);
         let findings = [lossless(&facts), ecn_first(&facts)].into_iter().chain(balance::finding(&facts));
-        Self { failure: failure(&facts), findings: findings.chain([advice::finding(&facts)]).collect() }
+        let findings = collectives::finding(&facts).into_iter().chain(findings);
+        let failure = collectives::failure(&facts).into_iter().chain(failure(&facts));
+        let failure = failure.reduce(|first, second| format!("{first} {}", second.trim_end()));
+        Self { failure, findings: findings.chain([advice::finding(&facts)]).collect() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads the top level of a scenario file, and deals each `--set` to the scenario or to its switches' designs.
 
 use super::names::Names;
-use super::{Scenario, flows, topology};
+use super::{Scenario, collectives, flows, topology};
 use roce_spec::program::BalanceMode;
 use roce_spec::source::{InputError, Node};
 use roce_spec::time::{Picos, SECOND};
@@ -12,7 +12,7 @@ pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 /// The version of the scenario file format.
 const FORMAT: u64 = 1;
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "format",
     "title",
     "seed",
@@ -26,6 +26,7 @@ const KEYS: [&str; 13] = [
     "host",
     "link",
     "flow",
+    "collective",
 ];
 const BALANCING: [(&str, Option<BalanceMode>); 4] = [
     ("off", None),
@@ -55,6 +56,10 @@ fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
     let mut names = Names::default();
     topology::read(&root, &design_overrides, &mut names, &mut scenario)?;
     flows::read(&root, &names, &mut scenario)?;
+    collectives::read(&root, &names, &mut scenario)?;
+    if scenario.flows.is_empty() {
+        return Err(root.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
+    }
     Ok(scenario)
 }
 
@@ -81,6 +86,7 @@ pub(super) fn empty_scenario(root: &Node, name: &str) -> Result<Scenario> {
         hosts: Vec::new(),
         links: Vec::new(),
         flows: Vec::new(),
+        collectives: Vec::new(),
     })
 }
 

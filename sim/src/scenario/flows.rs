@@ -15,8 +15,8 @@ use std::sync::Arc;
 const KEYS: [&str; 13] = [
     "from", "to", "pattern", "count", "kind", "size", "duration", "start", "stagger", "dscp", "message", "rate", "via",
 ];
-const ROCE_DSCP: u8 = 26;
-const USUAL_MESSAGE_BYTES: u64 = 64 << 10;
+pub(super) const ROCE_DSCP: u8 = 26;
+pub(super) const USUAL_MESSAGE_BYTES: u64 = 64 << 10;
 
 pub(super) fn read(root: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
     let mut groups: Vec<(&Node, Range<usize>)> = Vec::new();
@@ -24,9 +24,6 @@ pub(super) fn read(root: &Node, names: &Names, scenario: &mut Scenario) -> Resul
         let first = scenario.flows.len();
         add_group(name.as_str().into(), table, names, scenario)?;
         groups.push((table, first..scenario.flows.len()));
-    }
-    if groups.is_empty() {
-        return Err(root.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
     }
     let mut router = Router::default();
     for (via, flows) in groups.iter().filter_map(|(table, flows)| Some((table.get("via")?, flows))) {

@@ -1,5 +1,6 @@
 //! A scenario: switches, hosts, the links between them and the flows to run, with every name and path resolved.
 
+mod collectives;
 mod derive;
 mod designs;
 mod file;
@@ -17,6 +18,7 @@ mod topology;
 
 pub use routes::{Ports, Routes, Way, only_port};
 
+use crate::collective::Collective;
 use crate::host::settings::{Nic, Storm, Transfer};
 use crate::packet::Address;
 use roce_spec::design::Design;
@@ -45,6 +47,7 @@ pub struct Scenario {
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
     pub flows: Vec<Flow>,
+    pub collectives: Vec<Collective>,
 }
 
 #[derive(Clone, Debug)]
@@ -213,6 +216,9 @@ impl Scenario {
     /// A flow's hosts, as in "client0 to server".
     pub fn flow_name(&self, flow: usize) -> String {
         let Flow { source, destination, .. } = self.flows[flow];
+        if source == destination {
+            return format!("{} to its switch and back", self.hosts[source].name);
+        }
         format!("{} to {}", self.hosts[source].name, self.hosts[destination].name)
     }
 }

@@ -1,5 +1,6 @@
 //! Hosts, links and scenarios, with every switch on the model.
 
+mod collectives;
 mod examples;
 mod files;
 mod links;

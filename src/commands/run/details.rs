@@ -1,5 +1,6 @@
 //! What `run` adds to `summary.json`.
 
+use super::collectives;
 use roce_sim::fabric::{Ending, Outcome};
 use roce_sim::scenario::{End, Scenario};
 use roce_sim::statistics::Statistics;
@@ -15,6 +16,8 @@ pub struct Details {
     /// Only a routed fabric has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     reordered_frames: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    collectives: Vec<collectives::Summary>,
     links: Vec<Direction>,
     switches: Vec<Switch>,
 }
@@ -69,6 +72,7 @@ impl Details {
             simulated_ns: outcome.end / NANOSECOND,
             waves_offset_ns: outcome.engine_offset / NANOSECOND,
             reordered_frames: outcome.trace.reordering.as_ref().map(|order| order.frames.total()),
+            collectives: collectives::summaries(scenario, &outcome),
             links: directions.collect(),
             switches: names.zip(outcome.switches).map(|(name, statistics)| Switch { name, statistics }).collect(),
         }

@@ -1,6 +1,7 @@
 //! `roce-switch run`: runs a scenario of hosts, links and switches, and reports on it.
 
 mod captures;
+mod collectives;
 mod details;
 mod input;
 

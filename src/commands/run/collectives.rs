@@ -1,0 +1,81 @@
+//! What `summary.json` says of each collective.
+
+use roce_sim::collective::{Collective, CollectiveResult, Member, Operation};
+use roce_sim::fabric::Outcome;
+use roce_sim::scenario::Scenario;
+use roce_spec::time::{NANOSECOND, Picos};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Summary {
+    name: String,
+    operation: &'static str,
+    algorithm: &'static str,
+    r#type: &'static str,
+    /// An all-gather has none.
+    operator: Option<&'static str>,
+    bytes: u64,
+    start_ns: u64,
+    /// It and the bandwidths are null unless every worker was done.
+    time_ns: Option<u64>,
+    algbw_gbytes_per_s: Option<f64>,
+    busbw_gbytes_per_s: Option<f64>,
+    checked_elements: u64,
+    wrong_elements: u64,
+    workers: Vec<Worker>,
+}
+
+#[derive(Serialize)]
+struct Worker {
+    host: String,
+    start_ns: u64,
+    done_ns: Option<u64>,
+    tx_busy: Option<f64>,
+    rx_busy: Option<f64>,
+    checked_elements: u64,
+    wrong_elements: u64,
+    rnr_naks: u64,
+    refused_frames: u64,
+}
+
+pub fn summaries(scenario: &Scenario, outcome: &Outcome) -> Vec<Summary> {
+    scenario
+        .collectives
+        .iter()
+        .zip(&outcome.collectives)
+        .map(|(plan, result)| summary(scenario, plan, result))
+        .collect()
+}
+
+fn summary(scenario: &Scenario, plan: &Collective, result: &CollectiveResult) -> Summary {
+    let nanoseconds = |time: Picos| time.div_ceil(NANOSECOND);
+    let worker = |(rank, member): (usize, &Member)| {
+        let (own, busy) = (&result.workers[rank], result.busy(rank));
+        Worker {
+            host: scenario.hosts[member.host].name.clone(),
+            start_ns: nanoseconds(member.start),
+            done_ns: own.done.map(nanoseconds),
+            tx_busy: busy.map(|[sending, _]| sending),
+            rx_busy: busy.map(|[_, receiving]| receiving),
+            checked_elements: own.check.elements,
+            wrong_elements: own.check.wrong_elements,
+            rnr_naks: own.rnr_naks,
+            refused_frames: own.refused_frames,
+        }
+    };
+    Summary {
+        name: plan.name.to_string(),
+        operation: plan.operation.name(),
+        algorithm: plan.algorithm.name(),
+        r#type: plan.element.name(),
+        operator: (plan.operation != Operation::AllGather).then(|| plan.operator.name()),
+        bytes: plan.bytes,
+        start_ns: nanoseconds(plan.start),
+        time_ns: result.time.map(nanoseconds),
+        algbw_gbytes_per_s: result.time.map(|time| plan.algorithm_bandwidth(time)),
+        busbw_gbytes_per_s: result.time.map(|time| plan.bus_bandwidth(time)),
+        checked_elements: result.checked_elements(),
+        wrong_elements: result.wrong_elements(),
+        workers: plan.members.iter().enumerate().map(worker).collect(),
+    }
+}
