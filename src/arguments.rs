@@ -31,6 +31,10 @@ impl DesignArguments {
         design.settings().user.warnings.iter().for_each(warn);
         Ok(design)
     }
+
+    pub fn text(&self) -> Result<design_file::DesignText, Failure> {
+        Ok(design_file::DesignText::read(&self.design, &self.set.overrides)?)
+    }
 }
 
 #[derive(clap::Args)]

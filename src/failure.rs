@@ -1,5 +1,6 @@
 //! The two ways in which a command fails, and their exit statuses.
 
+use roce_sim::driver::DriverError;
 use roce_sim::engine::Mismatch;
 use roce_spec::source::InputError;
 use std::fmt::Display;
@@ -41,6 +42,12 @@ impl Failure {
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
         Self::input(error)
+    }
+}
+
+impl From<DriverError> for Failure {
+    fn from(error: DriverError) -> Self {
+        if matches!(error, DriverError::Engine(_)) { Self::check(error) } else { Self::input(error) }
     }
 }
 

@@ -4,6 +4,7 @@ pub mod account;
 pub mod arguments;
 pub mod commands;
 pub mod console;
+pub mod control_socket;
 pub mod failure;
 pub mod findings;
 pub mod output;

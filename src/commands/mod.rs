@@ -1,10 +1,12 @@
 //! A module for each subcommand.
 
+mod ctl;
 mod demo;
 mod generate;
 mod preset;
 mod replay;
 mod run;
+mod serve;
 mod verify;
 
 use crate::failure::Failure;
@@ -21,6 +23,10 @@ pub enum Command {
     Run(run::Arguments),
     /// Run the model and the Verilog in lockstep under random stimulus
     Verify(verify::Arguments),
+    /// Run a live switch whose ports are sockets for QEMU guests
+    Serve(serve::Arguments),
+    /// Read and change the tables, settings and counters of a running switch
+    Ctl(ctl::Arguments),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
 }
@@ -33,6 +39,8 @@ impl Command {
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
+            Self::Serve(arguments) => serve::run(&arguments),
+            Self::Ctl(arguments) => ctl::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
         }
     }

@@ -33,9 +33,14 @@ impl CaptureWriter {
         self.writer.write_packet(&packet).map(drop).map_err(io_error)
     }
 
+    /// Writes out what is buffered, so that the file can be read while it grows.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(io_error)
+    }
+
     /// Writes out what is buffered. Dropping the writer does so too, but hides a failure.
     pub fn finish(mut self) -> io::Result<()> {
-        self.writer.flush().map_err(io_error)
+        self.flush()
     }
 }
 

@@ -40,6 +40,13 @@ impl<'a> Driver<'a> {
         found.map(|index| self.write_entry(table, (0, index as u32), None)).transpose().map(|done| done.is_some())
     }
 
+    /// Every entry of a table, by way and index. For a ternary table that is the order in which they win.
+    pub fn entries(&mut self, table: usize) -> Result<Vec<Entry>, DriverError> {
+        let shape = self.shape(table)?;
+        let places = (0..shape.ways()).flat_map(|way| (0..shape.depth()).map(move |index| (way, index)));
+        places.filter_map(|place| self.read_entry(table, place).transpose()).collect()
+    }
+
     fn insert_exact(&mut self, table: usize, shape: &Table, entry: Entry) -> Result<(), DriverError> {
         let places = places(shape, entry.key);
         let mut candidates = Vec::new();

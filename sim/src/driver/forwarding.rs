@@ -1,7 +1,7 @@
 //! The entries of the built-in programs: static addresses, routes, groups and next hops.
 
 use super::{Driver, DriverError};
-use roce_spec::program::{BridgeAction, BridgeTable, RouterEntry};
+use roce_spec::program::{BridgeAction, BridgeTable, FromEntry, RouterEntry};
 use roce_spec::routing::{Group, NextHop, Prefix, Route};
 
 impl Driver<'_> {
@@ -30,6 +30,30 @@ impl Driver<'_> {
 
     pub fn set_next_hop(&mut self, next_hop: &NextHop) -> Result<(), DriverError> {
         self.insert_for(next_hop)
+    }
+
+    /// The routes in force, the longest prefixes of each family first.
+    pub fn routes(&mut self) -> Result<Vec<Route>, DriverError> {
+        self.read_all()
+    }
+
+    pub fn groups(&mut self) -> Result<Vec<Group>, DriverError> {
+        self.read_all()
+    }
+
+    pub fn next_hops(&mut self) -> Result<Vec<NextHop>, DriverError> {
+        self.read_all()
+    }
+
+    fn read_all<T: FromEntry>(&mut self) -> Result<Vec<T>, DriverError> {
+        let (design, mut items) = (self.design, Vec::new());
+        for (number, table) in design.program().tables.iter().enumerate() {
+            if design.settings().router.is_some() && T::TABLES.contains(&table.name.as_str()) {
+                let item = |entry| T::from_entry(table, &entry, design.geometry().port_bits());
+                items.extend(self.entries(number)?.into_iter().filter_map(item));
+            }
+        }
+        Ok(items)
     }
 
     fn insert_for(&mut self, item: &impl RouterEntry) -> Result<(), DriverError> {

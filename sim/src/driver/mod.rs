@@ -1,13 +1,16 @@
-//! Software's view of a switch: registers, counters and table entries, through the register bus of any engine.
+//! Software's view of a switch: registers, counters and table entries, through the register bus of any engine
+//! or of a switch elsewhere.
 //!
 //! Each call advances the engine by the time that its accesses take. No access of anyone else may be under way.
 
+mod bus;
 mod entries;
 mod forwarding;
 mod staging;
 mod state;
 mod ternary;
 
+pub use bus::RegisterBus;
 pub use state::Event;
 
 use crate::engine::{Access, Departure, Engine, EngineError, Outbox};
@@ -23,7 +26,9 @@ use std::collections::BTreeMap;
 pub enum DriverError {
     #[error(transparent)]
     Engine(#[from] EngineError),
-    #[error("the switch refused {0:x?}")]
+    #[error(transparent)]
+    Bus(#[from] std::io::Error),
+    #[error("the switch refused {}", describe(.0))]
     Refused(Access),
     #[error("table `{table}` is full, with {entries} entries; remove one, or raise {}", size_key(table))]
     TableFull { table: String, entries: u32 },
@@ -41,6 +46,15 @@ pub enum DriverError {
     NoSuchPort(usize),
 }
 
+fn describe(access: &Access) -> String {
+    match access {
+        Access::Read { address } => format!("a read of {address:#x}: it has no register there"),
+        Access::Write { address, .. } => {
+            format!("a write to {address:#x}: it has no register there that can be written")
+        }
+    }
+}
+
 /// The key of a design file that sizes a table.
 fn size_key(table: &str) -> String {
     match table {
@@ -50,9 +64,14 @@ fn size_key(table: &str) -> String {
     }
 }
 
+enum Reach<'a> {
+    Engine(&'a mut dyn Engine),
+    Bus(&'a mut dyn RegisterBus),
+}
+
 pub struct Driver<'a> {
     design: &'a Design,
-    engine: &'a mut dyn Engine,
+    reach: Reach<'a>,
     cycle: Cycle,
     outbox: Outbox,
     /// By table number, what each place holds of the ternary tables that have been read whole.
@@ -62,8 +81,20 @@ pub struct Driver<'a> {
 impl<'a> Driver<'a> {
     /// `now` is the time that the engine has been advanced to.
     pub fn new(design: &'a Design, engine: &'a mut dyn Engine, now: Picos) -> Self {
-        let cycle = design.clock().first_cycle_from(now);
-        Self { design, engine, cycle, outbox: Outbox::default(), ternary_copies: BTreeMap::new() }
+        Self::reaching(design, Reach::Engine(engine), design.clock().first_cycle_from(now))
+    }
+
+    /// A driver of a switch elsewhere. Its time counts only what it has waited.
+    pub fn over(design: &'a Design, bus: &'a mut dyn RegisterBus) -> Self {
+        Self::reaching(design, Reach::Bus(bus), 0)
+    }
+
+    fn reaching(design: &'a Design, reach: Reach<'a>, cycle: Cycle) -> Self {
+        Self { design, reach, cycle, outbox: Outbox::default(), ternary_copies: BTreeMap::new() }
+    }
+
+    pub fn design(&self) -> &'a Design {
+        self.design
     }
 
     pub fn now(&self) -> Picos {
@@ -121,14 +152,26 @@ impl<'a> Driver<'a> {
         Ok(true)
     }
 
-    fn access(&mut self, access: Access) -> Result<u32, DriverError> {
-        self.engine.submit(self.now(), access);
-        self.wait(self.design.schedule().bus_access())?;
-        self.outbox.replies.pop().and_then(|reply| reply.value).ok_or(DriverError::Refused(access))
+    /// One access by address. A write gives 0.
+    pub fn access(&mut self, access: Access) -> Result<u32, DriverError> {
+        let now = self.now();
+        let answer = match &mut self.reach {
+            Reach::Bus(bus) => bus.access(access)?,
+            Reach::Engine(engine) => {
+                engine.submit(now, access);
+                self.wait(self.design.schedule().bus_access())?;
+                self.outbox.replies.pop().and_then(|reply| reply.value)
+            }
+        };
+        answer.ok_or(DriverError::Refused(access))
     }
 
-    fn wait(&mut self, cycles: Cycle) -> Result<(), DriverError> {
+    pub fn wait(&mut self, cycles: Cycle) -> Result<(), DriverError> {
         self.cycle += cycles;
-        Ok(self.engine.advance(self.now(), &mut self.outbox)?)
+        let now = self.now();
+        match &mut self.reach {
+            Reach::Engine(engine) => Ok(engine.advance(now, &mut self.outbox)?),
+            Reach::Bus(bus) => Ok(bus.wait(self.design.clock().start_of(cycles))?),
+        }
     }
 }

@@ -5,7 +5,7 @@
 
 mod findings;
 mod inputs;
-mod sender;
+pub(crate) mod sender;
 mod timeline;
 
 pub use findings::{Findings, NamedEvent};

@@ -37,7 +37,7 @@ impl PauseTimers {
     }
 }
 
-pub(super) struct Sender<'a> {
+pub(crate) struct Sender<'a> {
     settings: &'a Settings,
     trust: Trust,
     rate: LineRate,

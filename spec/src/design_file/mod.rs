@@ -8,8 +8,10 @@ mod routing;
 mod routing_tests;
 #[cfg(test)]
 mod tests;
+mod text;
 
-pub use program::UserProgram;
+pub use program::{EntryText, UserProgram};
+pub use text::DesignText;
 
 use crate::design::Design;
 use crate::settings::Refusal;

@@ -16,7 +16,7 @@ pub use action::{Action, Condition, DropReason, Operand, Operator, Primitive, Re
 pub use bridge::{BridgeAction, BridgeTable};
 pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash, Operation};
 pub use placement::Uses;
-pub use router::{Misfit, RouterEntry};
+pub use router::{FromEntry, Misfit, RouterEntry};
 pub use table::{Entry, Learning, Lookup, Table};
 
 use crate::geometry::bits_for;

@@ -64,6 +64,11 @@ impl Node {
         &self.place.source.name
     }
 
+    /// The whole text of the file or preset that this value is from.
+    pub(crate) fn source_text(&self) -> &str {
+        &self.place.source.text
+    }
+
     pub fn layer(&self) -> usize {
         self.layer
     }

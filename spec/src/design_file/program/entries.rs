@@ -2,6 +2,7 @@
 
 use super::Result;
 use super::scope::Scope;
+use super::steps::DraftAction;
 use super::tables::{Draft, Match};
 use super::values::{Room, Value, ones};
 use super::words::Words;
@@ -21,11 +22,20 @@ enum Pattern {
     Part(Value, Value),
 }
 
-pub fn fill(table: &mut Table, listed: &[Node], draft: &Draft, scope: &Scope) -> Result<()> {
+/// What a table's entries can hold.
+pub struct Signature<'a> {
+    pub name: &'a str,
+    pub kind: Match,
+    pub keys: Vec<Room>,
+    /// By action.
+    pub parameters: Vec<Vec<Room>>,
+}
+
+pub fn fill(table: &mut Table, listed: &[Node], signature: &Signature, scope: &Scope) -> Result<()> {
     let size = table.ways() * table.depth() as usize;
     let (mut entries, mut seen) = (Vec::new(), HashMap::new());
     for (number, node) in listed.iter().enumerate() {
-        let entry = entry(node, draft, table, scope)?;
+        let entry = entry(Words::of(node)?, signature, table, scope)?;
         if let Some(earlier) = seen.insert((entry.key, entry.mask), node) {
             let reason = format!("the entry \"{}\" has the same key", earlier.text()?);
             return Err(node.error(reason, "keep one of them"));
@@ -69,19 +79,25 @@ fn place(mut entry: Entry, columns: &[Vec<u32>], taken: &mut BTreeMap<(usize, u3
     false
 }
 
-fn entry(node: &Node, draft: &Draft, table: &Table, scope: &Scope) -> Result<Entry> {
-    let mut words = Words::of(node)?;
+impl<'a> Signature<'a> {
+    pub fn of(draft: &Draft<'a>, scope: &Scope) -> Self {
+        let rooms = |action: &DraftAction| action.parameters.iter().map(|&(_, room)| room).collect();
+        let keys = draft.keys.iter().map(|&key| scope.room(key)).collect();
+        Self { name: draft.name, kind: draft.kind, keys, parameters: draft.actions.iter().map(rooms).collect() }
+    }
+}
+
+pub fn entry(mut words: Words, signature: &Signature, table: &Table, scope: &Scope) -> Result<Entry> {
     let patterns = words.list("=>", FORM, |words| Pattern::read(words, scope))?;
-    check_count(draft.name, "key", draft.keys.len(), patterns.len(), node)?;
-    let (action, data) = call(words, draft, table, scope)?;
+    check_count(signature.name, "key", signature.keys.len(), patterns.len(), words.node)?;
+    let (action, data) = call(words, signature, table, scope)?;
     let (mut entry, mut offset) = (Entry { action, data, ..Entry::default() }, 0);
-    for (pattern, &key) in patterns.iter().zip(&draft.keys) {
-        let room = scope.room(key);
-        let (value, mask) = pattern.value_and_mask(room, node)?;
+    for (pattern, &room) in patterns.iter().zip(&signature.keys) {
+        let (value, mask) = pattern.value_and_mask(room, words.node)?;
         let is_last = offset + room.bits == table.key_bits;
-        check_mask(mask, room.bits, draft.kind, is_last, node)?;
+        check_mask(mask, room.bits, signature.kind, is_last, words.node)?;
         entry.key |= value << offset;
-        entry.mask |= if draft.kind == Match::Exact { 0 } else { mask << offset };
+        entry.mask |= if signature.kind == Match::Exact { 0 } else { mask << offset };
         offset += room.bits;
     }
     Ok(entry)
@@ -99,7 +115,7 @@ fn check_mask(mask: u128, bits: u32, kind: Match, is_last: bool, node: &Node) ->
     Err(node.error(reason, cure))
 }
 
-fn prefix_mask(length: u32, bits: u32) -> u128 {
+pub fn prefix_mask(length: u32, bits: u32) -> u128 {
     ones(bits) & !ones(bits - length)
 }
 
@@ -136,21 +152,26 @@ impl Pattern {
 }
 
 /// Reads `send(1)` to its end, and gives the action's number and data.
-pub fn call(mut words: Words, draft: &Draft, table: &Table, scope: &Scope) -> Result<(usize, u128)> {
+pub fn call(mut words: Words, signature: &Signature, table: &Table, scope: &Scope) -> Result<(usize, u128)> {
     let (node, form) = (words.node, "send(1)");
     let name = words.word("an action", form)?;
-    let action = find_action(name, draft, node)?;
+    let names: Vec<&str> = table.actions.iter().map(|action| action.name.as_str()).collect();
+    let action = find_among(name, &names, signature.name, node)?;
     let values = words.arguments(form, |words| Value::read(words, scope))?;
     words.end(form)?;
-    let parameters = &draft.actions[action].parameters;
+    let parameters = &signature.parameters[action];
     check_count(name, "parameter", parameters.len(), values.len(), node)?;
-    let arguments = values.iter().zip(parameters).map(|(value, &(_, room))| value.fit(room, node));
+    let arguments = values.iter().zip(parameters).map(|(value, &room)| value.fit(room, node));
     Ok((action, table.actions[action].pack(&arguments.collect::<Result<Vec<_>>>()?)))
 }
 
 pub fn find_action(name: &str, draft: &Draft, node: &Node) -> Result<usize> {
     let names: Vec<&str> = draft.actions.iter().map(|action| action.name).collect();
-    let unknown = || node.error(format!("`{}` has no action `{name}`", draft.name), Node::suggest(name, &names));
+    find_among(name, &names, draft.name, node)
+}
+
+fn find_among(name: &str, names: &[&str], table: &str, node: &Node) -> Result<usize> {
+    let unknown = || node.error(format!("`{table}` has no action `{name}`"), Node::suggest(name, names));
     names.iter().position(|known| *known == name).ok_or_else(unknown)
 }
 

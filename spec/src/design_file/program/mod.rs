@@ -5,6 +5,7 @@
 
 mod append;
 mod entries;
+mod entry_text;
 mod headers;
 mod icrc;
 mod learning;
@@ -17,6 +18,8 @@ mod tables;
 mod tests;
 mod values;
 mod words;
+
+pub use entry_text::EntryText;
 
 use crate::program::Program;
 use crate::settings::Settings;

@@ -162,10 +162,12 @@ pub fn finish(draft: &Draft, scope: &Scope) -> Result<Table> {
     if draft.keys.is_empty() {
         return Ok(Table { default: Some((0, 0)), ..table });
     }
-    table.default = draft.node.optional("default", |node| entries::call(Words::of(node)?, draft, &table, scope))?;
+    let signature = entries::Signature::of(draft, scope);
+    table.default =
+        draft.node.optional("default", |node| entries::call(Words::of(node)?, &signature, &table, scope))?;
     let listed = draft.node.get("entries").map(Node::items).unwrap_or_default();
     table.lookup = lookup(draft, table.key_bits, listed.len())?;
-    entries::fill(&mut table, listed, draft, scope)?;
+    entries::fill(&mut table, listed, &signature, scope)?;
     Ok(table)
 }
 

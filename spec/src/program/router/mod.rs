@@ -4,8 +4,10 @@
 mod arp;
 mod balancing;
 mod entries;
+mod reading;
 
 pub use entries::{Misfit, RouterEntry};
+pub use reading::FromEntry;
 
 use super::Operand::{Constant, Parameter};
 use super::Primitive::{Compute, Drop, Forward, Set};

@@ -1,0 +1,158 @@
+//! The entries of a built design's tables, read from and shown in the words of a design file.
+
+use super::Result;
+use super::entries::{self, Signature, prefix_mask};
+use super::scope::Scope;
+use super::tables::Match;
+use super::values::{Room, ones};
+use super::words::Words;
+use crate::design::Design;
+use crate::headers::Field;
+use crate::program::{Action, Entry, Lookup, Operand, Primitive, Table, Variable};
+use crate::source::{InputError, Node};
+use crate::wire::mac_text;
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+/// For one table, built in or declared.
+pub struct EntryText<'a> {
+    table: &'a Table,
+    scope: Scope<'a>,
+}
+
+impl<'a> EntryText<'a> {
+    pub fn new(design: &Design, table: &'a Table) -> Self {
+        let mut scope = Scope::new(design.settings());
+        scope.program = design.program().clone();
+        Self { table, scope }
+    }
+
+    /// Reads an entry such as `192.0.2.0/24 => send(1)`.
+    pub fn read(&self, text: &str) -> Result<Entry> {
+        self.read_as(text, text, &self.signature())
+    }
+
+    /// Reads what stands before an entry's `=>`, and gives the key and the mask.
+    pub fn read_key(&self, text: &str) -> Result<(u128, u128)> {
+        let keys = text.split("=>").next().unwrap_or_default();
+        let whole = format!("{keys} => {}", self.table.actions[0].name);
+        let entry = self.read_as(&whole, text, &Signature { parameters: vec![Vec::new()], ..self.signature() })?;
+        Ok((entry.key, entry.mask))
+    }
+
+    /// The entry as [`Self::read`] takes it.
+    pub fn show(&self, entry: &Entry) -> String {
+        format!("{} => {}", self.show_key(entry), self.show_call(entry.action, entry.data))
+    }
+
+    pub fn show_call(&self, action: usize, data: u128) -> String {
+        let Some(action) = self.table.actions.get(action) else { return format!("action_{action}({data:#x})") };
+        let argument = |index: usize| {
+            let bits = action.parameters[index].bits;
+            show_value(data >> action.parameter_offset(index) & ones(bits), bits, use_of(action, index))
+        };
+        let arguments: Vec<String> = (0..action.parameters.len()).map(argument).collect();
+        if arguments.is_empty() { action.name.clone() } else { format!("{}({})", action.name, arguments.join(", ")) }
+    }
+
+    /// The names of the keys, in the order of an entry.
+    pub fn key_names(&self) -> Vec<String> {
+        let name = |&key: &Variable| match (key, self.scope.names.iter().find(|(_, known)| *known == key)) {
+            (_, Some((name, _))) => name.clone(),
+            (Variable::Metadata(index), _) => format!("meta.{}", self.scope.program.metadata[index].name),
+            (Variable::Header(field), _) => field.name().into(),
+            _ => format!("{key:?}"),
+        };
+        self.table.keys.iter().map(name).collect()
+    }
+
+    fn show_key(&self, entry: &Entry) -> String {
+        let (mut patterns, mut offset) = (Vec::new(), 0);
+        for &key in &self.table.keys {
+            let bits = self.scope.program.bits(key);
+            let value = show_value(entry.key >> offset & ones(bits), bits, Some(key));
+            let mask = if self.table.mask_bits() == 0 { ones(bits) } else { entry.mask >> offset & ones(bits) };
+            patterns.push(match mask {
+                0 => "any".into(),
+                _ if mask == ones(bits) => value,
+                _ if mask == prefix_mask(mask.count_ones(), bits) => format!("{value}/{}", mask.count_ones()),
+                _ => format!("{value}/{mask:#x}"),
+            });
+            offset += bits;
+        }
+        patterns.join(", ")
+    }
+
+    fn read_as(&self, text: &str, given: &str, signature: &Signature) -> Result<Entry> {
+        let nowhere = Node::parse("", "")?;
+        entries::entry(Words::new(text, &nowhere), signature, self.table, &self.scope)
+            .map_err(|error| InputError::new(format!("\"{given}\""), error.message, error.cure))
+    }
+
+    fn signature(&self) -> Signature<'a> {
+        let kind = match self.table.lookup {
+            Lookup::Ternary { of_prefixes: true, .. } => Match::Prefix,
+            Lookup::Ternary { .. } => Match::Ternary,
+            _ => Match::Exact,
+        };
+        let rooms = |action: &Action| {
+            let numbers = |index| use_of(action, index).and_then(|variable| self.scope.room(variable).numbers);
+            let parameters = action.parameters.iter().enumerate();
+            parameters.map(|(index, parameter)| Room { bits: parameter.bits, numbers: numbers(index) }).collect()
+        };
+        let keys = self.table.keys.iter().map(|&key| self.scope.room(key)).collect();
+        Signature { name: &self.table.name, kind, keys, parameters: self.table.actions.iter().map(rooms).collect() }
+    }
+}
+
+/// The variable that a parameter becomes as it is.
+fn use_of(action: &Action, parameter: usize) -> Option<Variable> {
+    action.steps.iter().find_map(|&step| {
+        let (variable, operand) = match step {
+            Primitive::Set(variable, operand) => (variable, operand),
+            Primitive::Forward(operand) | Primitive::Mirror(operand) => (Variable::EgressPort, operand),
+            _ => return None,
+        };
+        (operand == Operand::Parameter(parameter)).then_some(variable)
+    })
+}
+
+fn show_value(value: u128, bits: u32, variable: Option<Variable>) -> String {
+    let field = if let Some(Variable::Header(field)) = variable { Some(field) } else { None };
+    match (field, bits) {
+        (Some(Field::EthDst | Field::EthSrc), 48) => mac_text(value as u64),
+        (Some(Field::Ipv4Src | Field::Ipv4Dst), 32) => Ipv4Addr::from_bits(value as u32).to_string(),
+        (Some(Field::Ipv6Src | Field::Ipv6Dst), 128) => Ipv6Addr::from_bits(value).to_string(),
+        _ if matches!(variable, Some(Variable::EgressPorts | Variable::MirrorPorts | Variable::PushTagPorts)) => {
+            format!("{:?}", (0..bits).filter(|port| value >> port & 1 == 1).collect::<Vec<_>>())
+        }
+        _ if value > u16::MAX.into() => format!("{value:#x}"),
+        _ => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::design_file::{DesignText, load};
+
+    #[test]
+    fn every_entry_of_the_examples_reads_back_as_it_is_shown() {
+        let mut seen = 0;
+        for name in ["acl", "router", "key-value", "event-detection"] {
+            let path = format!("{}/../examples/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+            let overrides = ["bridge.static=[{ mac = \"02:00:00:00:00:09\", ports = [1, 2] }]".to_owned()];
+            let design = DesignText::read(&path, &overrides).unwrap().load().unwrap();
+            assert_eq!(design.settings(), load(&path, &overrides).unwrap().settings());
+            for table in &design.program().tables {
+                let text = EntryText::new(&design, table);
+                for entry in table.entries.values() {
+                    let shown = text.show(entry);
+                    assert_eq!(text.read(&shown).as_ref(), Ok(entry), "{shown}");
+                    assert_eq!(text.read_key(&shown), Ok((entry.key, entry.mask)), "{shown}");
+                    seen += 1;
+                }
+            }
+        }
+        assert!(seen > 300, "{seen}");
+    }
+}

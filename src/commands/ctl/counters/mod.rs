@@ -1,0 +1,140 @@
+//! `ctl counters`. What is read comes from the register map, so every counter of a design appears in every format.
+
+mod json;
+mod prometheus;
+mod table;
+
+use super::picked;
+use super::target::Target;
+use crate::failure::Failure;
+use roce_sim::driver::Driver;
+use roce_spec::counters::Counter;
+use roce_spec::registers::{self, Kind, Register, Scope};
+use roce_spec::units;
+use std::io::{IsTerminal, Write, stdout};
+use std::time::{Duration, Instant};
+
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// Read them again and again, this often [default: 1s]. The table then shows rates too
+    #[arg(long, value_name = "INTERVAL", num_args = 0..=1, default_missing_value = "1s", value_parser = interval)]
+    watch: Option<Duration>,
+    /// Only these ports, such as 0,2 [default: all]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    port: Vec<usize>,
+    /// Keep the table's rows that are all 0
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Table,
+    /// Under OpenConfig's names where there are any. With --watch, a line for each reading
+    Json,
+    Prometheus,
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    match units::duration_nanos(text).map_err(|error| error.to_string())? {
+        0 => Err("give a time above 0, such as 1s".into()),
+        nanos => Ok(Duration::from_nanos(nanos)),
+    }
+}
+
+/// A counter, or a register that says how things stand now.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Counter(Counter),
+    Level(Register),
+}
+
+#[derive(Clone, Copy)]
+struct Reading {
+    source: Source,
+    port: Option<usize>,
+    queue: Option<usize>,
+    value: u64,
+}
+
+struct Sample {
+    taken: Instant,
+    /// By source, port and queue.
+    readings: Vec<Reading>,
+}
+
+impl Source {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Counter(counter) => counter.name(),
+            Self::Level(register) => register.name(),
+        }
+    }
+
+    /// Whether it only ever rises.
+    fn is_total(self) -> bool {
+        matches!(self, Self::Counter(_))
+    }
+}
+
+pub fn run(arguments: &Arguments, target: &Target) -> Result<(), Failure> {
+    let mut earlier = None;
+    loop {
+        let sample = target.drive(|driver| read(driver, &arguments.port))?;
+        let is_watched = arguments.watch.is_some();
+        let text = match arguments.format {
+            Format::Table => table::text(&sample, earlier.as_ref(), arguments.all),
+            Format::Json if is_watched => format!("{}", json::value(&sample.readings)),
+            Format::Json => format!("{:#}", json::value(&sample.readings)),
+            Format::Prometheus => prometheus::text(&sample.readings),
+        };
+        let before = match arguments.format {
+            Format::Table if is_watched && stdout().is_terminal() => CLEAR_SCREEN,
+            Format::Table | Format::Prometheus if earlier.is_some() => "\n",
+            _ => "",
+        };
+        let is_read = writeln!(stdout(), "{before}{text}").is_ok();
+        let Some(interval) = arguments.watch.filter(|_| is_read) else { return Ok(()) };
+        // However long a reading takes, others get their turn at the registers.
+        std::thread::sleep(interval.saturating_sub(sample.taken.elapsed()).max(interval / 2));
+        earlier = Some(sample);
+    }
+}
+
+fn read(driver: &mut Driver, ports: &[usize]) -> Result<Sample, Failure> {
+    let (design, taken) = (driver.design(), Instant::now());
+    let ports = picked("port", ports, design.ports())?;
+    let mut readings = Vec::new();
+    for (_, target) in design.registers().targets() {
+        let (source, port, queue) = match target {
+            registers::Target::CounterLow { counter, port, queue } => {
+                (Source::Counter(counter), Some(port), counter.is_per_queue().then_some(queue))
+            }
+            registers::Target::Register(placed) if is_level(placed.register) => {
+                let scope = placed.register.scope();
+                let queue = (scope == Scope::Queue).then_some(placed.queue);
+                (Source::Level(placed.register), scope.is_in_port().then_some(placed.port), queue)
+            }
+            _ => continue,
+        };
+        if port.is_none_or(|port| ports.contains(&port)) {
+            let value = match source {
+                Source::Counter(counter) => driver.counter(counter, port.unwrap_or(0), queue.unwrap_or(0))?,
+                Source::Level(register) => driver.read(register, port.unwrap_or(0), queue.unwrap_or(0))?.into(),
+            };
+            readings.push(Reading { source, port, queue, value });
+        }
+    }
+    readings.sort_by_key(|reading| (reading.source, reading.port, reading.queue));
+    Ok(Sample { taken, readings })
+}
+
+/// The state of every port and queue, and of the buffer.
+fn is_level(register: Register) -> bool {
+    let of_buffer = [Register::CellsFree, Register::LossyCells, Register::BufferFault];
+    register.kind() == Kind::Status && register.scope().is_in_port() || of_buffer.contains(&register)
+}

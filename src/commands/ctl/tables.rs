@@ -1,0 +1,100 @@
+//! `ctl table`: the entries of any table, in the words of a design file.
+
+use super::columns::Columns;
+use super::{find_name, refusal};
+use crate::failure::Failure;
+use roce_sim::driver::Driver;
+use roce_spec::design::Design;
+use roce_spec::design_file::EntryText;
+use roce_spec::program::{Action, Lookup, Table};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the tables, with their keys and actions
+    List,
+    /// Show a table's entries
+    Show { table: String },
+    /// Add entries, or replace those with the same keys
+    Add {
+        table: String,
+        /// As in a design file: "02:00:00:00:00:01 => forward(2)"
+        #[arg(required = true, value_name = "ENTRY")]
+        entries: Vec<String>,
+    },
+    /// Remove an entry
+    Remove {
+        table: String,
+        /// What stands before the entry's =>
+        key: String,
+    },
+}
+
+pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
+    let design = driver.design();
+    match command {
+        Command::List => Ok(list(design)),
+        Command::Show { table } => {
+            let (number, table, text) = find(design, table)?;
+            let mut entries = driver.entries(number)?;
+            if table.mask_bits() == 0 {
+                entries.sort_by_key(|entry| entry.key);
+            }
+            let lines = entries.iter().map(|entry| text.show(entry) + if entry.learned { "  # learned" } else { "" });
+            let default = table.default.map(|(action, data)| format!("# default: {}", text.show_call(action, data)));
+            Ok(lines.chain(default).collect::<Vec<_>>().join("\n"))
+        }
+        Command::Add { table, entries } => {
+            let (number, _, text) = find(design, table)?;
+            let read = entries.iter().map(|entry| text.read(without_remark(entry))).collect::<Result<Vec<_>, _>>()?;
+            for (index, entry) in read.into_iter().enumerate() {
+                driver.insert(number, entry).map_err(|error| match index {
+                    0 => error.into(),
+                    _ => Failure::input(format!("{error}\n  the entries before \"{}\" were added", entries[index])),
+                })?;
+            }
+            Ok(String::new())
+        }
+        Command::Remove { table, key } => {
+            let (number, _, text) = find(design, table)?;
+            let (value, mask) = text.read_key(key)?;
+            let missing = || refusal(key, format!("`{table}` has no such entry"), format!("see `table show {table}`"));
+            driver.remove(number, value, mask)?.then(String::new).ok_or_else(missing)
+        }
+    }
+}
+
+/// A line of `table show` can be given back as it is.
+fn without_remark(entry: &str) -> &str {
+    entry.split('#').next().unwrap_or_default()
+}
+
+fn with_entries(design: &Design) -> impl Iterator<Item = (usize, &Table)> {
+    design.program().tables.iter().enumerate().filter(|(_, table)| table.lookup != Lookup::Always)
+}
+
+fn find<'a>(design: &'a Design, name: &str) -> Result<(usize, &'a Table, EntryText<'a>), Failure> {
+    let tables: Vec<_> = with_entries(design).collect();
+    let (number, table) = tables[find_name("table with keys", name, tables.iter().map(|it| it.1.name.as_str()))?];
+    Ok((number, table, EntryText::new(design, table)))
+}
+
+fn list(design: &Design) -> String {
+    let mut columns = Columns::headed(&["Table", "Match", "Size", "Keys", "Actions"]);
+    for (_, table) in with_entries(design) {
+        let kind = match table.lookup {
+            Lookup::Ternary { of_prefixes: true, .. } => "prefix",
+            Lookup::Ternary { .. } => "ternary",
+            _ => "exact",
+        };
+        let size = table.ways() * table.depth() as usize;
+        let actions: Vec<String> = table.actions.iter().map(signature).collect();
+        let keys = EntryText::new(design, table).key_names();
+        columns.row([table.name.clone(), kind.into(), size.to_string(), keys.join(", "), actions.join(", ")]);
+    }
+    columns.text()
+}
+
+fn signature(action: &Action) -> String {
+    let parameters: Vec<&str> = action.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    if parameters.is_empty() { action.name.clone() } else { format!("{}({})", action.name, parameters.join(", ")) }
+}

@@ -1,0 +1,67 @@
+//! The way to the switch, and the design that it runs.
+
+use super::refusal;
+use crate::control_socket::{Client, socket_path};
+use crate::failure::Failure;
+use roce_sim::driver::{Driver, DriverError, RegisterBus};
+use roce_spec::design::Design;
+use roce_spec::design_file;
+use roce_spec::registers::Kind;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The control socket of `roce-switch serve`
+    #[arg(long, value_name = "unix:PATH", value_parser = socket_path, global = true)]
+    control: Option<PathBuf>,
+    /// The preset or design file that the switch was built from. A served switch tells its own
+    #[arg(long, global = true)]
+    design: Option<String>,
+    /// A key that was overridden when the switch was built from --design; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE", requires = "design", global = true)]
+    overrides: Vec<String>,
+}
+
+impl Target {
+    /// Holds the switch for as long as `work` takes.
+    pub fn drive<T>(&self, work: impl FnOnce(&mut Driver) -> Result<T, Failure>) -> Result<T, Failure> {
+        let (design, mut bus) = self.open()?;
+        let mut driver = Driver::over(&design, &mut *bus);
+        check_design(&mut driver)?;
+        work(&mut driver)
+    }
+
+    /// For what only a served switch can do.
+    pub fn served(&self) -> Result<Client, Failure> {
+        Ok(Client::connect(self.control()?).map_err(Failure::input)?.0)
+    }
+
+    fn open(&self) -> Result<(Design, Box<dyn RegisterBus>), Failure> {
+        let given = self.design.as_ref().map(|name| design_file::load(name, &self.overrides)).transpose()?;
+        let (client, text) = Client::connect(self.control()?).map_err(Failure::input)?;
+        Ok((given.map_or_else(|| text.load(), Ok)?, Box::new(client)))
+    }
+
+    fn control(&self) -> Result<&PathBuf, Failure> {
+        let cure = "give --control unix:PATH, as it was given to `roce-switch serve`";
+        self.control.as_ref().ok_or_else(|| refusal("ctl", "no switch is named", cure))
+    }
+}
+
+/// Compares what the switch says of itself with the design.
+fn check_design(driver: &mut Driver) -> Result<(), Failure> {
+    let design = driver.design();
+    for placed in design.registers().registers().filter(|placed| placed.register.kind() == Kind::Constant) {
+        let found = match driver.read(placed.register, placed.port, placed.queue) {
+            Ok(value) if value == placed.reset => continue,
+            Ok(value) => value.to_string(),
+            Err(DriverError::Refused(_)) => "missing".into(),
+            Err(error) => return Err(error.into()),
+        };
+        let reason =
+            format!("`{}` is {found} in the switch, and {} in this design", placed.register.name(), placed.reset);
+        let cure = "use the design, the --set options and the version of roce-switch that the switch was built with";
+        return Err(refusal(&design.settings().name, reason, cure));
+    }
+    Ok(())
+}

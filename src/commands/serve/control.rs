@@ -1,0 +1,96 @@
+//! Answers the control socket. A client has the registers to itself for as long as it is connected.
+
+use super::socket::Socket;
+use crate::control_socket::Request;
+use crate::failure::Failure;
+use roce_sim::driver::DriverError;
+use roce_sim::live::Live;
+use std::time::{Duration, Instant};
+
+/// A client that is silent for this long gives way to one that waits.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_REQUEST_BYTES: usize = 256;
+
+pub struct Control {
+    pub socket: Socket,
+    greeting: String,
+    last_heard: Instant,
+}
+
+/// The frame loss that was asked for.
+pub struct Loss<'a> {
+    pub chance: &'a mut f64,
+    pub frames_lost: u64,
+}
+
+impl Control {
+    pub fn new(socket: Socket, greeting: String) -> Self {
+        Self { socket, greeting, last_heard: Instant::now() }
+    }
+
+    /// A client that does not read its answers is not listened to.
+    pub fn wants_input(&self) -> bool {
+        let has_request = |received: &[u8]| received.contains(&b'\n') || received.len() > LONGEST_REQUEST_BYTES;
+        self.socket.peer.as_ref().is_some_and(|peer| peer.unsent.is_empty() && !has_request(&peer.received))
+    }
+
+    /// How long until [`Self::answer`] has something to do that no socket will tell of.
+    pub fn time_left(&self) -> Option<Duration> {
+        let has_request = self.socket.peer.as_ref().is_some_and(|peer| peer.unsent.is_empty() && !self.wants_input());
+        let patience = self.socket.has_waiting().then(|| PATIENCE.saturating_sub(self.last_heard.elapsed()));
+        has_request.then_some(Duration::ZERO).or(patience)
+    }
+
+    /// Answers one request at most, so that frames flow between any two.
+    pub fn answer(&mut self, live: &mut Live, loss: Loss) -> Result<(), Failure> {
+        let wants_input = self.wants_input();
+        if let Some(peer) = &mut self.socket.peer {
+            let mut stays = !wants_input || peer.receive();
+            match peer.received.iter().position(|&byte| byte == b'\n') {
+                Some(end) if peer.unsent.is_empty() => {
+                    let line: Vec<u8> = peer.received.drain(..=end).collect();
+                    let answer = match String::from_utf8_lossy(&line).parse() {
+                        Ok(request) => carry_out(request, live, loss)?,
+                        Err(reason) => format!("error {reason}"),
+                    };
+                    peer.unsent.extend((answer + "\n").bytes());
+                    self.last_heard = Instant::now();
+                }
+                None if peer.received.len() > LONGEST_REQUEST_BYTES => {
+                    peer.unsent.extend(b"error the line is too long\n");
+                    stays = false;
+                }
+                _ => {}
+            }
+            peer.send();
+            if !stays || self.socket.has_waiting() && self.last_heard.elapsed() >= PATIENCE {
+                self.socket.peer = None;
+                live.stir();
+            }
+        }
+        self.socket.accept().map_err(Failure::input)?;
+        if let Some(peer) = self.socket.admit() {
+            peer.unsent.extend(self.greeting.bytes().chain([b'\n']));
+            self.last_heard = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+fn carry_out(request: Request, live: &mut Live, loss: Loss) -> Result<String, DriverError> {
+    let answer = match request {
+        Request::Access(access) => live.drive(|driver| driver.access(access)).map(u64::from),
+        Request::Wait(time) => {
+            live.drive(|driver| driver.wait(driver.design().clock().first_cycle_from(time))).map(|()| 0)
+        }
+        Request::Loss(chance) => {
+            *loss.chance = chance.unwrap_or(*loss.chance);
+            Ok(loss.frames_lost)
+        }
+    };
+    match answer {
+        Ok(value) => Ok(format!("ok {value:#x}")),
+        Err(DriverError::Refused(_)) => Ok("refused".into()),
+        Err(error) => Err(error),
+    }
+}
