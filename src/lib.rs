@@ -7,6 +7,7 @@ pub mod console;
 pub mod control_socket;
 pub mod failure;
 pub mod findings;
+pub mod integration;
 pub mod output;
 pub mod stages;
 pub mod summary;

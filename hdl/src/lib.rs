@@ -20,9 +20,18 @@ mod top;
 mod unit;
 
 use roce_spec::design::Design;
-use roce_verilog::{EmitError, Rtl};
+use roce_verilog::EmitError;
+pub use roce_verilog::{Direction, Port, Rtl};
+
+/// The top module's name, with which every other module's starts.
+pub const TOP: &str = "roce_switch";
 
 /// The Verilog of a design. Its top module is `roce_switch`.
 pub fn generate(design: &Design) -> Result<Rtl, EmitError> {
-    roce_verilog::emit(&top::top(design))
+    generate_as(design, TOP)
+}
+
+/// The same with another name for the top module, so that two designs can stand side by side.
+pub fn generate_as(design: &Design, top: &str) -> Result<Rtl, EmitError> {
+    roce_verilog::emit_as(&top::top(design), top)
 }

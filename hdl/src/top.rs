@@ -41,7 +41,7 @@ struct Top<'m> {
 
 pub(crate) fn top(design: &Design) -> Module {
     let m = Module::new(
-        "roce_switch",
+        crate::TOP,
         "A lossless RoCEv2 switch on one clock, with a synchronous reset. Frames go from a port through match_action \
          and admission into the buffer, and from there out of one or more ports. The streams carry no preamble and no \
          FCS, byte 0 is in bits 7:0, and tuser with tlast marks a bad frame. Receive cannot stall and may have gaps. \

@@ -15,29 +15,30 @@ pub struct UnitError {
 /// Bits per second.
 pub fn rate(text: &str) -> Result<u64, UnitError> {
     let quantity = Quantity::split(text, "write a rate such as \"25Gbps\" or \"100Mbps\"")?;
-    let unit = quantity.unit.to_lowercase();
-    if ["Bps", "B/s", "BPS"].iter().any(|bytes| quantity.unit.ends_with(bytes)) {
+    let unit = short_prefix(quantity.unit);
+    if ["Bps", "B/s", "B/sec", "BPS"].iter().any(|bytes| quantity.unit.ends_with(bytes)) {
         return Err(quantity.refuse("could mean bits or bytes a second"));
     }
-    let suffixes = ["bps", "b/s", "bit/s", "bits/s", "bit", "be", "b"];
-    let prefix = suffixes.iter().find_map(|suffix| unit.strip_suffix(suffix)).unwrap_or(&unit);
+    let bits = ["/s", "/sec", "/second", "persecond", "ps"].iter().find_map(|per| unit.strip_suffix(per));
+    let prefix = ["bits", "bit", "be", "b"].iter().find_map(|bit| bits.unwrap_or(&unit).strip_suffix(bit));
+    let prefix = prefix.unwrap_or(&unit);
     quantity.rounded(decimal_prefix(prefix).filter(|_| !unit.is_empty()))
 }
 
 /// Hertz.
 pub fn frequency(text: &str) -> Result<u64, UnitError> {
     let quantity = Quantity::split(text, "write a frequency such as \"312.5MHz\"")?;
-    quantity.rounded(quantity.unit.to_lowercase().strip_suffix("hz").and_then(decimal_prefix))
+    quantity.rounded(short_prefix(quantity.unit).replace("hertz", "hz").strip_suffix("hz").and_then(decimal_prefix))
 }
 
 /// Bytes. A bare number is bytes, KB is 1,000 and KiB is 1,024.
 pub fn size(text: &str) -> Result<u64, UnitError> {
     let quantity = Quantity::split(text, "write a size such as \"1500B\", \"64KB\" (1,000s) or \"64KiB\" (1,024s)")?;
-    let unit = quantity.unit.to_lowercase();
+    let unit = short_prefix(quantity.unit).replace("bytes", "b").replace("byte", "b");
     let scale = match unit.as_str() {
-        "" | "byte" | "bytes" => Some(1),
+        "" => Some(1),
         "k" | "m" | "g" => return Err(quantity.refuse("could count in 1,000s or 1,024s")),
-        "b" | "kb" | "mb" | "gb" if quantity.unit.ends_with('b') => {
+        "b" | "kb" | "mb" | "gb" | "tb" if quantity.unit.ends_with('b') => {
             return Err(quantity.refuse("could mean bits or bytes"));
         }
         "kib" | "ki" => Some(1 << 10),
@@ -71,7 +72,7 @@ pub fn length(text: &str) -> Result<u64, UnitError> {
         "mm" => Some(1),
         "cm" => Some(10),
         "m" | "metre" | "metres" | "meter" | "meters" => Some(1_000),
-        "km" => Some(1_000_000),
+        "km" | "kilometre" | "kilometres" | "kilometer" | "kilometers" => Some(1_000_000),
         _ => None,
     })
 }
@@ -131,14 +132,21 @@ const DURATION_CURE: &str = "write a time such as \"500ns\", \"2us\", \"200ms\" 
 fn picos_in(unit: &str) -> Option<u64> {
     match unit.to_lowercase().as_str() {
         "ps" => Some(1),
-        "ns" | "nsec" => Some(NANOSECOND),
-        "us" | "usec" | "\u{b5}s" | "\u{3bc}s" => Some(MICROSECOND),
-        "ms" | "msec" => Some(MILLISECOND),
-        "s" | "sec" | "second" | "seconds" => Some(SECOND),
+        "ns" | "nsec" | "nanosecond" | "nanoseconds" => Some(NANOSECOND),
+        "us" | "usec" | "\u{b5}s" | "\u{3bc}s" | "microsecond" | "microseconds" => Some(MICROSECOND),
+        "ms" | "msec" | "millisecond" | "milliseconds" => Some(MILLISECOND),
+        "s" | "sec" | "secs" | "second" | "seconds" => Some(SECOND),
         "min" | "minute" | "minutes" => Some(60 * SECOND),
         "h" | "hour" | "hours" => Some(3_600 * SECOND),
         _ => None,
     }
+}
+
+/// A unit in lower case and without spaces, with "giga" and its like cut to their letters.
+fn short_prefix(unit: &str) -> String {
+    let unit = unit.to_lowercase().replace(' ', "");
+    let long = ["kilo", "mega", "giga", "tera"].into_iter().find(|prefix| unit.starts_with(prefix));
+    long.map_or(unit.clone(), |prefix| unit.replacen(prefix, &prefix[..1], 1))
 }
 
 fn decimal_prefix(prefix: &str) -> Option<u64> {
@@ -230,6 +238,10 @@ mod tests {
         for text in ["100G", "100 Gb/s", "100Gbps", "100gbps", "100GbE", " 100 Gbit/s ", "0.1Tbps", "1e11bps"] {
             assert_eq!(rate(text), Ok(100_000_000_000), "{text}");
         }
+        for text in ["100 Gbit/sec", "100 gigabits per second", "100 Gigabit", "100Gbitps"] {
+            assert_eq!(rate(text), Ok(100_000_000_000), "{text}");
+        }
+        assert_eq!((size("2 MBytes"), size("2 megabytes")), (Ok(2_000_000), Ok(2_000_000)));
         for text in ["65536", "65_536 bytes", "64KiB", "64 kib", "65.536kB", "0.0625MiB"] {
             assert_eq!(size(text), Ok(65_536), "{text}");
         }
@@ -250,6 +262,8 @@ mod tests {
         let cases = [
             (rate("25"), "has no unit"),
             (rate("25GB/s"), "bits or bytes"),
+            (rate("25 gigabytes/s"), "does not fit"),
+            (rate("25ps"), "does not fit"),
             (rate("2,5G"), "comma"),
             (rate("fast"), "not a number"),
             (rate("1.2.3G"), "not a number"),

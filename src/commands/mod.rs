@@ -6,6 +6,7 @@ mod generate;
 mod preset;
 mod replay;
 mod run;
+mod schema;
 mod serve;
 mod verify;
 
@@ -29,6 +30,8 @@ pub enum Command {
     Ctl(ctl::Arguments),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
+    /// Print the JSON Schema of design or scenario files, for an editor
+    Schema(schema::Arguments),
 }
 
 impl Command {
@@ -42,6 +45,7 @@ impl Command {
             Self::Serve(arguments) => serve::run(&arguments),
             Self::Ctl(arguments) => ctl::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
+            Self::Schema(arguments) => schema::run(&arguments),
         }
     }
 }

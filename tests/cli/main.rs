@@ -3,11 +3,15 @@
 mod bad_input;
 mod captures;
 mod ctl;
+mod fuzz;
 mod generate;
+mod integration;
 mod replay;
 mod scenarios;
+mod schema;
 mod serve;
 mod served;
+mod spellings;
 mod support;
 mod table_examples;
 mod tables;

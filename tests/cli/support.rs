@@ -2,6 +2,9 @@
 
 use roce_sim::capture::{CaptureReader, CaptureWriter};
 use roce_sim::frame::Frame;
+use roce_sim::scenario::Scenario;
+use roce_spec::design_file;
+use roce_spec::source::{InputError, Node};
 use roce_spec::time::{NANOSECOND, Picos};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -53,6 +56,18 @@ impl Scratch {
         outcome
     }
 
+    /// Runs another program in the folder, which must succeed, and gives what it printed.
+    pub fn tool(&self, command: &mut Command) -> String {
+        let output = command.current_dir(self.0.path()).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(output.status.success(), "{command:?}:\n{stdout}\n{stderr}");
+        stdout
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
     pub fn json(&self, name: &str) -> Value {
         serde_json::from_slice(&self.read(name)).unwrap()
     }
@@ -68,6 +83,42 @@ impl Scratch {
         let reader = CaptureReader::open(&self.path(&format!("{folder}/port{port}.pcap"))).unwrap();
         reader.map(Result::unwrap).map(|each| (each.time.unwrap().as_nanos() as u64 * NANOSECOND, each.frame)).collect()
     }
+}
+
+/// A program of the Python environment that `scripts/setup` makes.
+pub fn installed(name: &str) -> Command {
+    let path = roce_tb::tools::cache_dir().unwrap().join("tools/bin").join(name);
+    assert!(path.exists(), "{} is missing. Run scripts/setup", path.display());
+    Command::new(path)
+}
+
+/// A design or scenario file.
+pub struct Sample {
+    pub path: PathBuf,
+    pub is_scenario: bool,
+}
+
+impl Sample {
+    pub fn load(&self, overrides: &[String]) -> Result<(), InputError> {
+        match self.is_scenario {
+            true => Scenario::load(&self.path, overrides).map(drop),
+            false => design_file::load(self.path.to_str().unwrap(), overrides).map(drop),
+        }
+    }
+}
+
+/// Every preset, and then every example.
+pub fn samples() -> Vec<Sample> {
+    let in_folder = |folder| {
+        let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+        entries.map(|entry| entry.unwrap().path()).collect::<std::collections::BTreeSet<_>>()
+    };
+    let paths = ["spec/presets", "examples"].into_iter().flat_map(in_folder);
+    let sample = |path: PathBuf| {
+        let root = Node::read(&path).unwrap();
+        Sample { is_scenario: root.get("extends").or(root.get("ports")).is_none(), path }
+    };
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "toml")).map(sample).collect()
 }
 
 pub fn example_captures() -> PathBuf {

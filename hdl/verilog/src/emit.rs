@@ -35,6 +35,8 @@ pub struct Port {
     pub name: String,
     pub width: u32,
     pub direction: Direction,
+    /// The comment above it, or nothing.
+    pub heading: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,8 +47,13 @@ pub enum Direction {
 
 /// Translates `top` and everything in it. The other modules' names start with the top's.
 pub fn emit(top: &Module) -> Result<Rtl, EmitError> {
+    emit_as(top, top.name())
+}
+
+/// The same, with another name for the top. It must be an identifier.
+pub fn emit_as(top: &Module, name: &str) -> Result<Rtl, EmitError> {
     let mut emitter = Emitter::default();
-    emitter.top = emitter.module_names.claim(top.name());
+    emitter.top = emitter.module_names.claim(name);
     let printed = emitter.print_module(top)?;
     emitter.files.push(print::file(&emitter.top, top.doc(), &printed.text));
     Ok(Rtl { top: emitter.top, files: emitter.files, ports: printed.ports })

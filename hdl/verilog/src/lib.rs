@@ -30,5 +30,5 @@ mod ram;
 mod scope;
 
 pub use builder::{Instance, Module, Operand, Sig};
-pub use emit::{Direction, Port, Rtl, VerilogFile, emit};
+pub use emit::{Direction, Port, Rtl, VerilogFile, emit, emit_as};
 pub use error::{EmitError, Fault};

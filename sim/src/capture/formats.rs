@@ -26,6 +26,8 @@ pub struct Record {
 
 pub enum Fault {
     NotACapture,
+    /// By this program.
+    Packed(&'static str),
     CutOff,
     Damaged(String),
 }
@@ -50,6 +52,11 @@ impl Records {
             | [0xa1, 0xb2, 0x3c, 0x4d]
             | [0xd4, 0xc3, 0xb2, 0xa1]
             | [0x4d, 0x3c, 0xb2, 0xa1] => Ok(Self::Pcap(PcapReader::with_capacity(input, BUFFER_BYTES)?)),
+            [0x28, 0xb5, 0x2f, 0xfd] => Err(Fault::Packed("zstd")),
+            [0x04, 0x22, 0x4d, 0x18] => Err(Fault::Packed("lz4")),
+            [0xfd, b'7', b'z', b'X'] => Err(Fault::Packed("xz")),
+            [b'B', b'Z', b'h', _] => Err(Fault::Packed("bzip2")),
+            [b'P', b'K', 3, 4] => Err(Fault::Packed("zip")),
             _ => Err(Fault::NotACapture),
         }
     }

@@ -45,12 +45,7 @@ impl Oddities {
                  `reordercap` sorts a capture by time"
                     .to_string(),
             ),
-            (
-                self.undeclared_fcs,
-                "ending in an FCS that the file does not declare, which is kept as data; \
-                 `editcap -L -C -4` removes it"
-                    .to_string(),
-            ),
+            (self.undeclared_fcs, "ending in a right FCS that the file does not declare, which is removed".to_string()),
         ];
         let word = |(Tally { count, first }, what): (Tally, String)| match count {
             0 => None,

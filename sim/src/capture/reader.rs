@@ -106,10 +106,12 @@ impl CaptureReader {
         }
         let whole = kept == wire_bytes;
         let good_fcs = whole && ends_in_fcs(&record.bytes);
-        if good_fcs && !record.has_fcs {
+        // Classic pcap seldom declares an FCS, and only one frame in 2^32 ends in a right one by chance.
+        let is_undeclared = good_fcs && !record.has_fcs;
+        if is_undeclared {
             self.oddities.undeclared_fcs.add(number);
         }
-        let mut frame = Frame::sparse(record.bytes, length);
+        let mut frame = Frame::sparse(record.bytes, if is_undeclared { length - FCS_BYTES } else { length });
         frame.bad = record.has_fcs && whole && !good_fcs;
         Ok(frame)
     }
@@ -139,6 +141,11 @@ fn explain(fault: Fault, name: &str, place: &str) -> InputError {
             name,
             "is not a capture: at offset 0 there is no pcap or pcapng signature",
             "give a pcap or pcapng file, plain or gzipped; `editcap FILE new.pcapng` converts other formats",
+        ),
+        Fault::Packed(program) => InputError::new(
+            name,
+            format!("is compressed with {program}, and only gzip is read"),
+            format!("unpack it with {program} first"),
         ),
         Fault::CutOff => InputError::new(name, format!("{place} is cut off, or its length is wrong"), REPAIR),
         Fault::Damaged(why) => InputError::new(name, format!("{place} is damaged: {why}"), REPAIR),

@@ -56,7 +56,7 @@ fn byte_order_time_unit_and_gzip_make_no_difference() {
 }
 
 #[test]
-fn a_declared_fcs_is_checked_and_removed_and_another_is_reported() {
+fn an_fcs_is_removed_and_a_declared_one_is_checked() {
     let good = [&b"123456789"[..], &[0x26, 0x39, 0xf4, 0xcb]].concat();
     let records = [(0, 13, &good[..]), (0, 13, b"1234567890000")];
     let (frames, warnings) = read(&pcap(u32::to_le_bytes, MICROS, 0x2400_0001, &records)).unwrap();
@@ -64,8 +64,8 @@ fn a_declared_fcs_is_checked_and_removed_and_another_is_reported() {
     assert!(frames[1].frame.bad && warnings.is_empty());
 
     let (frames, warnings) = read(&pcap(u32::to_le_bytes, MICROS, ETHERNET, &records)).unwrap();
-    assert_eq!(frames[0].frame, Frame::new(good));
-    assert!(warnings[0].contains("frame 1: ending in an FCS"), "{warnings:?}");
+    assert_eq!([frames[0].frame.to_vec(), frames[1].frame.to_vec()], [&good[..9], records[1].2]);
+    assert!(warnings[0].contains("frame 1: ending in a right FCS"), "{warnings:?}");
 }
 
 #[test]
@@ -122,6 +122,7 @@ fn a_broken_capture_is_refused_with_the_place() {
         (with(ETHERNET, 60, &[1; 8]), "frame 2: the snap length left 8 of 60"),
         (with(ETHERNET, u32::MAX, &[1; 60]), "frame 2 is damaged"),
         (b"ports = 4\n".to_vec(), "not a capture"),
+        (vec![0x28, 0xb5, 0x2f, 0xfd, 0], "compressed with zstd"),
     ];
     for (file, expected) in cases {
         let error = read(&file).unwrap_err();

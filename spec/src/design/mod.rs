@@ -1,6 +1,7 @@
 //! A design that can be built: its settings, and everything that follows from them.
 
 mod checks;
+mod names;
 
 use crate::buffer_plan::BufferPlan;
 use crate::geometry::Geometry;

@@ -112,7 +112,7 @@ impl Document {
                 None => InputError::new(name, "there is no such preset or file", cure),
             });
         }
-        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
         Ok(Self { name, root: Node::read(&path)?, identity: Some(path.canonicalize().unwrap_or(path)) })
     }
 

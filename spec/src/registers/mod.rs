@@ -1,6 +1,7 @@
 //! The register map. An address means the same in every design; a design leaves out those it has no use for.
 
 mod catalogue;
+mod fields;
 mod values;
 
 pub use catalogue::{Kind, Register, Scope};

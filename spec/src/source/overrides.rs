@@ -57,8 +57,9 @@ impl Node {
     fn merge(&mut self, upper: Self) {
         let lower = std::mem::replace(self, upper);
         let (Value::Table(mut merged), Value::Table(uppers)) = (lower.value, &mut self.value) else { return };
+        let inherited = merged.len();
         for (key, node) in uppers.drain(..) {
-            match merged.iter_mut().find(|(known, _)| *known == key) {
+            match merged[..inherited].iter_mut().find(|(known, _)| *known == key) {
                 Some((_, known)) => known.merge(node),
                 None => merged.push((key, node)),
             }

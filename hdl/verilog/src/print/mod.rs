@@ -140,7 +140,7 @@ fn same_group(a: &Port, b: &Port) -> bool {
 
 impl<'a> Printer<'a> {
     fn port_list(&mut self, comments: &[(String, String)]) -> (String, Vec<Port>) {
-        let (mut ports, mut declarations, mut headings) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut ports, mut declarations) = (Vec::new(), Vec::new());
         for (id, net) in self.netlist.nets.iter().enumerate() {
             let (direction, keyword) = match net.role {
                 Role::Input => (Direction::Input, "input  wire"),
@@ -151,15 +151,15 @@ impl<'a> Printer<'a> {
             self.declare_net(id);
             let name = self.plan.net_names[id].clone();
             declarations.push(Declaration { keyword, width: net.width, rest: name.clone() });
-            ports.push(Port { name, width: net.width, direction });
-            headings.push(comments.iter().find(|(port, _)| *port == net.path).map_or("", |(_, text)| text));
+            let heading = comments.iter().find(|(port, _)| *port == net.path).map_or("", |(_, text)| text).into();
+            ports.push(Port { name, width: net.width, direction, heading });
         }
         let mut text = String::from("(\n");
         for (index, line) in align(&declarations).iter().enumerate() {
-            if index > 0 && !(headings[index].is_empty() && same_group(&ports[index - 1], &ports[index])) {
+            if index > 0 && !(ports[index].heading.is_empty() && same_group(&ports[index - 1], &ports[index])) {
                 text.push('\n');
             }
-            write_comment(&mut text, INDENT, headings[index]);
+            write_comment(&mut text, INDENT, &ports[index].heading);
             text.extend(["    ", line, if index + 1 < ports.len() { ",\n" } else { "\n" }]);
         }
         (text + ");\n", ports)

@@ -17,13 +17,14 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 pub struct EntryText<'a> {
     table: &'a Table,
     scope: Scope<'a>,
+    key_names: Vec<String>,
 }
 
 impl<'a> EntryText<'a> {
     pub fn new(design: &Design, table: &'a Table) -> Self {
         let mut scope = Scope::new(design.settings());
         scope.program = design.program().clone();
-        Self { table, scope }
+        Self { table, scope, key_names: table.keys.iter().map(|&key| design.name_of(key)).collect() }
     }
 
     /// Reads an entry such as `192.0.2.0/24 => send(1)`.
@@ -56,13 +57,7 @@ impl<'a> EntryText<'a> {
 
     /// The names of the keys, in the order of an entry.
     pub fn key_names(&self) -> Vec<String> {
-        let name = |&key: &Variable| match (key, self.scope.names.iter().find(|(_, known)| *known == key)) {
-            (_, Some((name, _))) => name.clone(),
-            (Variable::Metadata(index), _) => format!("meta.{}", self.scope.program.metadata[index].name),
-            (Variable::Header(field), _) => field.name().into(),
-            _ => format!("{key:?}"),
-        };
-        self.table.keys.iter().map(name).collect()
+        self.key_names.clone()
     }
 
     fn show_key(&self, entry: &Entry) -> String {

@@ -21,7 +21,8 @@ mod words;
 
 pub use entry_text::EntryText;
 
-use crate::program::Program;
+use crate::headers::Field;
+use crate::program::{Program, Variable};
 use crate::settings::Settings;
 use crate::source::{InputError, Node};
 use scope::Scope;
@@ -37,6 +38,8 @@ const MAX_NAME_LENGTH: usize = 32;
 pub struct UserProgram {
     /// Numbered as though there were no built-in program.
     program: Program,
+    /// The fields of the design's own headers, by name.
+    pub fields: Vec<(String, Field)>,
     /// The names of the events from number 1 on.
     pub events: Vec<String>,
     /// What can be built but is probably a mistake, each with its place in the file.
@@ -64,7 +67,12 @@ pub(super) fn read(root: &Node, settings: &mut Settings) -> Result<()> {
     }
     scope.program.order = order::nodes(&drafts, &scope)?;
     let warnings = drafts.iter().flat_map(icrc::warnings).collect();
-    settings.user = UserProgram { program: scope.program, events: scope.events, warnings };
+    let own_field = |(name, variable)| match variable {
+        Variable::Header(field @ (Field::User { .. } | Field::UserValid(_))) => Some((name, field)),
+        _ => None,
+    };
+    let fields = scope.names.into_iter().filter_map(own_field).collect();
+    settings.user = UserProgram { program: scope.program, fields, events: scope.events, warnings };
     settings.parser.user_headers = user_headers;
     Ok(())
 }
