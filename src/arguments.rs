@@ -3,10 +3,10 @@
 use crate::console::warn;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::waves;
+use crate::waves::{Probes, WaveArguments};
+use roce_sim::replay::Input;
 use roce_spec::design::Design;
 use roce_spec::design_file;
-use roce_spec::source::InputError;
 use roce_tb::engine::EngineKind;
 use std::path::{Path, PathBuf};
 
@@ -56,18 +56,22 @@ pub struct EngineArguments {
     /// What simulates the switch: model, verilator, or both in lockstep
     #[arg(long, default_value = "model")]
     pub engine: EngineKind,
-    /// Write waves.fst and waves.gtkw; needs the verilator or both engine
-    #[arg(long)]
-    waves: bool,
+    #[command(flatten)]
+    waves: WaveArguments,
+    /// Print what happens to a frame: the first to meet a drop, mark or pause, the first with FIELD=VALUE,..., or in
+    /// a replay frame N of a capture
+    #[arg(long, value_name = "FRAME")]
+    journey: Option<String>,
 }
 
 impl EngineArguments {
-    /// With `--waves`, writes the save file and gives the path for the engine's dump.
-    pub fn stage_waves(&self, output: &Output, design: &Design) -> Result<Option<PathBuf>, Failure> {
-        if self.waves && self.engine == EngineKind::Model {
-            let cure = "add --engine verilator or --engine both";
-            return Err(InputError::new("--waves", "the model writes no waveforms", cure).into());
-        }
-        self.waves.then(|| waves::stage(output, design)).transpose()
+    /// A probe for each switch, which comes with its name. `inputs` are the captures that are played.
+    pub fn probes<'a>(
+        &self,
+        switches: impl IntoIterator<Item = (&'a str, &'a Design)>,
+        inputs: &[Input],
+        output: &Output,
+    ) -> Result<Probes<'a>, Failure> {
+        self.waves.probes(switches, output)?.following(self.journey.as_deref(), inputs)
     }
 }

@@ -52,8 +52,7 @@ impl From<DriverError> for Failure {
 }
 
 fn describe_mismatch(mismatch: &Mismatch, words: &[String]) -> String {
-    let waves = if words.iter().any(|word| word == "--waves") { "" } else { " --waves" };
-    format!("{mismatch}\n  to see it again, with waveforms: {}{waves}", shell_words::join(words))
+    format!("{mismatch}\n  to see it again: {}", shell_words::join(words))
 }
 
 #[cfg(test)]
@@ -66,6 +65,6 @@ mod tests {
         let words = ["roce-switch", "verify", "my design.toml"].map(String::from);
         let text = describe_mismatch(&mismatch, &words);
         assert!(text.contains("cycle 7 on tx1_tlast"), "{text}");
-        assert!(text.ends_with(": roce-switch verify 'my design.toml' --waves"), "{text}");
+        assert!(text.ends_with(": roce-switch verify 'my design.toml'"), "{text}");
     }
 }

@@ -1,43 +1,124 @@
-//! `--waves`: the place of `waves.fst`, and a GTKWave save file that opens it on the switch's pins.
+//! `--waves` and `--journey`: the probes that they put on a run's switches, and what those found.
 
+use crate::console::{say, warn};
 use crate::failure::Failure;
 use crate::output::Output;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use roce_sim::journey::{Follow, Selector};
+use roce_sim::replay::Input;
 use roce_spec::design::Design;
-use std::path::PathBuf;
+use roce_spec::time::Cycle;
+use roce_tb::waves::{Format, Probe, Window, Written};
+use std::path::Path;
 
-/// The scope of the top module in Verilator's dump.
-const SCOPE: &str = "TOP.roce_switch";
-
-// The flags of a trace in a save file.
-const HEXADECIMAL: &str = "@22";
-const BINARY: &str = "@28";
-const GROUP_START: &str = "@800200";
-const GROUP_END: &str = "@1000200";
-
-/// Writes `waves.gtkw`, and gives the path for the engine to write `waves.fst` to.
-pub fn stage(output: &Output, design: &Design) -> Result<PathBuf, Failure> {
-    output.write("waves.gtkw", save_file(design))?;
-    output.path("waves.fst")
+#[derive(clap::Args)]
+pub struct WaveArguments {
+    /// Write waves.fst, and waves.gtkw to open it in GTKWave
+    #[arg(long)]
+    waves: bool,
+    /// Write only a window: cycles (1000..3000), times (20us..25us), or around the first drop, pause, mark or mismatch
+    #[arg(long, value_name = "WINDOW")]
+    waves_window: Option<Window>,
+    /// How many cycles a window has on each side of its trigger
+    #[arg(long, value_name = "N", default_value_t = 2000)]
+    waves_span: Cycle,
+    /// The format of the waveform [default: fst]
+    #[arg(long, value_name = "FORMAT", value_parser = format())]
+    waves_format: Option<Format>,
 }
 
-fn save_file(design: &Design) -> String {
-    let beat_bytes = design.geometry().beat_bytes;
-    let mut text = "[dumpfile] \"waves.fst\"\n[savefile] \"waves.gtkw\"\n".to_string();
-    text += &group("core", "", &[("clk", 1), ("rst", 1), ("ready", 1), ("link_up", design.ports() as u32)]);
-    let stream = [("tvalid", 1), ("tdata", 8 * beat_bytes), ("tkeep", beat_bytes), ("tlast", 1)];
-    for port in 0..design.ports() {
-        text += &group(&format!("port {port} in"), &format!("rx{port}_"), &[&stream[..], &[("tuser", 1)]].concat());
-        text += &group(&format!("port {port} out"), &format!("tx{port}_"), &[&stream[..], &[("tready", 1)]].concat());
+fn format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["fst", "vcd"]).map(|word| if word == "vcd" { Format::Vcd } else { Format::Fst })
+}
+
+/// A probe on each switch of a run.
+#[derive(Default)]
+pub struct Probes<'a>(Vec<(&'a str, &'a Design, Probe)>);
+
+impl WaveArguments {
+    /// Each switch comes with its name, which is empty for the only one.
+    pub fn probes<'a>(
+        &self,
+        switches: impl IntoIterator<Item = (&'a str, &'a Design)>,
+        output: &Output,
+    ) -> Result<Probes<'a>, Failure> {
+        let folder = output.path("")?;
+        let probe = |(number, (name, design))| {
+            let probe = Probe {
+                folder: folder.clone(),
+                stem: if number == 0 { "waves".into() } else { format!("waves-{name}") },
+                window: self.waves_window.or((self.waves || self.waves_format.is_some()).then_some(Window::WHOLE)),
+                span: self.waves_span,
+                format: self.waves_format.unwrap_or_default(),
+                journey: None,
+                outcome: Default::default(),
+            };
+            (name, design, probe)
+        };
+        Ok(Probes(switches.into_iter().enumerate().map(probe).collect()))
+    }
+}
+
+impl Probes<'_> {
+    /// Has each switch follow the first frame that `selector` names.
+    pub fn following(mut self, selector: Option<&str>, inputs: &[Input]) -> Result<Self, Failure> {
+        for (_, design, probe) in &mut self.0 {
+            probe.journey = selector.map(|text| Selector::read(text, design, inputs)).transpose()?.map(Follow::new);
+        }
+        Ok(self)
+    }
+
+    pub fn get(&self, switch: usize) -> Option<&Probe> {
+        self.0.get(switch).map(|(.., probe)| probe)
+    }
+
+    /// Says what was found, once the engines are gone and the files are in `folder`. Fails if waves that were asked
+    /// for could not be written.
+    pub fn report(&self, folder: &Path) -> Result<(), Failure> {
+        self.print_journeys();
+        let (mut result, is_asked) = (Ok(()), self.get(0).is_some_and(|probe| probe.window.is_some()));
+        for (name, _, probe) in &self.0 {
+            match probe.outcome.get() {
+                Some(Ok(written)) => say(describe(name, written, folder)),
+                Some(Err(cause)) if is_asked => result = Err(Failure::input(format!("cannot write waves: {cause}"))),
+                Some(Err(cause)) => warn(format!("there are no waves of the mismatch: {cause}")),
+                None => {}
+            }
+        }
+        if is_asked && self.0.iter().all(|(.., probe)| probe.outcome.get().is_none()) {
+            warn("no waves were written: the run never reached the window, or its trigger never fired");
+        }
+        result
+    }
+
+    fn print_journeys(&self) {
+        let found =
+            self.0.iter().filter_map(|(name, design, probe)| Some((name, design, probe.journey.as_ref()?.journey()?)));
+        let mut found: Vec<_> = found.collect();
+        found.sort_by_key(|(_, design, journey)| {
+            design.clock().start_of(journey.notes[0].0.saturating_sub(design.schedule().startup))
+        });
+        for (name, design, journey) in &found {
+            say(format!("\nA frame's journey{}:\n{}", of_switch(" through", name), journey.describe(design)));
+        }
+        if found.is_empty() && self.get(0).is_some_and(|probe| probe.journey.is_some()) {
+            warn("no frame fits --journey");
+        }
+    }
+}
+
+fn of_switch(word: &str, name: &str) -> String {
+    if name.is_empty() { String::new() } else { format!("{word} {name}") }
+}
+
+fn describe(switch: &str, Written { stems, cycles, trigger }: &Written, folder: &Path) -> String {
+    let trigger =
+        trigger.map_or(String::new(), |(it, cycle)| format!(", with the first {} in cycle {cycle}", it.name()));
+    let mut text =
+        format!("\nWaves{} for cycles {} to {}{trigger}:", of_switch(" of", switch), cycles.start, cycles.end - 1);
+    for stem in stems {
+        let path = folder.join(format!("{stem}.gtkw"));
+        text += &format!("\n  gtkwave {}", shell_words::quote(&path.to_string_lossy()));
     }
     text
-}
-
-/// A named group of signals, each given with its width.
-fn group(title: &str, prefix: &str, signals: &[(&str, u32)]) -> String {
-    let trace = |&(name, bits): &(&str, u32)| match bits {
-        1 => format!("{BINARY}\n{SCOPE}.{prefix}{name}\n"),
-        _ => format!("{HEXADECIMAL}\n{SCOPE}.{prefix}{name}[{}:0]\n", bits - 1),
-    };
-    let traces: String = signals.iter().map(trace).collect();
-    format!("{GROUP_START}\n-{title}\n{traces}{GROUP_END}\n-{title}\n")
 }

@@ -7,6 +7,7 @@ pub mod engine;
 pub mod fabric;
 pub mod frame;
 pub mod host;
+pub mod journey;
 pub mod live;
 pub mod model;
 pub mod pacing;

@@ -14,7 +14,7 @@ pub trait Pins {
     fn clock(&mut self, inputs: &Inputs) -> Result<(), Mismatch>;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Inputs {
     pub reset: bool,
     /// A bit for each port.

@@ -94,6 +94,11 @@ impl Counter {
         self.place().0 == Scope::Queue
     }
 
+    /// Whether it counts frames that are dropped for one reason.
+    pub fn is_drop(self) -> bool {
+        self.name().starts_with("drop_")
+    }
+
     /// Whether a design with these settings has it.
     pub fn is_in(self, settings: &Settings) -> bool {
         self.place().2.is_in(settings)

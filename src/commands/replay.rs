@@ -67,10 +67,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let design = arguments.design.load()?;
     let mut replay = Replay::open(&design, &arguments.inputs, Options { pace, max_gap, ignore_pause })?;
     let output = arguments.out.stage("replay")?;
-    let waves = arguments.engine.stage_waves(&output, &design)?;
+    let probes = arguments.engine.probes([("", &design)], &arguments.inputs, &output)?;
     let mut writers = (0..design.ports()).map(|port| capture_of(&output, port)).collect::<Result<Vec<_>, _>>()?;
-    let mut engine =
-        roce_tb::engine::build(arguments.engine.engine, &design, waves.as_deref()).map_err(Failure::input)?;
+    let mut engine = roce_tb::engine::build(arguments.engine.engine, &design, probes.get(0)).map_err(Failure::input)?;
 
     let began = Instant::now();
     let sink: Sink = &mut |sent| writers[sent.port].write(sent.start, &sent.frame);
@@ -102,7 +101,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         findings::print(&details.findings, &details.statistics);
     }
     say(format!("Wrote port0.pcap to port{}.pcap and summary.json in {}", design.ports() - 1, folder.display()));
-    ending.map(drop).map_err(|mismatch| Failure::mismatch(&mismatch))
+    let reported = probes.report(&folder);
+    ending.map_err(|mismatch| Failure::mismatch(&mismatch)).and(reported)
 }
 
 fn capture_of(output: &Output, port: usize) -> Result<CaptureWriter, Failure> {
@@ -121,7 +121,7 @@ fn ending_of(result: Result<Details, ReplayError>, output: &Output) -> Result<Re
 }
 
 fn print_drops(statistics: &Statistics) {
-    let drops = Counter::ALL.iter().copied().filter(|counter| counter.name().starts_with("drop_"));
+    let drops = Counter::ALL.iter().copied().filter(|counter| counter.is_drop());
     let drops: Vec<Counter> = drops.filter(|&counter| statistics.sum(counter) > 0).collect();
     if !drops.is_empty() {
         say("Not forwarded:");

@@ -4,7 +4,7 @@ use crate::arguments::{DesignArguments, OutArgument};
 use crate::console::say;
 use crate::failure::Failure;
 use crate::summary::Summary;
-use crate::waves;
+use crate::waves::WaveArguments;
 use roce_sim::statistics::Statistics;
 use roce_tb::engine::EngineKind;
 use roce_tb::verify::{self, Options};
@@ -20,9 +20,8 @@ pub struct Arguments {
     /// How many clock cycles of stimulus to run
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..))]
     cycles: u64,
-    /// Write waves.fst and waves.gtkw
-    #[arg(long)]
-    waves: bool,
+    #[command(flatten)]
+    waves: WaveArguments,
     #[command(flatten)]
     out: OutArgument,
 }
@@ -38,7 +37,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let &Arguments { seed, cycles, .. } = arguments;
     let design = arguments.design.load()?;
     let output = arguments.out.stage("verify")?;
-    let waves = arguments.waves.then(|| waves::stage(&output, &design)).transpose()?;
+    let probes = arguments.waves.probes([("", &design)], &output)?;
+    let waves = probes.get(0).cloned();
     let outcome = verify::run(&design, &Options { seed, cycles, waves }).map_err(Failure::input)?;
     let summary = Summary {
         engine: EngineKind::Both,
@@ -52,9 +52,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let folder = output.commit()?;
     summary.print();
     say(format!("Wrote summary.json in {}", folder.display()));
+    let reported = probes.report(&folder);
     match (outcome.mismatch, outcome.fault) {
         (Some(mismatch), _) => Err(Failure::mismatch(&mismatch)),
         (None, Some(fault)) => Err(Failure::Check(format!("the model and the Verilog agree, but {fault}"))),
-        (None, None) => Ok(()),
+        (None, None) => reported,
     }
 }

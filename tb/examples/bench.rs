@@ -162,7 +162,7 @@ fn measure_generation() -> Result<bool> {
 fn measure_simulation() -> Result<bool> {
     let design = &design_file::load(DESIGN, &[])?;
     let rtl = roce_hdl::generate(design)?;
-    let verilog = || Verilated::new(design, &rtl, Options { effort: Effort::Best, waves: false }, None);
+    let verilog = || Verilated::new(design, &rtl, Options { effort: Effort::Best, waves: false });
     println!("\n{DESIGN}, every port at line rate with {FRAME_BYTES}-byte frames (the first run builds the Verilog)");
 
     let verilator = run(design, &mut PinEngine::new(design, verilog()?), |_| ())?;

@@ -3,11 +3,12 @@
 use crate::lockstep::Lockstep;
 use crate::verilated::Verilated;
 use crate::verilator::{self, Options};
+use crate::waves::{Probe, Recorded};
 use roce_sim::engine::Engine;
 use roce_sim::model::{Model, PinModel};
 use roce_sim::pin_engine::PinEngine;
 use roce_spec::design::Design;
-use std::path::Path;
+use roce_verilog::Rtl;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum EngineKind {
@@ -26,21 +27,34 @@ pub enum BuildError {
     Verilator(#[from] verilator::BuildError),
 }
 
-/// The model records no waves.
-pub fn build(kind: EngineKind, design: &Design, waves: Option<&Path>) -> Result<Box<dyn Engine + Send>, BuildError> {
+/// With a probe that wants waves, the model works cycle by cycle too.
+pub fn build(kind: EngineKind, design: &Design, probe: Option<&Probe>) -> Result<Box<dyn Engine + Send>, BuildError> {
     Ok(match kind {
-        EngineKind::Model => Box::new(Model::new(design)),
-        EngineKind::Verilator => Box::new(PinEngine::new(design, verilated(design, waves)?)),
-        EngineKind::Both => Box::new(PinEngine::new(design, lockstep(design, waves)?)),
+        EngineKind::Model if probe.is_some_and(|probe| probe.window.is_some()) => {
+            Box::new(PinEngine::new(design, Recorded::new(PinModel::new(design), kind, design, None, probe)))
+        }
+        EngineKind::Model => match probe.and_then(|probe| probe.journey.clone()) {
+            Some(follow) => Box::new(Model::following(design, follow)),
+            None => Box::new(Model::new(design)),
+        },
+        EngineKind::Verilator => {
+            let (verilog, rtl) = verilated(design, probe)?;
+            Box::new(PinEngine::new(design, Recorded::new(verilog, kind, design, Some(rtl), probe)))
+        }
+        EngineKind::Both => Box::new(PinEngine::new(design, lockstep(design, probe)?)),
     })
 }
 
-pub fn lockstep(design: &Design, waves: Option<&Path>) -> Result<Lockstep<PinModel, Verilated>, BuildError> {
-    Ok(Lockstep::new(PinModel::new(design), verilated(design, waves)?, design.geometry().beat_bytes))
+pub fn lockstep(design: &Design, probe: Option<&Probe>) -> Result<Recorded<Lockstep<PinModel, Verilated>>, BuildError> {
+    let (verilog, rtl) = verilated(design, probe)?;
+    let both = Lockstep::new(PinModel::new(design), verilog, design.geometry().beat_bytes);
+    Ok(Recorded::new(both, EngineKind::Both, design, Some(rtl), probe))
 }
 
-fn verilated(design: &Design, waves: Option<&Path>) -> Result<Verilated, BuildError> {
-    Ok(Verilated::new(design, &roce_hdl::generate(design)?, Options::default(), waves)?)
+/// Where waves are sure to be wanted, their build serves for the run too.
+fn verilated(design: &Design, probe: Option<&Probe>) -> Result<(Verilated, Rtl), BuildError> {
+    let (rtl, waves) = (roce_hdl::generate(design)?, probe.is_some_and(|probe| probe.window.is_some()));
+    Ok((Verilated::new(design, &rtl, Options { waves, ..Options::default() })?, rtl))
 }
 
 impl EngineKind {

@@ -6,3 +6,4 @@ pub mod tools;
 pub mod verify;
 pub mod verilated;
 pub mod verilator;
+pub mod waves;

@@ -3,6 +3,12 @@
 use roce_sim::engine::Mismatch;
 use roce_sim::pins::{Beat, Inputs, Outputs, Pins};
 
+/// Two implementations of a design's pins, side by side.
+pub trait Comparison: Pins {
+    /// Clock edges so far.
+    fn cycles(&self) -> u64;
+}
+
 pub struct Lockstep<M, V> {
     model: M,
     verilog: V,
@@ -13,11 +19,6 @@ pub struct Lockstep<M, V> {
 impl<M: Pins, V: Pins> Lockstep<M, V> {
     pub fn new(model: M, verilog: V, beat_bytes: u32) -> Self {
         Self { model, verilog, beat_bytes: beat_bytes as usize, cycles: 0 }
-    }
-
-    /// Clock edges so far.
-    pub fn cycles(&self) -> u64 {
-        self.cycles
     }
 
     /// Every output by its name in the Verilog. A handshake comes before the data that it qualifies.
@@ -49,6 +50,12 @@ impl<M: Pins, V: Pins> Lockstep<M, V> {
         ];
         signals.extend(pins.map(|(name, value)| (format!("s_axil_{name}"), value)));
         signals
+    }
+}
+
+impl<M: Pins, V: Pins> Comparison for Lockstep<M, V> {
+    fn cycles(&self) -> u64 {
+        self.cycles
     }
 }
 

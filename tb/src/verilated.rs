@@ -4,12 +4,14 @@ use crate::verilator::{BuildError, Dut, Options, Pin};
 use roce_sim::engine::Mismatch;
 use roce_sim::pins::{BusInputs, BusOutputs, Inputs, Outputs, Pins};
 use roce_spec::design::Design;
+use roce_spec::time::Picos;
 use roce_verilog::Rtl;
 use std::path::Path;
 
 pub struct Verilated {
     dut: Dut,
     beat_bytes: usize,
+    clock: Pin,
     reset: Pin,
     ready: Pin,
     link_up: Pin,
@@ -30,12 +32,9 @@ struct Stream {
 }
 
 impl Verilated {
-    /// Builds `rtl`, which was generated from `design`. With `waves`, every signal goes to that FST file.
-    pub fn new(design: &Design, rtl: &Rtl, options: Options, waves: Option<&Path>) -> Result<Self, BuildError> {
-        let mut dut = Dut::build(rtl, Options { waves: waves.is_some(), ..options })?;
-        if let Some(path) = waves {
-            dut.trace_to(path, design.clock().start_of(1))?;
-        }
+    /// Builds `rtl`, which was generated from `design`.
+    pub fn new(design: &Design, rtl: &Rtl, options: Options) -> Result<Self, BuildError> {
+        let dut = Dut::build(rtl, options)?;
         let pin = |name: &str| dut.pin(name).unwrap_or_else(|| panic!("the top module has no port {name}"));
         let stream = |prefix: String| {
             let [data, keep, valid, last, user] =
@@ -46,6 +45,7 @@ impl Verilated {
         let bus = |name| pin(&format!("s_axil_{name}"));
         Ok(Self {
             beat_bytes: design.geometry().beat_bytes as usize,
+            clock: pin("clk"),
             reset: pin("rst"),
             ready: pin("ready"),
             link_up: pin("link_up"),
@@ -65,6 +65,27 @@ impl Verilated {
         self.drive(inputs);
         tick(&mut self.dut);
         self.sample();
+    }
+
+    /// Starts an FST file with every signal. It needs a build with [`Options::waves`].
+    pub fn trace_to(&mut self, path: &Path) -> Result<(), BuildError> {
+        self.dut.trace_to(path)
+    }
+
+    /// One cycle, which is dumped if it comes with the times of its start and its middle.
+    pub fn clock_and_dump(&mut self, inputs: &Inputs, times: Option<[Picos; 2]>) {
+        let clock = self.clock;
+        self.clock_through(inputs, |dut| {
+            // The last tick left the clock high, so the inputs are seen to change with its edge.
+            for (half, time) in times.into_iter().flatten().enumerate() {
+                if half == 1 {
+                    dut.set(clock, 0);
+                }
+                dut.eval();
+                dut.dump(time);
+            }
+            dut.tick();
+        });
     }
 
     fn drive(&mut self, inputs: &Inputs) {

@@ -45,7 +45,8 @@ fn broken_captures_and_options_are_refused() {
         ("--in text.pcap", ["text.pcap", "offset 0"]),
         ("--in 1=missing.pcap", ["missing.pcap", "cannot be read"]),
         ("--in 4=sound.pcap", ["no port 4", "0 to 3"]),
-        ("--in sound.pcap --waves", ["--waves", "--engine"]),
+        ("--in sound.pcap --journey 69", ["--journey", "no Ethernet frame 69"]),
+        ("--in sound.pcap --journey bth.pns=1", ["--journey", "`bth.psn`"]),
         ("--in sound.pcap --out sound.pcap", ["sound.pcap", "--out"]),
     ];
     for (arguments, expected) in cases {

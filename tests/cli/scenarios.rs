@@ -82,7 +82,7 @@ fn a_bad_scenario_gives_status_2_and_no_output() {
     let scratch = with_example("incast.toml");
     let crowded = "--set bridge.entries=16 --set host.sender.count=31";
     for (arguments, cause) in
-        [("--set flow.incast.to=nobody", "nobody"), ("--waves", "--engine"), (crowded, "bridge.entries")]
+        [("--set flow.incast.to=nobody", "nobody"), ("--journey 7", "names no frame"), (crowded, "bridge.entries")]
     {
         let outcome = scratch.run(&format!("run incast.toml --pcap {arguments}"));
         assert!(outcome.status == Some(2) && outcome.stderr.contains(cause), "{outcome:?}");

@@ -5,6 +5,7 @@ use super::switch::Switch;
 use super::transmitter::Sink;
 use crate::engine::{Access, Engine, EngineError, Outbox, Reply};
 use crate::frame::Frame;
+use crate::journey::Follow;
 use crate::pacing::{RxPacer, TxPacer};
 use roce_spec::design::Design;
 use roce_spec::schedule::BUS_START_TO_EFFECT;
@@ -37,6 +38,13 @@ impl Model {
             bus_access: schedule.bus_access(),
             bus_effect_to_response: schedule.bus_effect_to_response,
         }
+    }
+
+    /// A model that follows a frame.
+    pub fn following(design: &Design, follow: Follow) -> Self {
+        let mut model = Self::new(design);
+        model.switch.follow(design, follow);
+        model
     }
 }
 

@@ -14,7 +14,7 @@ use roce_spec::wire::{MIN_FRAME_BYTES, RESERVED_ADDRESS_BASE};
 
 pub(super) struct Incoming {
     arrival: Cycle,
-    frame: Frame,
+    pub frame: Frame,
     began_early: bool,
 }
 

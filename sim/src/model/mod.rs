@@ -11,6 +11,7 @@ mod event_queue;
 mod frame_face;
 mod ingress;
 mod ingress_fifo;
+mod journal;
 mod match_action;
 pub mod parser;
 mod pause_generator;

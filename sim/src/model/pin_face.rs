@@ -6,8 +6,11 @@ use super::switch::Switch;
 use super::transmitter::Sink;
 use crate::engine::Mismatch;
 use crate::frame::Frame;
+use crate::journey::Follow;
 use crate::pins::{Beat, Inputs, Outputs, Pins, low_bits};
+use roce_spec::counters::Counter;
 use roce_spec::design::Design;
+use roce_spec::registers::Placed;
 use roce_spec::time::Cycle;
 
 pub struct PinModel {
@@ -38,6 +41,21 @@ impl PinModel {
             sending: vec![(Vec::new(), 0); design.ports()],
             outputs: Outputs::idle(design.ports()),
         }
+    }
+
+    /// Follows a frame from now on, or until a reset.
+    pub fn follow(&mut self, follow: Follow) {
+        self.switch.follow(&self.design, follow);
+    }
+
+    /// What a status register shows in the present cycle.
+    pub fn status(&self, placed: Placed) -> u32 {
+        // Nothing can have happened by cycle 0, which the model also uses for "never yet".
+        self.switch.read_state(self.now.max(1), placed)
+    }
+
+    pub fn counter(&self, counter: Counter, port: usize, queue: usize) -> u64 {
+        self.switch.ports[port].counters.get(counter, queue)
     }
 
     fn gather(&mut self, port: usize, beat: &Beat) {

@@ -29,6 +29,10 @@ impl Queues {
         self.occupied
     }
 
+    pub fn front(&self, queue: usize) -> Option<Handle> {
+        self.queues[queue].frames.front().map(|&(handle, _)| handle)
+    }
+
     /// When the front frame of an occupied queue can first be picked.
     #[inline]
     pub fn ready_from(&self, queue: usize) -> Cycle {

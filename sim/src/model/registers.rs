@@ -78,7 +78,7 @@ impl Switch {
         }
     }
 
-    fn read_state(&self, now: Cycle, Placed { register, port: number, queue, .. }: Placed) -> u32 {
+    pub(super) fn read_state(&self, now: Cycle, Placed { register, port: number, queue, .. }: Placed) -> u32 {
         let (port, staging) = (&self.ports[number], &self.match_action.staging);
         let word = |wide: u128, words| word_shift(register, words).map(|shift| (wide >> shift) as u32);
         let event = self.events.front(now).unwrap_or_default();

@@ -10,6 +10,7 @@ use super::egress::Release;
 use super::event_queue::EventQueue;
 use super::ingress::Incoming;
 use super::ingress_fifo::IngressFifo;
+use super::journal::Journal;
 use super::match_action::{MatchAction, Moment, Tagging};
 use super::parser::Headers;
 use super::pause_generator::PauseGenerator;
@@ -73,6 +74,8 @@ pub(super) struct Switch {
     pub registers: Registers,
     /// Frames loaded into an output register, until a face takes them.
     pub departures: Vec<Departure>,
+    /// While a frame's journey is wanted.
+    pub journal: Option<Box<Journal>>,
 }
 
 pub(super) struct Port {
@@ -145,6 +148,7 @@ impl Switch {
             watched_ports: 0,
             registers: Registers::new(design.registers().clone()),
             departures: Vec::new(),
+            journal: None,
         };
         for placed in design.registers().registers() {
             switch.apply_setting(0, placed, placed.reset);
@@ -154,20 +158,28 @@ impl Switch {
 
     /// Runs every cycle before `end`.
     pub fn run_until(&mut self, end: Cycle) {
+        if self.journal.is_some() {
+            self.run_followed(end);
+        }
         while let Some((now, step, port)) = self.agenda.take_before(end) {
-            match step {
-                Step::BusAccess => self.bus_access(now),
-                Step::Transmit => self.transmit(now, port),
-                Step::Backpressure => self.backpressure(now, port),
-                Step::Watchdog => self.poll_watchdogs(now),
-                Step::Admit => self.admit(now),
-                Step::Release => self.release(now, port),
-                Step::Pick => self.pick(now, port),
-                Step::Arrive => self.arrive(now, port),
-                Step::Launch => self.launch(now, port),
-                Step::Link => self.change_links(now),
-                Step::BusWrite => self.bus_write(now),
-            }
+            self.step(now, step, port);
+        }
+    }
+
+    #[inline(always)]
+    pub fn step(&mut self, now: Cycle, step: Step, port: usize) {
+        match step {
+            Step::BusAccess => self.bus_access(now),
+            Step::Transmit => self.transmit(now, port),
+            Step::Backpressure => self.backpressure(now, port),
+            Step::Watchdog => self.poll_watchdogs(now),
+            Step::Admit => self.admit(now),
+            Step::Release => self.release(now, port),
+            Step::Pick => self.pick(now, port),
+            Step::Arrive => self.arrive(now, port),
+            Step::Launch => self.launch(now, port),
+            Step::Link => self.change_links(now),
+            Step::BusWrite => self.bus_write(now),
         }
     }
 

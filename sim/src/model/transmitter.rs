@@ -108,6 +108,11 @@ impl Transmitter {
         self.free_from = self.taken_at(self.last_beat);
     }
 
+    /// The frames in the FIFO.
+    pub fn waiting(&self) -> usize {
+        self.fifo.len()
+    }
+
     pub fn is_busy(&self, now: Cycle) -> bool {
         now <= self.free_from || self.fifo.front().is_some_and(|(_, pick)| pick + PICK_TO_FETCH < now)
     }

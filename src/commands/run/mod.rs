@@ -10,6 +10,7 @@ use crate::console::{say, warn};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::summary::Summary;
+use crate::waves::Probes;
 use captures::Captures;
 use details::Details;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -24,7 +25,6 @@ use roce_tb::engine::EngineKind;
 use std::fs::File;
 use std::io::BufWriter;
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 const BAR_STEPS: u64 = 1000;
@@ -74,9 +74,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let scenario = &input.scenario;
     let output = arguments.out.stage("run")?;
     let captures = arguments.pcap.then(|| Captures::create(scenario, &output)).transpose()?;
-    let waves = scenario.switches.first().map(|switch| arguments.engine.stage_waves(&output, &switch.design));
-    let waves = waves.transpose()?.flatten();
-    let finished = simulate(&input, arguments.engine.engine, waves.as_deref(), captures, arguments.threads, &output)?;
+    let switches = scenario.switches.iter().map(|switch| (&switch.name[..], &*switch.design));
+    let probes = arguments.engine.probes(switches, &[], &output)?;
+    let finished = simulate(&input, arguments.engine.engine, Some(&probes), captures, arguments.threads, &output)?;
     let folder = output.commit()?;
     finished.print();
     match finished.verdict {
@@ -89,20 +89,21 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
         None => say(format!("Wrote summary.json in {}", folder.display())),
     }
-    finished.result
+    let reported = probes.report(&folder);
+    finished.result.and(reported)
 }
 
-/// Runs a scenario and writes its files. `waves` is for the first switch, and the others' go beside it.
+/// Runs a scenario and writes its files.
 pub fn simulate(
     input: &Input,
     engine: EngineKind,
-    waves: Option<&Path>,
+    probes: Option<&Probes>,
     mut captures: Option<Captures>,
     threads: Option<NonZeroUsize>,
     output: &Output,
 ) -> Result<Finished, Failure> {
     let scenario = &input.scenario;
-    let engines = build_engines(scenario, engine, waves)?;
+    let engines = build_engines(scenario, engine, probes)?;
     let (began, bar) = (Instant::now(), progress_bar());
     let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let ending =
@@ -151,13 +152,12 @@ impl Finished {
 fn build_engines(
     scenario: &Scenario,
     kind: EngineKind,
-    waves: Option<&Path>,
+    probes: Option<&Probes>,
 ) -> Result<Vec<Box<dyn Engine + Send>>, Failure> {
     let mut engines = Vec::new();
     for switch in &scenario.switches {
-        let own = |first: &Path| first.with_file_name(format!("waves-{}.fst", switch.name));
-        let waves = waves.map(|first| if engines.is_empty() { first.into() } else { own(first) });
-        engines.push(roce_tb::engine::build(kind, &switch.design, waves.as_deref()).map_err(Failure::input)?);
+        let probe = probes.and_then(|probes| probes.get(engines.len()));
+        engines.push(roce_tb::engine::build(kind, &switch.design, probe).map_err(Failure::input)?);
     }
     Ok(engines)
 }

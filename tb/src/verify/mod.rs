@@ -6,7 +6,8 @@ mod frames;
 mod traffic;
 
 use crate::engine::{self, BuildError};
-use crate::lockstep::Lockstep;
+use crate::lockstep::Comparison;
+use crate::waves::Probe;
 use bus::BusMaster;
 use rand::SeedableRng;
 use roce_sim::driver::{Driver, DriverError};
@@ -17,7 +18,6 @@ use roce_sim::statistics::{Statistics, Totals};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::registers::Register;
-use std::path::PathBuf;
 use std::time::Instant;
 use traffic::Traffic;
 
@@ -30,7 +30,7 @@ pub struct Options {
     pub seed: u64,
     /// Cycles of stimulus. Start-up and the drain come on top.
     pub cycles: u64,
-    pub waves: Option<PathBuf>,
+    pub waves: Option<Probe>,
 }
 
 #[derive(Debug)]
@@ -60,11 +60,11 @@ impl From<DriverError> for Failure {
 }
 
 pub fn run(design: &Design, options: &Options) -> Result<Outcome, BuildError> {
-    Ok(run_on(design, engine::lockstep(design, options.waves.as_deref())?, options.seed, options.cycles))
+    Ok(run_on(design, engine::lockstep(design, options.waves.as_ref())?, options.seed, options.cycles))
 }
 
 /// The same on any two implementations of a design's pins.
-pub fn run_on<M: Pins, V: Pins>(design: &Design, mut pins: Lockstep<M, V>, seed: u64, cycles: u64) -> Outcome {
+pub fn run_on(design: &Design, mut pins: impl Comparison, seed: u64, cycles: u64) -> Outcome {
     let began = Instant::now();
     let mut bench = Bench::new(design, seed);
     let stimulated = bench.stimulate(&mut pins, cycles).map_err(Failure::Mismatch);

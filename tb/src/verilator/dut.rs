@@ -23,7 +23,8 @@ struct Shim {
     destroy: unsafe extern "C" fn(*mut c_void),
     eval: unsafe extern "C" fn(*mut c_void),
     tick: unsafe extern "C" fn(*mut c_void),
-    trace: unsafe extern "C" fn(*mut c_void, *const c_char, u64) -> bool,
+    trace: unsafe extern "C" fn(*mut c_void, *const c_char) -> bool,
+    dump: unsafe extern "C" fn(*mut c_void, u64),
 }
 
 impl Shim {
@@ -41,6 +42,7 @@ impl Shim {
                 eval: *library.get(b"dut_eval")?,
                 tick: *library.get(b"dut_tick")?,
                 trace: *library.get(b"dut_trace")?,
+                dump: *library.get(b"dut_dump")?,
             })
         }
     }
@@ -163,16 +165,20 @@ impl Dut {
         unsafe { (self.shim.tick)(self.handle) }
     }
 
-    /// Records every later [`Dut::tick`] in an FST file, which is complete once the `Dut` is dropped.
-    ///
-    /// The first tick starts at time 0, and each has its rising edge half way through its period.
-    pub fn trace_to(&mut self, path: impl AsRef<Path>, period_ps: u64) -> Result<(), BuildError> {
+    /// Adds every signal's value to the waveform, if there is one. Times must rise.
+    pub fn dump(&mut self, time_ps: u64) {
+        // SAFETY: `handle` is this library's live model.
+        unsafe { (self.shim.dump)(self.handle, time_ps) }
+    }
+
+    /// Starts an FST file for [`Dut::dump`], which is complete once the `Dut` is dropped.
+    pub fn trace_to(&mut self, path: impl AsRef<Path>) -> Result<(), BuildError> {
         let path = path.as_ref();
         let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(io::Error::from).map_err(at(path))?;
         // Verilator does not say why it cannot write a file.
         File::options().create(true).append(true).open(path).map_err(at(path))?;
         // SAFETY: `handle` is this library's live model, and `name` outlives the call.
-        let started = unsafe { (self.shim.trace)(self.handle, name.as_ptr(), period_ps.max(2)) };
+        let started = unsafe { (self.shim.trace)(self.handle, name.as_ptr()) };
         if started { Ok(()) } else { Err(BuildError::CannotTrace) }
     }
 }

@@ -19,8 +19,6 @@ struct Dut {
     std::unique_ptr<Vtop> top;
 #if VM_TRACE
     std::unique_ptr<VerilatedFstC> trace;
-    uint64_t period_ps = 0;
-    uint64_t time_ps = 0;
 #endif
 
     // Verilator finds its context through a thread-local, and a Dut may move between threads.
@@ -29,12 +27,6 @@ struct Dut {
     void half_cycle(bool level) {
         SET_CLOCK(top, level);
         top->eval();
-#if VM_TRACE
-        if (trace) {
-            trace->dump(time_ps);
-            time_ps += level ? period_ps - period_ps / 2 : period_ps / 2;
-        }
-#endif
     }
 };
 
@@ -73,17 +65,23 @@ EXPORT void dut_tick(Dut* dut) {
 }
 
 // Returns false if the design was built without tracing or is being traced already.
-EXPORT bool dut_trace(Dut* dut, const char* path, uint64_t period_ps) {
+EXPORT bool dut_trace(Dut* dut, const char* path) {
 #if VM_TRACE
     if (dut->trace) return false;
     dut->enter();
-    dut->period_ps = period_ps;
     dut->trace.reset(new VerilatedFstC);
     dut->top->trace(dut->trace.get(), 99);
     dut->trace->open(path);
     return true;
 #else
     return false;
+#endif
+}
+
+EXPORT void dut_dump(Dut* dut, uint64_t time_ps) {
+#if VM_TRACE
+    dut->enter();
+    if (dut->trace) dut->trace->dump(time_ps);
 #endif
 }
 

@@ -62,13 +62,16 @@ fn the_best_build_counts_too() {
 }
 
 #[test]
-fn waves_cover_every_tick() {
+fn waves_cover_every_dump() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("waves.fst");
     let mut dut = Dut::build(&design(), Options { waves: true, ..Options::default() }).unwrap();
-    assert!(matches!(dut.trace_to(directory.path().join("absent/waves.fst"), 8000), Err(BuildError::Io { .. })));
-    dut.trace_to(&path, 8000).unwrap();
-    (0..10).for_each(|_| dut.tick());
+    assert!(matches!(dut.trace_to(directory.path().join("absent/waves.fst")), Err(BuildError::Io { .. })));
+    dut.trace_to(&path).unwrap();
+    for cycle in 0..10 {
+        dut.tick();
+        dut.dump(cycle * 8000 + 4000);
+    }
     drop(dut);
 
     // An FST header has its end time at byte 17 and its time unit, as a power of ten, at byte 73.
@@ -77,7 +80,7 @@ fn waves_cover_every_tick() {
     assert_eq!(header[73] as i8, -12);
 
     let mut plain = Dut::build(&design(), Options::default()).unwrap();
-    assert!(matches!(plain.trace_to(&path, 8000), Err(BuildError::CannotTrace)));
+    assert!(matches!(plain.trace_to(&path), Err(BuildError::CannotTrace)));
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn the_verilogs_counters_carry_and_do_not_tear() {
     let mut rtl = roce_hdl::generate(&design).unwrap();
     let ram = rtl.files.iter_mut().find(|file| file.name == "roce_switch_ram.v").unwrap();
     ram.text = ram.text.replace("<= write_data;", "<= WIDTH == 64 && write_data == 0 ? 64'hffff0000 : write_data;");
-    let verilog = Verilated::new(&design, &rtl, Default::default(), None).unwrap();
+    let verilog = Verilated::new(&design, &rtl, Default::default()).unwrap();
     let (mut bare, address) = (Bare::on(design, verilog).ready(), Counter::RxBytes.address(0, 0));
     let frame = plain(station(1), station(0), &[], 1028);
     bare.wait(1000);

@@ -49,7 +49,7 @@ fn it_holds_on_odd_designs_and_reaches_every_counter() {
 }
 
 fn verilated(design: &Design, rtl: &Rtl) -> Verilated {
-    Verilated::new(design, rtl, Default::default(), None).unwrap_or_else(|error| panic!("{error}"))
+    Verilated::new(design, rtl, Default::default()).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn run_on(design: &Design, model: impl Pins, verilog: impl Pins) -> Outcome {

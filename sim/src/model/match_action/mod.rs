@@ -5,6 +5,7 @@ mod balancer;
 mod hash;
 mod memory;
 mod table;
+mod trail;
 mod values;
 
 use super::parser::Headers;
@@ -71,6 +72,8 @@ pub(super) struct MatchAction {
     pub hash_seed: u32,
     pub flowlet_gap_cycles: u32,
     pub staging: Staging,
+    /// Kept only while a frame's journey is wanted.
+    pub trail: Option<trail::Trail>,
 }
 
 impl MatchAction {
@@ -87,6 +90,7 @@ impl MatchAction {
             hash_seed: 0,
             flowlet_gap_cycles: 0,
             staging: Staging::default(),
+            trail: None,
             fields: layout.fields,
         }
     }
@@ -104,6 +108,9 @@ impl MatchAction {
         }
         let mut learn_failed = false;
         for &node in &self.order {
+            if let Some(trail) = &mut self.trail {
+                trail::leave(trail, now, node, &self.tables, values);
+            }
             match node {
                 Node::Table(index) => learn_failed |= !self.tables[index].apply(now, values),
                 Node::Array(index) => self.arrays[index].apply(values),

@@ -3,6 +3,7 @@
 use super::memory::{Memory, Slot};
 use super::values::{Layout, Packing, Step, Tests, mask};
 use super::{Moment, Staging};
+use crate::journey::Lookup;
 use roce_spec::program::{self, Entry};
 use roce_spec::registers::BitField;
 
@@ -68,6 +69,15 @@ impl Table {
             self.actions.get(action).into_iter().flatten().for_each(|step| step.run(values, data));
         }
         learned
+    }
+
+    /// How a frame with these values will fare.
+    pub fn peek(&self, now: Moment, values: &[u128]) -> Lookup {
+        match self.memory.find(now, self.key.pack(values)) {
+            _ if !self.conditions.hold(values) => Lookup::Skipped,
+            Some(slot) => Lookup::Hit(slot.action.into()),
+            None => Lookup::Miss(self.default.map(|(action, _)| action)),
+        }
     }
 
     /// Stores `written`, or else gives the entry.

@@ -8,11 +8,12 @@ use roce_spec::design::Design;
 use roce_spec::registers::Register;
 use roce_tb::lockstep::Lockstep;
 use roce_tb::verilated::Verilated;
+use roce_tb::waves::Recorded;
 
 /// No handshake takes this many cycles.
 const PATIENCE: u64 = 100;
 
-pub struct Bare<P = Lockstep<PinModel, Verilated>> {
+pub struct Bare<P = Recorded<Lockstep<PinModel, Verilated>>> {
     pub design: Design,
     /// Every `tready` is high unless a test lowers it.
     pub inputs: Inputs,
