@@ -3,6 +3,7 @@
 //! Blocks of fixed shape are `#[hdl_gen]` blocks. Those whose widths come from the design are put together with
 //! [`roce_verilog::Module`]. The cycles between steps are those of [`roce_spec::schedule`].
 
+mod aggregation;
 pub mod alu;
 mod buffer;
 mod control;

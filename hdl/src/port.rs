@@ -1,5 +1,6 @@
 //! One port: its receive side, its transmit side, its flow control, and its registers.
 
+use crate::aggregation::{self, Surroundings};
 use crate::control::accumulators::place_accumulators;
 use crate::control::counters::Visit;
 use crate::control::register_file::port_registers;
@@ -19,9 +20,11 @@ use crate::signals::{
     Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Retag, RxBeat, TxBeat, cell_bits,
 };
 use crate::unit::{Assembly, Built, Site, Unit, status_port};
+use roce_spec::aggregation::PICK_TO_FIRST_BEAT;
 use roce_spec::geometry::Geometry;
 use roce_spec::headers::Field;
 use roce_spec::registers::Register;
+use roce_spec::schedule::PICK_TO_BEAT;
 use roce_verilog::{Instance, Sig};
 
 pub(crate) const TX_OUTPUTS: [&str; 4] = ["tdata", "tkeep", "tvalid", "tlast"];
@@ -35,6 +38,7 @@ struct Builder<'m, 'd> {
     site: Site<'d>,
     parts: Assembly<'m>,
     number: Sig<'m>,
+    before_slot: Sig<'m>,
     slot: Sig<'m>,
     link_up: Sig<'m>,
     request: Request<'m>,
@@ -68,25 +72,31 @@ pub(crate) fn port(site: Site) -> Built {
     m.take::<Stored>().feed([registers]);
     Answer::of(registers, g).output();
     let shared = [Register::PauseQuanta, Register::WatchdogAction, Register::WatchdogDetect, Register::WatchdogRestore];
-    let shared =
-        shared.into_iter().filter(|&register| site.has(register)).map(|register| (register, m.setting(register)));
+    let shared = shared
+        .into_iter()
+        .chain(aggregation::SHARED_SETTINGS)
+        .filter(|&register| site.has(register))
+        .map(|register| (register, m.setting(register)));
 
     let link_up = m.reg("link", 1, 1);
     link_up.set(m.input("link_up", 1));
     registers.set(&status_port(Register::LinkUp), m.output("is_up", link_up));
     let request: Request = m.take();
+    let before_slot = m.wire("before_slot", m.input("next_slot", g.slots.ilog2()).eq(number.resize(g.slots.ilog2())));
     let mut builder = Builder {
         m: &m,
         site,
         parts: Assembly::new(&m, registers, shared.collect()),
         number,
-        slot: m.flag("slot", m.input("next_slot", g.slots.ilog2()).eq(number.resize(g.slots.ilog2()))),
+        before_slot,
+        slot: m.flag("slot", before_slot),
         link_up,
         request,
         own_request: m.wire("own_request", request.valid & request.port.eq(number)),
         release: m.take(),
     };
-    let (receive, transmit) = (builder.receive(), builder.transmit());
+    let receive = builder.receive();
+    let transmit = builder.transmit(&receive);
     let paused = builder.flow_control(&receive, &transmit);
     builder.watchdog(&transmit, paused);
 
@@ -126,6 +136,9 @@ impl<'m> Builder<'m, '_> {
             .set("table_access", m.input("table_access", 1))
             .set("own_request", self.own_request);
         FrameInfo::of(fifo, g).output();
+        if g.aggregation.is_some() {
+            fifo.set("for_peer", aggregation::recognise(site, &mut self.parts, framer, parser));
+        }
         if site.design.schedule().rewrite.is_some() {
             fifo.set("edit", m.input("edit", fifo.get("edit").width()));
         }
@@ -139,7 +152,7 @@ impl<'m> Builder<'m, '_> {
         Receive { framer, parser, fifo }
     }
 
-    fn transmit(&mut self) -> Transmit<'m> {
+    fn transmit(&mut self, receive: &Receive<'m>) -> Transmit<'m> {
         let (m, site, g) = (self.m, self.site, self.site.geometry());
         let [queues, scheduler, shaper, deparser, transmitter] =
             [queues, scheduler, shaper, deparser, transmitter].map(|build| self.parts.add(build(site)));
@@ -156,25 +169,33 @@ impl<'m> Builder<'m, '_> {
 
         scheduler.set("slot", self.slot).set("link_up", self.link_up).set("occupied", queues.get("occupied"));
         scheduler.set("may_send", transmitter.get("has_room") & shaper.set("slot", self.slot).get("open"));
-        let (valid, priority) = (m.wire("has_picked", scheduler.get("picked").any()), scheduler.get("picked_priority"));
+        let (valid, priority) = (m.wire("has_picked", scheduler.get("served").any()), scheduler.get("picked_priority"));
         let cell = queues.set("picked", scheduler.get("picked")).get("picked_cell");
         let (link_down, storm) = (scheduler.get("link_down"), scheduler.get("storm"));
-        Pick { cell, ..Pick { valid, port: self.number, priority, cell, link_down, storm }.gate(valid) }.output();
+        let composed = scheduler.get("picked_offer");
+        let pick = Pick { valid, port: self.number, priority, cell, link_down, storm, composed };
+        Pick { cell, composed, ..pick.gate(valid) }.output();
         if site.design.settings().ecn {
-            Congestion::of(queues, g).output();
+            Congestion::of(queues.set("served", scheduler.get("served")), g).output();
         }
 
         let retagger = site.design.program().changes_tags().then(|| self.parts.add(retagger(site)));
         let fetching = [scheduler, shaper, deparser, transmitter].into_iter().chain(retagger);
-        let fetch = m.take::<Fetch>().feed(fetching.clone());
+        let fetch = m.take::<Fetch>().feed(fetching);
         let own_fetch = m.wire("own_fetch", fetch.valid & fetch.port.eq(self.number));
-        for instance in fetching {
+        for instance in [scheduler, shaper, transmitter] {
             instance.set("own_fetch", own_fetch);
+        }
+        for instance in [deparser].into_iter().chain(retagger) {
+            instance.set("own_fetch", own_fetch & !fetch.composed);
         }
         let mut beat = TxBeat::of(deparser.set("data", m.input("fetched_data", 8 * g.beat_bytes)), g);
         if let Some(retagger) = retagger {
             m.take::<Retag>().feed([retagger]);
             beat = TxBeat::of(retagger.set("data", beat.data), g);
+        }
+        if g.aggregation.is_some() {
+            beat = self.aggregation(receive, scheduler, fetch, beat);
         }
         beat.feed([transmitter]);
         transmitter.set("tready", m.input("tx_tready", 1));
@@ -182,6 +203,29 @@ impl<'m> Builder<'m, '_> {
             m.output(&format!("tx_{name}"), transmitter.get(name));
         }
         Transmit { queues, scheduler, transmitter }
+    }
+
+    /// Gives the beats of the buffer and of the engine together. Those of the buffer wait for the engine's longer way.
+    fn aggregation(
+        &mut self,
+        receive: &Receive<'m>,
+        scheduler: Instance<'m>,
+        fetch: Fetch<'m>,
+        stored: TxBeat<'m>,
+    ) -> TxBeat<'m> {
+        let port = Surroundings {
+            request: self.request,
+            own_request: self.own_request,
+            data: receive.fifo.get("copy_data"),
+            before_slot: self.before_slot,
+            slot: self.slot,
+            picked: scheduler.get("picked_offer"),
+            send: fetch.send,
+        };
+        let (offers, composed) = aggregation::place_in_port(self.m, self.site, &mut self.parts, port);
+        scheduler.set("offers", offers);
+        let wait = PICK_TO_FIRST_BEAT - PICK_TO_BEAT - self.site.design.schedule().retagging;
+        composed.or_else(composed.valid, stored.delay("stored", wait as u32))
     }
 
     /// Gives the mask of paused priorities.

@@ -19,6 +19,9 @@ pub(crate) trait Record<'m>: Copy {
         fields
     }
 
+    /// The width of the record when it is packed.
+    fn bits(geometry: &Geometry) -> u32;
+
     fn input(m: &'m Module, geometry: &Geometry) -> Self {
         Self::build(geometry, |name, width| m.input(&format!("{}_{name}", Self::NAME), width))
     }
@@ -110,6 +113,10 @@ macro_rules! record {
                 mut field: impl FnMut(&'static str, u32) -> roce_verilog::Sig<'m>,
             ) -> Self {
                 Self { $($field: field(stringify!($field), $width),)* }
+            }
+
+            fn bits($geometry: &roce_spec::geometry::Geometry) -> u32 {
+                [$($width),*].into_iter().sum()
             }
 
             fn map(self, mut field: impl FnMut(&'static str, roce_verilog::Sig<'m>) -> roce_verilog::Sig<'m>) -> Self {

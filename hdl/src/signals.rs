@@ -55,6 +55,8 @@ record! {
         ecn: 2,
         ipv6: 1,
         tags: 2,
+        /// Not 0 if the aggregation engine takes the frame.
+        for_peer: 2,
     }
 }
 
@@ -151,6 +153,8 @@ record! {
         cell: cell_bits(g),
         link_down: 1,
         storm: 1,
+        /// The frame is the aggregation engine's, and has no cells.
+        composed: 1,
     }
 }
 
@@ -173,6 +177,8 @@ record! {
         sent_length: sent_length_bits(g),
         /// Clear if the copy is thrown away.
         send: 1,
+        /// Its beats come from the aggregation engine.
+        composed: 1,
         mark: 1,
         ecn: 2,
         ipv6: 1,

@@ -1,5 +1,6 @@
 //! The top module: the ports, the pipeline and the buffer that they share, and the registers.
 
+use crate::aggregation::{self, Diverted, Shared};
 use crate::buffer::buffer;
 use crate::control::counters::{Visit, counters};
 use crate::control::register_bus::{AXI_INPUTS, AXI_OUTPUTS, register_bus};
@@ -72,16 +73,21 @@ pub(crate) fn top(design: &Design) -> Module {
     top.events();
     top.admission();
     top.buffer();
-    top.control();
+    let (bus, answer) = top.control();
+    if design.geometry().aggregation.is_some() {
+        top.aggregation(&mut parts, bus, answer);
+    }
     m
 }
 
-/// Ports with equal settings are built once.
+/// Ports with equal settings, and no workers of their own after reset, are built once.
 fn place_ports<'m>(design: &Design, parts: &mut Assembly<'m>) -> Vec<Instance<'m>> {
     let settings = &design.settings().ports;
+    let groups = || design.settings().aggregation.iter().flat_map(|aggregation| aggregation.groups.iter().flatten());
+    let is_plain = |port| groups().flat_map(|group| &group.workers).all(|worker| worker.port != port);
     let mut built: Vec<Built> = Vec::new();
     for (number, own) in settings.iter().enumerate() {
-        let twin = settings[..number].iter().position(|earlier| earlier == own);
+        let twin = (0..number).find(|&earlier| settings[earlier] == *own && is_plain(earlier) && is_plain(number));
         built.push(twin.map_or_else(|| port(Site { design, port: number }), |twin| built[twin].clone()));
     }
     let place = |(number, unit)| parts.add_as(&format!("port_{number}"), unit).set("number", number as u64);
@@ -204,7 +210,7 @@ impl<'m> Top<'m> {
         }
     }
 
-    fn control(&self) {
+    fn control(&self) -> (Bus<'m>, Answer<'m>) {
         let (g, bus, counters) = (self.site.geometry(), self.register_bus, self.counters);
         let files = || self.ports.iter().copied().chain([self.registers]);
         Bus::of(bus, g).feed(files()).feed([counters, self.setting_store]).feed(self.marking_lines);
@@ -216,6 +222,15 @@ impl<'m> Top<'m> {
             .set("is_read", bus.get("is_read"))
             .set("amount", self.any_port("counter_amount"));
         bus.set("counter_hit", counters.get("hit")).set("counter_data", counters.get("data"));
+        (Bus::of(bus, g), answer)
+    }
+
+    fn aggregation(&self, parts: &mut Assembly<'m>, bus: Bus<'m>, answer: Answer<'m>) {
+        let g = self.site.geometry();
+        Diverted::of(self.admission, g).feed(self.ports.clone());
+        let (next_slot, mark) = (self.sequencer.get("next_slot"), Fetch::of(self.buffer, g).mark);
+        let shared = Shared { bus, writable: answer.writable, next_slot, mark };
+        aggregation::place_shared(self.m, self.site, parts, &self.ports, shared).feed([self.buffer]);
     }
 
     /// The frame that leaves a block of the pipeline.

@@ -6,7 +6,7 @@ use crate::record::Record;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
-use roce_spec::registers::{Register, Scope};
+use roce_spec::registers::Register;
 use roce_verilog::{Instance, Module, Sig};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -73,7 +73,7 @@ impl<'d> Site<'d> {
 
     /// How many of this register lie side by side on its port.
     pub fn copies(self, register: Register) -> u32 {
-        if matches!(register.scope(), Scope::Priority | Scope::Queue) { self.geometry().priorities as u32 } else { 1 }
+        register.scope().copies(self.geometry()) as u32
     }
 }
 

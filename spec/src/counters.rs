@@ -38,6 +38,7 @@ pub(crate) enum Feature {
     Ecn,
     Pfc,
     Watchdog,
+    Aggregation,
 }
 
 impl Feature {
@@ -47,6 +48,7 @@ impl Feature {
             Self::Ecn => settings.ecn,
             Self::Pfc => settings.pfc.is_some(),
             Self::Watchdog => settings.watchdog.is_some(),
+            Self::Aggregation => settings.aggregation.is_some(),
         }
     }
 }
@@ -86,6 +88,14 @@ counters! {
     PauseSent "pause_sent" Queue 7 Pfc "Frames sent that ask this priority to pause.";
     PauseReceived "pause_received" Queue 8 Pfc "Frames obeyed that ask this priority to pause.";
     Storms "storms" Queue 9 Watchdog "Times that the watchdog found this queue stuck.";
+    AggContributions "agg_contributions" Port 40 Aggregation "Packets from this port that were taken into a slot.";
+    AggDuplicates "agg_duplicates" Port 41 Aggregation "Packets that had been taken before, and answers older than the last.";
+    AggReplays "agg_replays" Port 42 Aggregation "The duplicates for which the result was sent again.";
+    AggBusy "agg_busy" Port 43 Aggregation "Packets dropped because some worker had not acknowledged their slot's last result.";
+    AggGaps "agg_gaps" Port 44 Aggregation "Packets dropped because one before them was missing.";
+    AggBadIcrc "agg_bad_icrc" Port 45 Aggregation "RoCE packets for the peer with a wrong ICRC.";
+    AggStrangers "agg_strangers" Port 46 Aggregation "Packets for the peer that are not RoCE, or from no worker of a running group.";
+    AggMismatches "agg_mismatches" Port 47 Aggregation "Packets with a wrong length or opcode, or one unlike their slot's, and answers to results that were never sent.";
 }
 
 impl Counter {

@@ -3,6 +3,7 @@
 //! A *beat* is what a port moves in one cycle. Each port has one *slot* in every *round* of `slots` cycles, in which
 //! it may start a *word* of `slots` beats into the shared buffer and another out of it. A *cell* is one or more words.
 
+use crate::aggregation::Storage;
 use crate::settings::{Refusal, Settings};
 use crate::time::Ratio;
 use crate::wire::{MIN_FRAME_BYTES, OVERHEAD_BYTES, QUANTUM_BYTES};
@@ -25,6 +26,7 @@ pub struct Geometry {
     /// All cells of the buffer, the spare ones too.
     pub cells: u32,
     pub mtu_bytes: u32,
+    pub aggregation: Option<Storage>,
 }
 
 /// The width of a signal that holds 0 to `most`.
@@ -61,6 +63,7 @@ impl Geometry {
             cell_bytes,
             cells: (settings.buffer_bytes / u64::from(cell_bytes)) as u32,
             mtu_bytes: settings.mtu_bytes,
+            aggregation: settings.aggregation.as_ref().map(Storage::new),
         };
         geometry.check_clock(settings)?;
         Ok(geometry)

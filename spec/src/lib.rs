@@ -1,6 +1,7 @@
 //! The facts that the hardware and the model share: design files, sizes and latencies, the register map, table
 //! programs and wire formats. Nothing here says how the switch behaves.
 
+pub mod aggregation;
 pub mod buffer_plan;
 pub mod counters;
 pub mod design;

@@ -5,6 +5,7 @@
 //! its cells) and *load* (of its first beat into the output register). A register that a step changes shows its new
 //! value one cycle later.
 
+use crate::aggregation::{PICK_TO_FIRST_BEAT, Timing};
 use crate::geometry::Geometry;
 use crate::headers::{Field, Rewrite, parser_latency};
 use crate::program::Program;
@@ -22,7 +23,10 @@ pub const ADMISSION_TO_PICK: Cycle = 2;
 pub const PICK_TO_FETCH: Cycle = 3;
 /// From pick to release for a frame of one word. Each further word adds a round.
 pub const PICK_TO_RELEASE: Cycle = 4;
-const PICK_TO_LOAD: Cycle = 7;
+/// From pick to the first beat out of the buffer.
+pub const PICK_TO_BEAT: Cycle = 5;
+/// Through the egress FIFO.
+const BEAT_TO_LOAD: Cycle = 2;
 /// From the cycle in which the register bus starts an access to the one in which it takes effect.
 pub const BUS_START_TO_EFFECT: Cycle = 3;
 
@@ -44,6 +48,7 @@ pub struct Schedule {
     pub pick_to_load: Cycle,
     /// From an access's effect to the first cycle of its response: long enough for a table access to finish.
     pub bus_effect_to_response: Cycle,
+    pub aggregation: Option<Timing>,
 }
 
 impl Schedule {
@@ -63,6 +68,17 @@ impl Schedule {
             parsed_fields.extend([Field::ControlOpcode, Field::ControlArgument, Field::ControlTimes]);
             parsed_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
         }
+        let mut pick_to_beat = PICK_TO_BEAT + retagging;
+        if settings.aggregation.is_some() {
+            parsed_fields.extend([Field::VlanCount, Field::Ipv4Valid, Field::Ipv4Dst, Field::ArpHardwareType]);
+            parsed_fields.extend([
+                Field::ArpProtocolType,
+                Field::ArpOperation,
+                Field::ArpSenderMac,
+                Field::ArpTargetIp,
+            ]);
+            pick_to_beat = PICK_TO_FIRST_BEAT;
+        }
 
         // No RAM of counters or settings has more than 128 words for a port.
         let port_words = 128 * geometry.ports as u32;
@@ -78,7 +94,8 @@ impl Schedule {
             launch_to_admission,
             bus_effect_to_response: launch_to_admission + 2,
             retagging,
-            pick_to_load: PICK_TO_LOAD + retagging,
+            pick_to_load: pick_to_beat + BEAT_TO_LOAD,
+            aggregation: settings.aggregation.as_ref().map(|it| Timing::new(it, geometry, launch_to_admission)),
             parsed_fields,
             pipeline_fields,
             rewrite,

@@ -1,5 +1,6 @@
 //! What a design file asks for, in base units and before any check.
 
+use crate::aggregation::Aggregation;
 use crate::design_file::UserProgram;
 use crate::headers::ParserSettings;
 use crate::routing::{Router, Vlan};
@@ -27,6 +28,8 @@ pub struct Settings {
     /// With none, tags are carried unchanged.
     pub vlans: Vec<Vlan>,
     pub router: Option<Router>,
+    /// `None` leaves the aggregation engine out of the hardware.
+    pub aggregation: Option<Aggregation>,
     /// `false` leaves the marker out of the hardware.
     pub ecn: bool,
     /// `None` leaves flow control out of the hardware, and every priority is then lossy.

@@ -7,3 +7,4 @@ pub mod verify;
 pub mod verilated;
 pub mod verilator;
 pub mod waves;
+pub mod worker_packet;

@@ -48,7 +48,7 @@ pub(super) fn cell_memory(site: Site) -> Module {
 }
 
 /// Lane `i` of the result is lane `first - i` of `lanes`, counted round: ports to banks, and banks to ports.
-fn crossed<'m>(m: &'m Module, name: &str, lanes: &[Sig<'m>], first: Sig<'m>) -> Vec<Sig<'m>> {
+pub(crate) fn crossed<'m>(m: &'m Module, name: &str, lanes: &[Sig<'m>], first: Sig<'m>) -> Vec<Sig<'m>> {
     let count = lanes.len();
     let mirrored = (0..count).map(|lane| lanes[(count - lane) % count]).collect();
     (0..first.width()).fold(mirrored, |lanes: Vec<_>, level| {

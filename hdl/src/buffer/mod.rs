@@ -5,6 +5,9 @@ mod free_list;
 mod reader;
 mod writer;
 
+pub(crate) use cell_memory::crossed;
+
+use crate::aggregation::Composed;
 use crate::egress::marking_lines::MarkingLine;
 use crate::record::{Record, record};
 use crate::signals::{
@@ -114,6 +117,9 @@ pub(crate) fn buffer(site: Site) -> Built {
     if site.design.settings().ecn {
         m.take::<Congestion>().feed([reader]);
         m.take::<MarkingLine>().feed([reader]);
+    }
+    if g.aggregation.is_some() {
+        m.take::<Composed>().feed([reader]);
     }
     Fetch::of(reader, g).output();
     Release::of(reader, g).output();

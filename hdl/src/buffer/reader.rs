@@ -1,6 +1,7 @@
 //! Follows each picked copy through its cells, decides its fate, and frees the cells behind the last copy.
 
 use super::{Cursor, Descriptor, first_word};
+use crate::aggregation::Composed;
 use crate::egress::ecn_marker::{self, EcnMarker};
 use crate::egress::marking_lines::MarkingLine;
 use crate::kit::{Xorshift32, transparent_ram};
@@ -26,28 +27,30 @@ pub(super) fn reader(site: Site) -> Module {
     let g = site.geometry();
     let (pick, descriptor) = (Pick::input(&m, g), Descriptor::input(&m, g));
     let described = pick.flop("described");
-    let last_copy = m.flop("fetched_last_copy", count_copies(&m, g, pick, described, descriptor));
+    let stored = Pick { valid: described.valid & !described.composed, ..described };
+    let last_copy = m.flop("fetched_last_copy", count_copies(&m, g, pick, stored, descriptor) & stored.valid);
+    let queued_length = descriptor.length.gate(!described.composed);
+    let descriptor =
+        if g.aggregation.is_some() { composed(&m, g).or_else(described.composed, descriptor) } else { descriptor };
     let (picked, frame) = (described.flop("fetched"), descriptor.flop("fetched"));
 
     m.comment("What becomes of the copy.");
     let flushed = m.wire("flushed", picked.link_down | picked.storm);
-    let (mark, wred) = if site.design.settings().ecn {
-        marking(&m, g, pick, descriptor.length, frame)
-    } else {
-        (m.zero(1), m.zero(1))
-    };
+    let (mark, wred) =
+        if site.design.settings().ecn { marking(&m, g, pick, queued_length, frame) } else { (m.zero(1), m.zero(1)) };
     let (mark, wred) = (m.wire("mark", mark & !flushed), m.wire("wred", wred & !flushed));
     let Descriptor { length, ecn, ipv6, tags, .. } = frame;
     let stored_length = descriptor.length.resize(sent_length_bits(g));
     let changes_tags = site.design.program().changes_tags();
     let sent_length =
-        m.flop("sent_length", if changes_tags { retag(&m, g, described.port, stored_length) } else { stored_length });
+        m.flop("sent_length", if changes_tags { retag(&m, g, described, stored_length) } else { stored_length });
     Fetch {
         valid: picked.valid,
         port: picked.port,
         length,
         sent_length,
         send: !flushed & !wred,
+        composed: picked.composed,
         mark,
         ecn,
         ipv6,
@@ -64,9 +67,9 @@ pub(super) fn reader(site: Site) -> Module {
         valid: m.ones(1),
         port: picked.port,
         priority: picked.priority,
-        length,
+        length: length.gate(!picked.composed),
         sent_length,
-        cells: pieces(length, g.cell_bytes, g.cell_count_bits()),
+        cells: pieces(length, g.cell_bytes, g.cell_count_bits()).gate(!picked.composed),
         last_copy,
         ingress_port: frame.ingress_port,
         lossless: frame.lossless,
@@ -91,10 +94,16 @@ pub(super) fn reader(site: Site) -> Module {
     m
 }
 
+/// The descriptor of a frame of the aggregation engine. It takes the same way as a copy, but is in no queue and no cell.
+fn composed<'m>(m: &'m Module, g: &Geometry) -> Descriptor<'m> {
+    let Composed { length, ecn } = Composed::input(m, g);
+    Descriptor { length, ecn, lossless: m.ones(1), ..Descriptor::build(g, |_, width| m.zero(width)) }
+}
+
 /// Says what happens to the described copy's tags, along with its fetch, and gives the length that it leaves with.
-fn retag<'m>(m: &'m Module, g: &Geometry, port: Sig<'m>, length: Sig<'m>) -> Sig<'m> {
+fn retag<'m>(m: &'m Module, g: &Geometry, copy: Pick<'m>, length: Sig<'m>) -> Sig<'m> {
     let Tagging { pop, push_ports, tci } = Tagging::input(m, g);
-    let push = push_ports.bit_at(port);
+    let (pop, push) = (pop & !copy.composed, push_ports.bit_at(copy.port) & !copy.composed);
     Retag { pop, push, tci }.flop("fetched_tag").output();
     let (tag, least) = (u64::from(TAG_BYTES), m.lit(length.width(), MIN_FRAME_BYTES.into()));
     let shrunk = length.lt(least + tag).mux(least, length - tag);

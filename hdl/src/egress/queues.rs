@@ -35,6 +35,7 @@ pub(crate) fn queues(site: Site) -> Built {
     m.status(Register::QueueBytes, bytes);
     if site.design.settings().ecn {
         let width = g.byte_count_bits();
+        let picked = m.input("served", g.priorities as u32);
         let depths = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width));
         let congestion = Congestion {
             depth: chosen(picked, depths),

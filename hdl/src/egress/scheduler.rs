@@ -1,5 +1,6 @@
 //! Picks one of a port's queues in its slot: strict priorities first, and the rest by deficit weighted round robin.
 
+use crate::aggregation;
 use crate::kit::Arbiter;
 use crate::signals::{Fetch, chosen, last_piece};
 use crate::unit::{Built, Site};
@@ -15,8 +16,9 @@ pub(crate) fn scheduler(site: Site) -> Built {
     let m = site.unit(
         "scheduler",
         "Picks a queue in the port's slot, once the last frame has been read; picked follows a cycle later, one-hot. \
-         A queue that is being thrown away ignores pauses, and with the link down it needs no leave to send. A frame's length comes with its fetch, and is charged \
-         then: a queue that overdraws its share of a round starts the next one with that much less.",
+         A queue that is being thrown away ignores pauses, and with the link down it needs no leave to send. A frame's \
+         length comes with its fetch, and is charged then: a queue that overdraws its share of a round starts the next \
+         one with that much less. The aggregation engine's offers take turns with the frames of their priority.",
     );
     let g = site.geometry();
     let each_queue = |name| m.input(name, g.priorities as u32);
@@ -26,7 +28,12 @@ pub(crate) fn scheduler(site: Site) -> Built {
     let strict = m.setting(Register::Strict);
 
     let flushing = storm_drops | (!link_up).repeat(g.priorities as u32);
-    let eligible = m.wire("eligible", occupied & (flushing | !paused));
+    let offers_turn = m.reg("offers_turn", 1, 0);
+    let offer_queue = g.aggregation.map(|_| aggregation::priority(site));
+    let offered =
+        offer_queue.map_or(m.zero(occupied.width()), |queue| m.input("offers", 1).resize(occupied.width()) << queue);
+    let offer_first = m.wire("offer_first", offered & (!occupied | offers_turn.repeat(occupied.width())));
+    let eligible = m.wire("eligible", (occupied | offered) & (flushing | !paused));
     let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
     let mut longer = fetch.length.resize(fetch.sent_length.width());
@@ -42,7 +49,10 @@ pub(crate) fn scheduler(site: Site) -> Built {
     let grant = m.wire("grant", arbiter.get("grant").resize(g.priorities as u32));
     let queue = m.flop_if("granted", slot, grant);
     let link_was_down = m.flop("link_was_down", !link_up);
-    m.output("picked", m.flag("picked", grant.gate(pick)));
+    let picked = m.output("picked", m.flag("picked", (grant & !offer_first).gate(pick)));
+    let composed = m.output("picked_offer", m.flag("composed", pick & (grant & offer_first).any()));
+    m.output("served", offer_queue.map_or(picked, |queue| picked | (composed.resize(picked.width()) << queue)));
+    offers_turn.set(offer_queue.map_or(m.zero(1), |queue| picked.bit(queue) | (offers_turn & !composed)));
     let priority = m
         .output("picked_priority", chosen(queue, (0..MAX_PRIORITIES as u128).map(|queue| m.lit(PRIORITY_BITS, queue))));
     m.output("link_down", link_was_down);

@@ -25,6 +25,7 @@ pub(crate) fn fields_read(site: Site) -> BTreeSet<Field> {
     if site.design.settings().ecn {
         fields.extend([Field::IpEcn, Field::Ipv6Valid, Field::VlanCount]);
     }
+    fields.extend(site.geometry().aggregation.map(|_| Field::VlanCount));
     if site.has(Register::GuardPcp) {
         fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
     }
@@ -95,6 +96,7 @@ fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fiel
         ecn: field(Field::IpEcn),
         ipv6: field(Field::Ipv6Valid),
         tags: field(Field::VlanCount),
+        for_peer: if g.aggregation.is_some() { m.input("for_peer", 2) } else { m.zero(2) },
     };
     let keys = m.concat(site.design.schedule().pipeline_fields.iter().copied().map(field));
     let descriptor = m.concat([keys, info.pack(m)]);

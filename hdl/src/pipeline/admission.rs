@@ -1,5 +1,6 @@
 //! Decides in one cycle which copies of a frame get into the buffer, and keeps the buffer's account in cells.
 
+use crate::aggregation::Diverted;
 use crate::record::Record;
 use crate::signals::{FrameInfo, Grant, Loss, Release, Request, Verdict, one_hot, pieces};
 use crate::unit::{Built, Site};
@@ -23,7 +24,9 @@ pub(crate) fn admission(site: Site) -> Built {
 
     m.comment("The request.");
     let priority = m.wire("known_priority", verdict.priority.gate(verdict.priority.le(g.priorities as u64 - 1)));
-    let wanted = verdict.ports.gate(verdict.valid & !frame.reserved);
+    let is_diverted =
+        |frame: FrameInfo<'_>| if g.aggregation.is_some() { m.concat([frame.for_peer.any()]) } else { m.zero(1) };
+    let wanted = verdict.ports.gate(verdict.valid & !frame.reserved & !is_diverted(frame));
     let next_cells = m.wire("next_cells", pieces(frame.length, g.cell_bytes, count_bits));
     let cells = m.flop("asked_cells", next_cells);
     let next_queue = m.wire("next_queue", one_hot(priority, g.priorities));
@@ -64,10 +67,14 @@ pub(crate) fn admission(site: Site) -> Built {
     let takes_lossy = m.wire("takes_lossy", lossy_fits & (open & below_threshold).any());
     m.output("refused_full", (open & !admitted).gate(!lossless));
     m.output("refused_storm", reachable & in_storm);
+    if g.aggregation.is_some() {
+        Diverted { kind: frame.for_peer, tagged: frame.tags.bit(0) }.output();
+    }
+    let is_forwarded = m.wire("is_forwarded", !frame.reserved & !is_diverted(frame));
     let loss = Loss {
         reserved: frame.reserved,
-        dropped: asked.dropped.gate(!frame.reserved),
-        no_port: !frame.reserved & asked.dropped.is_zero() & reachable.is_zero(),
+        dropped: asked.dropped.gate(is_forwarded),
+        no_port: is_forwarded & asked.dropped.is_zero() & reachable.is_zero(),
         headroom: lossless & !lossless_fits & open.any(),
         roce: frame.roce & open.ne(admitted),
         learn_failed: asked.learn_failed,

@@ -3,6 +3,7 @@
 //!
 //! Each call advances the engine by the time that its accesses take. No access of anyone else may be under way.
 
+mod aggregation;
 mod bus;
 mod entries;
 mod forwarding;
@@ -10,6 +11,7 @@ mod staging;
 mod state;
 mod ternary;
 
+pub use aggregation::WorkerStatus;
 pub use bus::RegisterBus;
 pub use state::Event;
 
@@ -139,6 +141,7 @@ impl<'a> Driver<'a> {
     pub fn is_drained(&mut self) -> Result<bool, DriverError> {
         self.wait(self.design.schedule().last_beat_to_arrival + 4)?;
         Ok(self.all_ports_read_zero(Register::RxBacklog)?
+            && self.is_aggregation_idle()?
             && self.read(Register::CellsFree, 0, 0)? == self.design.geometry().usable_cells()
             && self.all_ports_read_zero(Register::TxBusy)?)
     }

@@ -1,6 +1,7 @@
 //! Decides which copies of a frame get into the shared buffer, and takes their cells back afterwards.
 
 use super::agenda::Step;
+use super::aggregation::ForPeer;
 use super::event_queue::Event;
 use super::match_action::Verdict;
 use super::switch::{Handle, Packet, Switch};
@@ -18,6 +19,7 @@ pub(super) struct Request {
     pub handle: Handle,
     /// It came for an address that a bridge never forwards.
     pub reserved: bool,
+    pub for_peer: Option<ForPeer>,
     pub verdict: Verdict,
 }
 
@@ -55,7 +57,7 @@ impl Pool {
 
 impl Switch {
     pub(super) fn admit(&mut self, now: Cycle) {
-        let Some(Request { handle, reserved, verdict, .. }) = self.pipeline.pop_front() else { return };
+        let Some(Request { handle, reserved, for_peer, verdict, .. }) = self.pipeline.pop_front() else { return };
         self.agenda.wake(Step::Admit, 0, self.pipeline.front().map_or(NEVER, |next| next.at));
         let packet = &self.packets[handle];
         let (ingress_port, length) = (packet.ingress_port, packet.frame.length());
@@ -64,6 +66,10 @@ impl Switch {
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority, lossless };
 
         self.note_findings(now, ingress_port, &verdict);
+        if let Some(kind) = for_peer {
+            let Packet { frame, headers, .. } = self.packets.remove(handle);
+            return self.divert(now, ingress_port, kind, &frame, &headers);
+        }
         let open = self.open_ports(now, charge, reserved, &verdict);
         let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(now, open, charge) };
         if granted != open {

@@ -19,11 +19,13 @@ pub(super) enum Step {
     Launch,
     Link,
     BusWrite,
+    /// After `BusWrite`, since a write stops a group in its own cycle.
+    Aggregate,
 }
 
-const STEPS: [Step; 11] = {
+const STEPS: [Step; 12] = {
     use Step::*;
-    [BusAccess, Transmit, Backpressure, Watchdog, Admit, Release, Pick, Arrive, Launch, Link, BusWrite]
+    [BusAccess, Transmit, Backpressure, Watchdog, Admit, Release, Pick, Arrive, Launch, Link, BusWrite, Aggregate]
 };
 const TIMER_BITS: u32 = 9;
 const IDLE: u64 = u64::MAX;
@@ -40,7 +42,10 @@ impl Agenda {
         let mut timers = Vec::new();
         let first_timer = STEPS.map(|step| {
             let first = timers.len();
-            let shared = matches!(step, Step::BusAccess | Step::Watchdog | Step::Admit | Step::Link | Step::BusWrite);
+            let shared = matches!(
+                step,
+                Step::BusAccess | Step::Watchdog | Step::Admit | Step::Link | Step::BusWrite | Step::Aggregate
+            );
             timers.extend((0..if shared { 1 } else { ports }).map(|port| (step, port as u8)));
             first
         });

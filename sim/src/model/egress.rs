@@ -7,6 +7,7 @@ use super::switch::{Packet, Port, Switch};
 use super::watchdog::{Policy, Poll};
 use super::{NEVER, has_bit, set_bits};
 use crate::engine::Departure;
+use crate::frame::Frame;
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
 use roce_spec::schedule::PICK_TO_RELEASE;
@@ -34,13 +35,13 @@ impl Port {
     fn eligible_from(&self, cycle: Cycle, link_up: bool, policy: Policy) -> impl Iterator<Item = (usize, Cycle)> {
         let unpaused = self.watchdog.dropping(cycle, policy) | self.watchdog.forwarding(cycle, policy);
         let can_send = self.transmitter.room_from().max(self.shaper.open_from());
-        set_bits(self.queues.occupied()).map(move |queue| {
+        set_bits(self.queues.occupied() | self.offers).map(move |queue| {
             let allowed = match queue {
                 _ if !link_up => 0,
                 _ if has_bit(unpaused, queue) => can_send,
                 _ => can_send.max(self.pause_receiver.paused_until[queue]),
             };
-            (queue, allowed.max(self.queues.ready_from(queue)))
+            (queue, if has_bit(self.offers, queue) { allowed } else { allowed.max(self.queues.ready_from(queue)) })
         })
     }
 }
@@ -50,7 +51,7 @@ impl Switch {
     #[inline]
     pub(super) fn plan_pick(&mut self, now: Cycle, number: usize) {
         let port = &self.ports[number];
-        if port.queues.occupied() == 0 {
+        if port.queues.occupied() | port.offers == 0 {
             return;
         }
         let eligible = port.eligible_from(now + 1, has_bit(self.link_up, number), self.watchdog_policy);
@@ -64,7 +65,11 @@ impl Switch {
         let eligible = queues.fold(0, |mask, (queue, cycle)| mask | u8::from(cycle <= now) << queue);
         if eligible != 0 && port.slot_free <= now {
             let queue = port.scheduler.choose(eligible);
-            self.fetch(now, number, queue);
+            if self.aggregator.as_ref().is_some_and(|engine| engine.priority() == queue) {
+                self.fetch_in_turn(now, number, queue);
+            } else {
+                self.fetch(now, number, queue);
+            }
         }
         self.plan_pick(now, number);
     }
@@ -73,7 +78,7 @@ impl Switch {
     fn fetch(&mut self, now: Cycle, number: usize, queue: usize) {
         let Some(handle) = self.ports[number].queues.pop(now, queue) else { return };
         let fate = self.fate(now, number, queue, handle);
-        let (port, packet) = (&mut self.ports[number], &mut self.packets[handle]);
+        let packet = &mut self.packets[handle];
         let (length, ingress_port, lossless) = (packet.frame.length(), packet.ingress_port, packet.lossless);
         packet.copies -= 1;
         let is_last_copy = packet.copies == 0;
@@ -86,31 +91,65 @@ impl Switch {
             retag(&mut frame, packet.tagging.pop, push);
         }
         let sent_length = frame.length();
-        if !matches!(fate, Fate::Dropped(_)) {
-            port.shaper.charge(now, sent_length);
-            port.transmitter.push(now, frame, self.geometry.beats(sent_length));
-        }
         if is_last_copy {
             self.packets.remove(handle);
         }
-        port.scheduler.charge(queue, length);
-        port.slot_free = now + self.geometry.copy_cycles(length.max(sent_length));
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority: queue, lossless };
-        port.release = Some(Release { charge, is_last_copy, length, sent_length, fate });
+        self.send(now, number, frame, length, Release { charge, is_last_copy, length, sent_length, fate });
+    }
+
+    /// The aggregation engine's frames take turns with those in the queue of their priority.
+    fn fetch_in_turn(&mut self, now: Cycle, number: usize, queue: usize) {
+        let port = &mut self.ports[number];
+        let is_queued = has_bit(port.queues.occupied(), queue) && port.queues.ready_from(queue) <= now;
+        port.offers_turn = is_queued && !(port.offers_turn && port.offers != 0);
+        if port.offers_turn {
+            return self.fetch(now, number, queue);
+        }
+        let picked = self.ecn_marker.picks(port.marking_lines[queue], port.queues[queue].bytes);
+        let mark = picked && has_bit(port.marking_queues, queue);
+        let Some((frame, is_marked)) = self.aggregator.as_mut().and_then(|it| it.take_frame(now, number, mark)) else {
+            return;
+        };
+        let fate = self.flushed(now, number, queue).unwrap_or(if is_marked { Fate::Marked } else { Fate::Sent });
+        let charge = Charge { cells: 0, ingress_port: 0, priority: queue, lossless: true };
+        let (sent_length, is_last_copy) = (frame.length(), false);
+        self.send(now, number, frame, sent_length, Release { charge, is_last_copy, length: 0, sent_length, fate });
+        self.renew_offers(now, number);
+    }
+
+    /// Books the port for a picked frame, which had `length` before its tags were changed.
+    #[inline]
+    fn send(&mut self, now: Cycle, number: usize, frame: Frame, length: u32, release: Release) {
+        let port = &mut self.ports[number];
+        if !matches!(release.fate, Fate::Dropped(_)) {
+            port.shaper.charge(now, release.sent_length);
+            port.transmitter.push(now, frame, self.geometry.beats(release.sent_length));
+        }
+        port.scheduler.charge(release.charge.priority, length);
+        port.slot_free = now + self.geometry.copy_cycles(length.max(release.sent_length));
+        port.release = Some(release);
         let last_word = now + self.geometry.copy_cycles(length) - Cycle::from(self.geometry.slots);
         self.agenda.wake(Step::Release, number, last_word + PICK_TO_RELEASE);
         self.plan_transmit(now + 1, number);
+    }
+
+    /// Why the queue's frames are thrown away, if they are.
+    #[inline]
+    fn flushed(&self, now: Cycle, number: usize, queue: usize) -> Option<Fate> {
+        if !has_bit(self.link_up, number) {
+            return Some(Fate::Dropped(Counter::DropLinkDown));
+        }
+        let in_storm = has_bit(self.ports[number].watchdog.dropping(now, self.watchdog_policy), queue);
+        in_storm.then_some(Fate::Dropped(Counter::DropWatchdog))
     }
 
     #[inline]
     fn fate(&mut self, now: Cycle, number: usize, queue: usize, handle: usize) -> Fate {
         let (port, Packet { frame, headers, lossless, .. }) = (&self.ports[number], &self.packets[handle]);
         let picked = self.ecn_marker.picks(port.marking_lines[queue], port.queues[queue].bytes - frame.length());
-        if !has_bit(self.link_up, number) {
-            return Fate::Dropped(Counter::DropLinkDown);
-        }
-        if has_bit(port.watchdog.dropping(now, self.watchdog_policy), queue) {
-            return Fate::Dropped(Counter::DropWatchdog);
+        if let Some(fate) = self.flushed(now, number, queue) {
+            return fate;
         }
         match picked.then(|| headers.field(frame, Field::IpEcn)) {
             Some(0) if has_bit(port.wred_queues, queue) && !lossless => Fate::Dropped(Counter::DropWred),

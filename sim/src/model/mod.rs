@@ -3,6 +3,7 @@
 
 mod admission;
 mod agenda;
+mod aggregation;
 mod counters;
 mod deparser;
 mod ecn_marker;

@@ -5,7 +5,7 @@ use super::switch::Switch;
 
 use super::{NEVER, has_bit};
 use crate::engine::Access;
-use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Target};
+use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Scope, Target};
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
 use std::collections::{HashMap, VecDeque};
@@ -40,6 +40,10 @@ fn word_shift(register: Register, words: [Register; 4]) -> Option<usize> {
     words.iter().position(|&word| word == register).map(|index| 32 * index)
 }
 
+fn is_of_group(placed: Placed) -> bool {
+    matches!(placed.register.scope(), Scope::Group | Scope::Worker)
+}
+
 impl Switch {
     /// An access takes effect in `cycle`.
     pub fn submit(&mut self, cycle: Cycle, access: Access) {
@@ -67,6 +71,7 @@ impl Switch {
                     let written = self.registers.written.get(&placed.register.address(placed.port, placed.queue));
                     written.copied().unwrap_or(placed.reset)
                 }
+                Kind::Status if is_of_group(placed) => self.aggregator.as_ref().map_or(0, |it| it.status(now, placed)),
                 Kind::Status | Kind::Staging => self.read_state(now, placed),
             },
             Target::CounterLow { counter, port, queue } => {
@@ -129,6 +134,9 @@ impl Switch {
         self.apply_setting(now + 1, placed, value);
         if placed.register == Register::EventNext {
             self.events.pop(now);
+        }
+        if is_of_group(placed) {
+            self.write_group(now, placed, value);
         }
         let shared = !placed.register.scope().is_in_port();
         for port in if shared { 0..self.ports.len() } else { placed.port..placed.port + 1 } {

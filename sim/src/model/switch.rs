@@ -4,6 +4,7 @@
 
 use super::admission::{Pool, Request};
 use super::agenda::{Agenda, Step};
+use super::aggregation::Aggregator;
 use super::counters::Counters;
 use super::ecn_marker::{EcnMarker, Line};
 use super::egress::Release;
@@ -71,6 +72,7 @@ pub(super) struct Switch {
     pub watchdog_policy: Policy,
     /// The ports whose watchdog has something to look at.
     pub watched_ports: u64,
+    pub aggregator: Option<Box<Aggregator>>,
     pub registers: Registers,
     /// Frames loaded into an output register, until a face takes them.
     pub departures: Vec<Departure>,
@@ -86,6 +88,9 @@ pub(super) struct Port {
     pub pause_generator: PauseGenerator,
     pub watchdog: Watchdog,
     pub queues: Queues,
+    /// The mask of priorities in which the aggregation engine has a frame, and whether that goes before a queued one.
+    pub offers: u8,
+    pub offers_turn: bool,
     pub scheduler: Scheduler,
     pub shaper: Shaper,
     pub marking_lines: [Line; MAX_PRIORITIES],
@@ -109,6 +114,8 @@ impl Port {
             pause_generator: PauseGenerator::new(settings.pfc.as_ref().map_or(0, |pfc| pfc.source_mac + port as u64)),
             watchdog: Watchdog::default(),
             queues: Queues::default(),
+            offers: 0,
+            offers_turn: false,
             scheduler: Scheduler::default(),
             shaper: Shaper::new(geometry.slots.into(), port as Cycle),
             marking_lines: Default::default(),
@@ -146,6 +153,7 @@ impl Switch {
             pause_quanta: 0,
             watchdog_policy: Policy { action: WatchdogAction::Off, detect_ticks: 0, restore_ticks: 0 },
             watched_ports: 0,
+            aggregator: Aggregator::new(design),
             registers: Registers::new(design.registers().clone()),
             departures: Vec::new(),
             journal: None,
@@ -180,6 +188,7 @@ impl Switch {
             Step::Launch => self.launch(now, port),
             Step::Link => self.change_links(now),
             Step::BusWrite => self.bus_write(now),
+            Step::Aggregate => self.aggregate(now),
         }
     }
 

@@ -116,7 +116,7 @@ impl Envelope {
 }
 
 /// The Internet checksum of `bytes`, and of other words that add up to `sum`.
-fn checksum(mut sum: u32, bytes: &[u8]) -> [u8; 2] {
+pub(crate) fn checksum(mut sum: u32, bytes: &[u8]) -> [u8; 2] {
     let (words, odd) = bytes.as_chunks();
     sum += words.iter().map(|&word| u32::from(u16::from_be_bytes(word))).sum::<u32>();
     sum += odd.first().map_or(0, |&byte| u32::from(byte) << 8);

@@ -220,10 +220,10 @@ impl Roce {
 }
 
 /// The invariant CRC of a packet that runs from its IPv4 header to the end of its pad.
-fn icrc(packet: &[u8]) -> u32 {
-    const HEADER_BYTES: usize = EXTENSION_OFFSET - ETHERNET_BYTES;
+pub(crate) fn icrc(packet: &[u8]) -> u32 {
     /// DSCP and ECN, TTL, the IP and UDP checksums, and the BTH's FECN and BECN: what a network may change.
     const VARIANT_OFFSETS: [usize; 7] = [1, 8, 10, 11, 26, 27, 32];
+    const HEADER_BYTES: usize = VARIANT_OFFSETS[6] + 1;
     let mut header = [0; HEADER_BYTES];
     header.copy_from_slice(&packet[..HEADER_BYTES]);
     for offset in VARIANT_OFFSETS {

@@ -82,7 +82,17 @@ impl Needs<'_> {
         let slots = (ports as u32).next_power_of_two().max(4);
         let mtu_bytes = Opcode::Write(Place::First).frame_bytes(*self.payload_bytes.end()).max(1522);
         let cell_bytes = (beat_bytes * slots).max(LEAST_CELL_BYTES);
-        Geometry { ports, priorities: 8, clock_hz: 0, beat_bytes, slots, cell_bytes, cells: 0, mtu_bytes }
+        Geometry {
+            ports,
+            priorities: 8,
+            clock_hz: 0,
+            beat_bytes,
+            slots,
+            cell_bytes,
+            cells: 0,
+            mtu_bytes,
+            aggregation: None,
+        }
     }
 
     /// The slowest clock at which a port takes in frames of any length, and stores a full one and an ACK in turn.

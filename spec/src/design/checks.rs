@@ -128,7 +128,12 @@ fn priority_exists(key: &str, priority: usize, priorities: usize) -> Result<(), 
     Err(Refusal::new(key, format!("there is no priority {priority}"), cure))
 }
 
-fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>, unit: &str) -> Result<(), Refusal> {
+pub(crate) fn within<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+    unit: &str,
+) -> Result<(), Refusal> {
     if range.contains(&value) {
         return Ok(());
     }
@@ -139,7 +144,7 @@ fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>
     ))
 }
 
-fn power_of_two(key: &str, value: u32, range: RangeInclusive<u32>, unit: &str) -> Result<(), Refusal> {
+pub(crate) fn power_of_two(key: &str, value: u32, range: RangeInclusive<u32>, unit: &str) -> Result<(), Refusal> {
     if value.is_power_of_two() && range.contains(&value) {
         return Ok(());
     }

@@ -1,6 +1,6 @@
 //! A design that can be built: its settings, and everything that follows from them.
 
-mod checks;
+pub(crate) mod checks;
 mod names;
 
 use crate::buffer_plan::BufferPlan;
@@ -38,6 +38,7 @@ impl Design {
         }
         checks::check(&settings)?;
         let geometry = Geometry::new(&settings)?;
+        settings.aggregation.iter().try_for_each(|aggregation| aggregation.check(&settings, &geometry))?;
         let program = program(&settings)?;
         let schedule = Schedule::new(&settings, &geometry, &program);
         let buffer_plan = BufferPlan::new(&settings, &geometry, &schedule)?;

@@ -1,5 +1,6 @@
 //! The keys of a design file and their defaults. Ranges and consistency are left to `Design::new`.
 
+use super::aggregation::aggregation;
 use super::numbered::Count;
 use super::program::{self, UserProgram};
 use super::routing;
@@ -22,7 +23,7 @@ const TABLES: [&str; 9] = ["port", "classing", "priority", "ecn", "pfc", "watchd
 
 /// Every key of the top level, after `extra`.
 pub fn top_level(extra: &[&'static str]) -> Vec<&'static str> {
-    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES, &program::KEYS].concat()
+    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES, &["aggregation"], &program::KEYS].concat()
 }
 
 pub fn settings(name: String, root: &Node) -> Result<Settings> {
@@ -52,6 +53,7 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         bridge: bridge(root, ports)?,
         router: routing::router(root, ports, &vlans)?,
         vlans,
+        aggregation: aggregation(root, ports)?,
         ecn: enabled(&*root.section("ecn", &["enabled"])?)?,
         pfc: pfc(root)?,
         watchdog: watchdog(root)?,

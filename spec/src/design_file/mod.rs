@@ -1,5 +1,6 @@
 //! Loads a design from a preset or a TOML file, with what it extends and what `--set` overrides.
 
+mod aggregation;
 mod keys;
 mod numbered;
 mod program;
@@ -10,6 +11,7 @@ mod routing_tests;
 mod tests;
 mod text;
 
+pub use aggregation::read_group;
 pub use program::{EntryText, UserProgram};
 pub use text::DesignText;
 

@@ -76,7 +76,7 @@ fn sizes(table: &Node) -> Result<RouterSizes> {
     })
 }
 
-fn address(node: &Node) -> Result<Ipv4Addr> {
+pub fn address(node: &Node) -> Result<Ipv4Addr> {
     let text = node.text()?;
     text.parse()
         .map_err(|_| node.error(format!("{text:?} is not an IPv4 address"), "write one such as \"192.0.2.254\""))

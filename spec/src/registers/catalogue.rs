@@ -1,6 +1,7 @@
 //! Every register: its name, its place, whether it can be written, and what it means.
 
 use crate::counters::Feature;
+use crate::geometry::Geometry;
 
 macro_rules! registers {
     ($($variant:ident $name:literal $scope:ident $offset:literal $kind:ident $feature:ident $doc:literal;)*) => {
@@ -44,11 +45,24 @@ pub enum Scope {
     Priority,
     Port,
     Queue,
+    /// An aggregation group.
+    Group,
+    /// A port's part in an aggregation group.
+    Worker,
 }
 
 impl Scope {
     pub fn is_in_port(self) -> bool {
-        matches!(self, Self::Port | Self::Queue)
+        matches!(self, Self::Port | Self::Queue | Self::Worker)
+    }
+
+    /// How many there are in the switch or in a port. An address takes their number as its `queue`.
+    pub fn copies(self, geometry: &Geometry) -> usize {
+        match self {
+            Self::Switch | Self::Port => 1,
+            Self::Priority | Self::Queue => geometry.priorities,
+            Self::Group | Self::Worker => geometry.aggregation.map_or(0, |storage| storage.groups),
+        }
     }
 }
 
@@ -104,6 +118,13 @@ registers! {
     TableMask1 "table_mask_1" Switch 0x1c4 Staging Always "Bits 63:32 of the mask.";
     TableMask2 "table_mask_2" Switch 0x1c8 Staging Always "Bits 95:64 of the mask.";
     TableMask3 "table_mask_3" Switch 0x1cc Staging Always "Bits 127:96 of the mask.";
+    GroupEnable "group_enable" Group 0x400 Setting Aggregation "1 lets the group run. A write to any setting of a group or of its workers restarts it.";
+    GroupType "group_type" Group 0x404 Setting Aggregation "0 int32, 1 fp32, 2 fp16, 3 bf16.";
+    GroupOperator "group_operator" Group 0x408 Setting Aggregation "0 sum, 1 min, 2 max, 3 and, 4 or, 5 xor.";
+    GroupMtu "group_mtu" Group 0x40c Setting Aggregation "The path MTU is 256 << this.";
+    GroupStartPsn "group_start_psn" Group 0x410 Setting Aggregation "The first PSN after a restart, in both directions.";
+    GroupRnrTimer "group_rnr_timer" Group 0x414 Setting Aggregation "The timer code in the switch's RNR NAKs.";
+    GroupRunning "group_running" Group 0x430 Status Aggregation "1 once the group is enabled, the design can run it, and its restart is over.";
     AlphaShift "alpha_shift" Priority 0x800 Setting Always "A lossy queue takes frames while it holds less than 8 >> this times the free lossy pool.";
     Strict "strict" Port 0x000 Setting Always "The mask of strict priorities.";
     ShaperRate "shaper_rate" Port 0x004 Setting Always "Wire bytes a round, times 65,536. 0 turns the shaper off.";
@@ -126,6 +147,18 @@ registers! {
     Paused "paused" Port 0x10c Status Pfc "The mask of priorities that the peer has paused.";
     Pausing "pausing" Port 0x110 Status Pfc "The mask of priorities that the peer was last told to pause.";
     Storm "storm" Port 0x114 Status Watchdog "The mask of queues that the watchdog holds to be in a storm.";
+    WorkerRank "worker_rank" Worker 0x400 Setting Aggregation "0 if the port has no worker in the group. A group's ranks count from 1, with no hole and no tie.";
+    WorkerMacLow "worker_mac_low" Worker 0x404 Setting Aggregation "The last four bytes of the worker's MAC address.";
+    WorkerMacHigh "worker_mac_high" Worker 0x408 Setting Aggregation "The first two.";
+    WorkerIp "worker_ip" Worker 0x40c Setting Aggregation "The worker's IPv4 address.";
+    WorkerPeerQp "worker_peer_qp" Worker 0x410 Setting Aggregation "The queue pair that the worker sends to.";
+    WorkerQp "worker_qp" Worker 0x414 Setting Aggregation "The worker's own queue pair.";
+    WorkerAddressLow "worker_address_low" Worker 0x418 Setting Aggregation "Bits 31:0 of what is added to the address in a RETH.";
+    WorkerAddressHigh "worker_address_high" Worker 0x41c Setting Aggregation "Bits 63:32 of it.";
+    WorkerKey "worker_key" Worker 0x420 Setting Aggregation "The remote key for a RETH.";
+    WorkerVlan "worker_vlan" Worker 0x424 Setting Aggregation "The VLAN ID of the tag on frames for the worker, or 0 for none.";
+    WorkerState "worker_state" Worker 0x430 Status Aggregation "Bit 0: the group's oldest open slot waits for this worker. Bit 1: it has not acknowledged every result. Bit 2: the switch has more to send it.";
+    WorkerPsn "worker_psn" Worker 0x434 Status Aggregation "The PSN of the oldest result that the worker has not acknowledged.";
     Weight "weight" Queue 0x00 Setting Always "The queue's share against other weighted ones. 0 acts as 1.";
     Kmin "kmin" Queue 0x04 Setting Ecn "Bytes behind a frame up to which it is never picked for marking.";
     Kmax "kmax" Queue 0x08 Setting Ecn "Bytes behind a frame above which it always is.";

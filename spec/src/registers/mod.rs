@@ -21,6 +21,8 @@ const PORT_COUNTERS: u32 = 0x200;
 const QUEUE_BASE: u32 = 0x800;
 const QUEUE_STRIDE: u32 = 0x100;
 const QUEUE_COUNTERS: u32 = 0x80;
+/// From a group's registers to the next group's, in the switch's block and in a port's.
+pub const GROUP_STRIDE: u32 = 0x40;
 
 pub const MIN_TICK_CYCLES: u64 = 16;
 pub const SHAPER_FRACTION_BITS: u32 = 16;
@@ -68,6 +70,8 @@ impl Register {
                 Scope::Priority => 4 * queue as u32,
                 Scope::Port => port_base(port),
                 Scope::Queue => queue_base(port, queue),
+                Scope::Group => GROUP_STRIDE * queue as u32,
+                Scope::Worker => port_base(port) + GROUP_STRIDE * queue as u32,
             }
     }
 }
@@ -123,8 +127,7 @@ impl RegisterMap {
         let mut targets = BTreeMap::new();
         for &register in Register::ALL.iter().filter(|register| register.feature().is_in(settings)) {
             let ports = if register.scope().is_in_port() { geometry.ports } else { 1 };
-            let queues =
-                if matches!(register.scope(), Scope::Priority | Scope::Queue) { geometry.priorities } else { 1 };
+            let queues = register.scope().copies(geometry);
             for (port, queue) in (0..ports).flat_map(|port| (0..queues).map(move |queue| (port, queue))) {
                 if let Some(placed) = values.place(register, port, queue) {
                     targets.insert(register.address(port, queue), Target::Register(placed));

@@ -1,6 +1,7 @@
 //! Each register's width in a design, and the value that reset gives it.
 
-use super::{ALPHA_MAX_LOG2, BitField, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS};
+use super::{ALPHA_MAX_LOG2, BitField, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS, Scope};
+use crate::aggregation::GroupRegisters;
 use crate::buffer_plan::BufferPlan;
 use crate::geometry::{Geometry, bits_for};
 use crate::program::{EPOCHS_ALIVE, EVENT_QUEUE_DEPTH, Program, TIME_BITS, Table, Variable};
@@ -32,6 +33,11 @@ impl Values<'_> {
     fn bits_and_reset(&self, register: Register, number: usize, queue: usize) -> Option<(u32, u64)> {
         use Register::*;
         let Self { settings, geometry, .. } = *self;
+        if matches!(register.scope(), Scope::Group | Scope::Worker) {
+            let values = settings.aggregation.as_ref()?.groups[queue].as_ref().map(GroupRegisters::of);
+            let value = values.map_or(0, |values| values.get(register, number));
+            return Some((geometry.aggregation?.register_bits(register), value.into()));
+        }
         let (port, plan, class) = (&settings.ports[number], &self.plan.ports[number], &settings.classes[queue]);
         let (mask_bits, cell_bits) = (geometry.priorities as u32, geometry.cell_count_bits());
         let quantum = geometry.cycles_per_quantum(port.rate_bps);
@@ -110,6 +116,9 @@ impl Values<'_> {
             Kmax => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmax_bytes)),
             Pmax => (17, class.marking.map_or(0, |marking| (marking.pmax * 65_536.0).round() as u64)),
             QueueBytes => (geometry.byte_count_bits(), 0),
+            GroupEnable | GroupType | GroupOperator | GroupMtu | GroupStartPsn | GroupRnrTimer | GroupRunning
+            | WorkerRank | WorkerMacLow | WorkerMacHigh | WorkerIp | WorkerPeerQp | WorkerQp | WorkerAddressLow
+            | WorkerAddressHigh | WorkerKey | WorkerVlan | WorkerState | WorkerPsn => return None,
         })
     }
 

@@ -1,18 +1,21 @@
 //! A random AXI4-Lite master. Its five channels dawdle independently, and it writes settings that make the switch's
 //! rare cases common: low thresholds, short ticks and small pools.
 
-use super::{Random, frames, pick};
+use super::{Random, frames, pick, workers};
 use rand::Rng;
 use roce_sim::pins::{BusInputs, BusOutputs};
+use roce_spec::aggregation::GroupRegisters;
 use roce_spec::design::Design;
 use roce_spec::program::{BridgeTable, FIRST_ARRAY_NUMBER};
-use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Target};
+use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Scope, Target};
 use std::collections::VecDeque;
 
 pub(super) struct BusMaster<'a> {
     design: &'a Design,
     /// The copies of each setting.
     settings: Vec<Vec<Placed>>,
+    /// Each setting of the aggregation groups, by address, with the value that their workers expect.
+    group_settings: Vec<(u32, u32)>,
     registers: Vec<u32>,
     counters: Vec<u32>,
     planned_writes: VecDeque<(u32, u32)>,
@@ -34,7 +37,15 @@ impl<'a> BusMaster<'a> {
         let map = design.registers();
         let copies =
             |register: &Register| map.registers().filter(|placed| placed.register == *register).collect::<Vec<_>>();
-        let settings = Register::ALL.iter().filter(|register| register.kind() == Kind::Setting).map(copies);
+        let is_plain =
+            |it: &&Register| it.kind() == Kind::Setting && !matches!(it.scope(), Scope::Group | Scope::Worker);
+        let settings = Register::ALL.iter().filter(is_plain).map(copies);
+        let mut group_settings = Vec::new();
+        for (number, values) in workers::groups(design).iter().map(GroupRegisters::of).enumerate() {
+            let places = GroupRegisters::places(design.ports());
+            group_settings.extend(places.map(|(it, port)| (it.address(port, number), values.get(it, port))));
+        }
+        let is_unset = |&(address, value): &(u32, u32)| !matches!(map.decode(address), Some(Target::Register(it)) if it.reset == value);
         let (registers, counters): (Vec<_>, Vec<_>) =
             map.targets().partition(|(_, target)| matches!(target, Target::Register(_)));
         let addresses = |targets: Vec<(u32, Target)>| targets.into_iter().map(|(address, _)| address).collect();
@@ -43,7 +54,8 @@ impl<'a> BusMaster<'a> {
             settings: settings.filter(|copies| !copies.is_empty()).collect(),
             registers: addresses(registers),
             counters: addresses(counters),
-            planned_writes: VecDeque::new(),
+            planned_writes: group_settings.iter().copied().filter(is_unset).collect(),
+            group_settings,
             planned_reads: VecDeque::new(),
             write: None,
             read: None,
@@ -132,10 +144,19 @@ impl<'a> BusMaster<'a> {
                 0 => return (self.stray_address(random), random.random()),
                 1..4 => self.plan_table_access(random),
                 4..8 if self.design.program().raises_events() => return (Register::EventNext.address(0, 0), 0),
+                8 if !self.group_settings.is_empty() && random.random_ratio(1, 3) => self.plan_restart(random),
                 _ => self.plan_setting(random),
             }
         }
         self.planned_writes.pop_front().unwrap_or_default()
+    }
+
+    /// Changes one setting of a group, and a few writes later changes it back.
+    fn plan_restart(&mut self, random: &mut Random) {
+        let (address, value) = pick(random, &self.group_settings);
+        self.planned_writes.push_back((address, pick(random, &[value, value ^ 1, value ^ 2, value ^ 4, !value])));
+        (0..pick(random, &[0, 2, 30])).for_each(|_| self.plan_setting(random));
+        self.planned_writes.push_back((address, value));
     }
 
     fn plan_setting(&mut self, random: &mut Random) {

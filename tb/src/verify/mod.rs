@@ -4,6 +4,7 @@
 mod bus;
 mod frames;
 mod traffic;
+mod workers;
 
 use crate::engine::{self, BuildError};
 use crate::lockstep::Comparison;
@@ -120,6 +121,7 @@ impl<'a> Bench<'a> {
 
     fn step(&mut self, pins: &mut impl Pins, begin_more: bool) -> Result<(), Mismatch> {
         self.traffic.drive(&mut self.random, begin_more, &mut self.inputs);
+        self.traffic.listen(&mut self.random, pins.outputs(), &self.inputs);
         self.inputs.bus = self.bus.drive(&mut self.random, begin_more, &pins.outputs().bus);
         pins.clock(&self.inputs)
     }

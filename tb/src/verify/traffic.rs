@@ -2,9 +2,10 @@
 //! overflow, which even noise would never bring about.
 
 use super::frames::{self, Habit};
+use super::workers::Workers;
 use super::{Random, pick};
 use rand::Rng;
-use roce_sim::pins::{Beat, Inputs, low_bits};
+use roce_sim::pins::{Beat, Inputs, Outputs, low_bits};
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
 use roce_spec::wire::MIN_FRAME_BYTES;
@@ -12,6 +13,9 @@ use roce_spec::wire::MIN_FRAME_BYTES;
 pub(super) struct Traffic<'a> {
     geometry: &'a Geometry,
     senders: Vec<Sender>,
+    workers: Option<Workers<'a>>,
+    /// The chance that a frame is a worker's.
+    from_workers: f64,
     cycles_in_phase: u32,
     /// Frames whose last beat has been driven.
     pub frames_sent: u64,
@@ -50,7 +54,8 @@ enum Lengths {
 impl<'a> Traffic<'a> {
     pub fn new(design: &'a Design) -> Self {
         let senders = (0..design.ports()).map(|_| Sender::default()).collect();
-        Self { geometry: design.geometry(), senders, cycles_in_phase: 0, frames_sent: 0 }
+        let workers = Workers::new(design);
+        Self { geometry: design.geometry(), senders, workers, from_workers: 0.0, cycles_in_phase: 0, frames_sent: 0 }
     }
 
     pub fn is_within_frame(&self) -> bool {
@@ -70,16 +75,25 @@ impl<'a> Traffic<'a> {
             let is_up = inputs.link_up >> port & 1 == 1;
             inputs.link_up ^= u64::from(random.random_bool(if is_up { mood.link_falls } else { 0.02 })) << port;
             if sender.frame.is_empty() && begin_more && random.random_bool(mood.begin) {
-                sender.frame = mood.frame(random, self.geometry);
+                let workers = self.workers.as_mut().filter(|_| random.random_bool(self.from_workers));
+                let from_worker = workers.and_then(|workers| workers.frame(random, port));
+                sender.frame = from_worker.unwrap_or_else(|| mood.frame(random, self.geometry));
             }
             *beat = sender.next_beat(random, &mood, self.geometry.beat_bytes as usize);
             self.frames_sent += u64::from(beat.valid && beat.last);
         }
     }
 
+    pub fn listen(&mut self, random: &mut Random, outputs: &Outputs, inputs: &Inputs) {
+        self.workers.iter_mut().for_each(|workers| workers.listen(random, outputs, inputs.tx_ready));
+    }
+
     fn begin_phase(&mut self, random: &mut Random) {
         let ports = self.senders.len();
         self.cycles_in_phase = random.random_range(100..1500 + 2 * self.geometry.beats(self.geometry.mtu_bytes));
+        if self.workers.is_some() {
+            self.from_workers = pick(random, &[0.1, 0.5, 0.9, 1.0, 1.0]);
+        }
         let target = random.random_bool(0.6).then(|| random.random_range(0..ports));
         let dscp = pick(random, &[None, None, Some(0), Some(26), Some(26)]);
         for (port, sender) in self.senders.iter_mut().enumerate() {

@@ -23,7 +23,9 @@ fn holds(design: &Design, seed: u64, cycles: u64) -> Statistics {
 fn unreached(runs: &[Statistics]) -> Vec<Counter> {
     use Counter::*;
     let needs_a_program = [DropTtl, DropBadHeader, DropNoRoute, DropVlan, EventsRaised, EventsLost];
-    let of_a_bridge = Counter::ALL.iter().copied().filter(|counter| !needs_a_program.contains(counter));
+    let presets = preset("4x1g");
+    let built = Counter::ALL.iter().copied().filter(|counter| counter.is_in(presets.settings()));
+    let of_a_bridge = built.filter(|counter| !needs_a_program.contains(counter));
     of_a_bridge.filter(|&counter| runs.iter().all(|run| run.sum(counter) == 0)).collect()
 }
 

@@ -1,0 +1,309 @@
+//! What the engine's blocks tell each other, and the arithmetic on quads and pointers that they share.
+
+use crate::record::{Record, record};
+use crate::signals::chosen;
+use crate::unit::Site;
+use roce_spec::aggregation::{Aggregation, FIRST_EXTENSION_QUAD, PSN_BITS, Storage, Timing};
+use roce_spec::geometry::{Geometry, bits_for};
+use roce_spec::headers::extension_headers;
+use roce_spec::time::Cycle;
+use roce_verilog::{Instance, Module, Sig};
+
+/// What a port finds of a frame as it comes in. 0 is a frame that is not for the peer.
+#[derive(Clone, Copy)]
+pub(super) enum ForPeer {
+    ArpRequest = 1,
+    GoodIcrc = 2,
+    BadIcrc = 3,
+}
+
+/// What a port can send, the most urgent first. `Offer::kind` has a bit for each.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Arp,
+    Cnp,
+    Ack,
+    Nak,
+    Replay,
+    Result,
+}
+
+pub(super) const OPCODE_ACKNOWLEDGE: u64 = 0x11;
+pub(super) const OPCODE_CNP: u64 = 0x81;
+
+record! {
+    /// The request's frame, if it is for the peer.
+    Diverted "diverted" (_) {
+        /// A [`ForPeer`], or 0.
+        kind: 2,
+        tagged: 1,
+    }
+}
+
+record! {
+    /// A frame for the peer, from three cycles before the decision on it until then.
+    Packet "packet" (g) {
+        is_arp: 1,
+        asker_mac: 48,
+        asker_ip: 32,
+        vlan: 12,
+        is_roce: 1,
+        has_good_icrc: 1,
+        /// One-hot, or 0 for a stranger.
+        group: storage(g).groups as u32,
+        /// Each of these three also says that the lengths in the headers are right.
+        is_contribution: 1,
+        is_answer: 1,
+        is_cnp: 1,
+        /// One more than an ACK's, so that in every answer it is that of the first result which the worker lacks.
+        psn: PSN_BITS,
+        /// The quads of its payload and pad.
+        payload_quads: g.length_bits(),
+        /// It must fill the path MTU.
+        is_inner: 1,
+    }
+}
+
+record! {
+    /// What a slot records of its packets. The first three must agree, and the rest are gathered from all of them.
+    Shape "shape" (g) {
+        opcode: 4,
+        pad: 2,
+        end: storage(g).end_bits(),
+        solicited: 1,
+        ack_request: 1,
+        ecn_capable: 1,
+        congested: 1,
+    }
+}
+
+record! {
+    /// The quads after the BTH but a RETH's key, as numbers. An immediate without a RETH, or an AETH, is the first.
+    Extension "extension" (_) {
+        address: 64,
+        length: 32,
+        immediate: 32,
+    }
+}
+
+record! {
+    /// A worker's next contribution, a cycle before the decision on it. All zeros from every other port.
+    Claim "claim" (g) {
+        valid: 1,
+        /// One-hot.
+        group: storage(g).groups as u32,
+        pointer: storage(g).pointer_bits(),
+        is_first_rank: 1,
+    }
+}
+
+record! {
+    /// The slot table's answer, in the cycle of the decision.
+    Ruling "ruling" (_) {
+        busy: 1,
+        unlike: 1,
+    }
+}
+
+record! {
+    /// What the shared blocks need to know of a port. The first three have a value for each group.
+    Standing "standing" (g) {
+        rank: storage(g).groups as u32 * storage(g).rank_bits(),
+        received: storage(g).groups as u32 * storage(g).pointer_bits(),
+        acknowledged: storage(g).groups as u32 * storage(g).pointer_bits(),
+        /// The port is reading this slot's result.
+        reading: 1,
+        read_slot: storage(g).slot_bits(),
+    }
+}
+
+record! {
+    /// What the ports need to know of the groups, with a value for each.
+    Progress "progress" (g) {
+        running: storage(g).groups as u32,
+        /// The next slot to reduce has some contributions, and has them all.
+        is_open: storage(g).groups as u32,
+        is_complete: storage(g).groups as u32,
+        started: storage(g).groups as u32 * storage(g).pointer_bits(),
+        finished: storage(g).groups as u32 * storage(g).pointer_bits(),
+    }
+}
+
+record! {
+    /// The frame that a port would send next, in its slot. All zeros from every other port.
+    Offer "offer" (g) {
+        /// One-hot, by [`Kind`].
+        kind: Kind::Result as u32 + 1,
+        slot: storage(g).slot_bits(),
+        /// The oldest result that the worker lacks, and how far a result is from there.
+        oldest_psn: PSN_BITS,
+        ahead: storage(g).pointer_bits(),
+        aeth: 32,
+        mac: 48,
+        ip: 32,
+        vlan: 12,
+        qp: PSN_BITS,
+        address: 64,
+        key: 32,
+    }
+}
+
+record! {
+    /// What the buffer's reader takes in place of a descriptor, two cycles after the offer.
+    Composed "composed" (g) {
+        length: g.length_bits(),
+        ecn: 2,
+    }
+}
+
+record! {
+    /// Every field of a frame's headers that is not constant, four cycles after the offer.
+    Heading "heading" (g) {
+        is_arp: 1,
+        mac: 48,
+        vlan: 12,
+        ecn: 2,
+        ip_length: 16,
+        checksum: 16,
+        ip: 32,
+        udp_length: 16,
+        opcode: 8,
+        solicited: 1,
+        pad: 2,
+        qp: PSN_BITS,
+        ack_request: 1,
+        psn: PSN_BITS,
+        address: 64,
+        key: 32,
+        message_length: 32,
+        immediate: 32,
+        /// The first quad of the payload, and the quad of the ICRC.
+        start: storage(g).end_bits(),
+        end: storage(g).end_bits(),
+        last_beat: beat_bits(g),
+        tail: g.beat_bytes.ilog2(),
+    }
+}
+
+record! {
+    /// A read of one beat from every port's contributions, or of one word from the results.
+    Read "read" (g) {
+        valid: 1,
+        address: storage(g).slot_bits() + slot_beat_bits(g),
+    }
+}
+
+pub(super) fn storage(geometry: &Geometry) -> Storage {
+    geometry.aggregation.expect("the engine is built only for a design that has one")
+}
+
+pub(super) fn peer(site: Site<'_>) -> &Aggregation {
+    site.design.settings().aggregation.as_ref().expect("the engine is built only for a design that has one")
+}
+
+pub(super) fn timing(site: Site) -> Timing {
+    site.design.schedule().aggregation.expect("the engine is built only for a design that has one")
+}
+
+/// The priority of everything that the peer sends.
+pub(crate) fn priority(site: Site) -> u32 {
+    site.design.settings().classing.dscp[usize::from(peer(site).dscp)].into()
+}
+
+/// The quads in a beat.
+pub(super) fn lanes(geometry: &Geometry) -> u32 {
+    geometry.beat_bytes / 4
+}
+
+/// The width of a beat's number in a frame of the engine.
+pub(super) fn beat_bits(geometry: &Geometry) -> u32 {
+    bits_for((1u32 << storage(geometry).end_bits()) / lanes(geometry))
+}
+
+/// The width of a beat's place in a slot. Beat N of a frame lies at N modulo the slot's size.
+pub(super) fn slot_beat_bits(geometry: &Geometry) -> u32 {
+    (storage(geometry).slot_bytes / geometry.beat_bytes).ilog2()
+}
+
+pub(super) fn cycles(cycles: Cycle) -> u32 {
+    cycles as u32
+}
+
+/// The number of the quad in a lane of the beat with this number, in `width` bits.
+pub(super) fn quad_number<'m>(geometry: &Geometry, beat: Sig<'m>, lane: u32, width: u32) -> Sig<'m> {
+    (beat.resize(width) << lanes(geometry).ilog2()) | u64::from(lane)
+}
+
+/// Equal parts of a value, the lowest first.
+pub(super) fn parts(all: Sig<'_>, count: usize) -> Vec<Sig<'_>> {
+    let width = all.width() / count as u32;
+    (0..count as u32).map(|part| all.slice(part * width, width)).collect()
+}
+
+/// The part of `all` that belongs to a group, given one-hot.
+pub(super) fn of_group<'m>(group: Sig<'m>, all: Sig<'m>) -> Sig<'m> {
+    chosen(group, parts(all, group.width() as usize))
+}
+
+/// The number of a PSN's slot among those of all groups.
+pub(super) fn slot_number<'m>(geometry: &Geometry, group: Sig<'m>, psn: Sig<'m>) -> Sig<'m> {
+    let (m, storage) = (group.module(), storage(geometry));
+    let first = chosen(
+        group,
+        (0..).map(|group| m.lit(storage.slot_bits(), group * u128::from(storage.slots))).take(storage.groups),
+    );
+    first | psn.resize(storage.slots.ilog2()).resize(storage.slot_bits())
+}
+
+/// The first of the `wanted` after the `last`, counted round. Both it and the result are one-hot.
+pub(super) fn in_turn<'m>(wanted: Sig<'m>, last: Sig<'m>) -> Sig<'m> {
+    let (m, count) = (wanted.module(), wanted.width());
+    let after = |last: u32| {
+        let order: Vec<_> = (1..=count).map(|step| (last + step) % count).collect();
+        m.concat((0..count).map(|own| {
+            let earlier = order.iter().take_while(|&&other| other != own);
+            earlier.fold(wanted.bit(own), |wins, &other| wins & !wanted.bit(other))
+        }))
+    };
+    chosen(last, (0..count).map(after))
+}
+
+/// The same bytes in the opposite order: a field as a number, or a number as it goes on the wire.
+pub(super) fn swapped(value: Sig<'_>) -> Sig<'_> {
+    value.module().concat((0..value.width() / 8).rev().map(|byte| value.slice(8 * byte, 8)))
+}
+
+/// Whether a request's opcode is one of these.
+pub(super) fn is_one_of<'m>(opcode: Sig<'m>, opcodes: impl IntoIterator<Item = u8>) -> Sig<'m> {
+    opcode.module().or_all(opcodes.into_iter().map(|own| opcode.eq(u64::from(own))))
+}
+
+/// The opcodes of SEND and WRITE.
+pub(super) const CONTRIBUTIONS: std::ops::RangeInclusive<u8> = 0x00..=0x0b;
+
+/// The first quad of the payload behind a contribution's opcode.
+pub(super) fn payload_start(opcode: Sig<'_>, width: u32) -> Sig<'_> {
+    let m = opcode.module();
+    let start = |opcode| {
+        let bytes: u32 = extension_headers(opcode).iter().map(|header| header.bytes()).sum();
+        (u64::from(opcode), m.lit(width, (FIRST_EXTENSION_QUAD + bytes / 4).into()))
+    };
+    m.lookup(opcode.resize(4), width, CONTRIBUTIONS.map(start))
+}
+
+impl<'m> Standing<'m> {
+    /// Inputs named `portN_field`.
+    pub(super) fn of_ports(m: &'m Module, geometry: &Geometry) -> Vec<Self> {
+        let of_port = |port| Self::build(geometry, |name, width| m.input(&format!("port{port}_{name}"), width));
+        (0..geometry.ports).map(of_port).collect()
+    }
+
+    pub(super) fn feed_as_port(self, port: usize, blocks: [Instance<'m>; 2]) {
+        self.map(|name, value| {
+            for block in blocks {
+                block.set(&format!("port{port}_{name}"), value);
+            }
+            value
+        });
+    }
+}

@@ -1,0 +1,152 @@
+//! Takes the headers off a frame for the peer as it leaves the ingress FIFO, and finds its group.
+
+use super::signals::{
+    CONTRIBUTIONS, Diverted, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, Packet, Shape, cycles, is_one_of,
+    lanes, parts, payload_start, storage, swapped, timing,
+};
+use crate::record::Record;
+use crate::signals::lowest_set;
+use crate::unit::{Built, Site, Unit};
+use roce_spec::aggregation::{CNP_QUADS, FIRST_EXTENSION_QUAD, MOST_EXTENSION_QUADS, PSN_BITS, Timing};
+use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
+use roce_spec::registers::Register;
+use roce_spec::wire::MIN_FRAME_BYTES;
+use roce_verilog::Sig;
+
+/// From a frame's admission to its first beat out of the ingress FIFO.
+const ADMISSION_TO_BEAT: u32 = 3;
+/// Where each header starts, in bytes of the frame as the engine sees it.
+const NETWORK: u32 = 16;
+const UDP: u32 = NETWORK + 20;
+const BTH: u32 = UDP + 8;
+const EXTENSION: u32 = 4 * FIRST_EXTENSION_QUAD;
+/// The first and middle packets of SEND and WRITE.
+const INNER_OPCODES: [u8; 4] = [0x00, 0x01, 0x06, 0x07];
+
+/// A frame's way through the block, in cycles since its admission.
+struct Passage<'m> {
+    m: &'m Unit<'m>,
+    strobes: Vec<Sig<'m>>,
+    /// The least time between two frames.
+    spacing: u32,
+    matching: u32,
+    /// The frame's quads, once they have come.
+    quads: Vec<Sig<'m>>,
+}
+
+impl<'m> Passage<'m> {
+    /// Holds a value of cycle `from` until the match, in as few registers as frames that follow closely allow.
+    fn carry(&self, name: &str, value: Sig<'m>, from: u32) -> Sig<'m> {
+        let hops = (from..self.matching).step_by(self.spacing as usize);
+        hops.fold(value, |value, cycle| self.m.flop_if(&format!("{name}_{cycle}"), self.strobes[cycle as usize], value))
+    }
+
+    fn field(&self, first_byte: u32, bytes: u32) -> Sig<'m> {
+        let byte = |number: u32| self.quads[number as usize / 4].slice(8 * (number % 4), 8);
+        self.m.concat((first_byte..first_byte + bytes).rev().map(byte))
+    }
+
+    /// The record from the cycle after the match on.
+    fn hand_on<R: Record<'m>>(&self, record: R) {
+        let strobe = self.strobes[self.matching as usize];
+        record.map(|name, value| self.m.flop_if(&format!("held_{}_{name}", R::NAME), strobe, value)).output();
+    }
+}
+
+pub(super) fn unpacker(site: Site) -> Built {
+    let m = site.unit(
+        "unpacker",
+        "Moves a frame onto quads, without its tag, and keeps its headers as they pass. The group is the first whose \
+         worker on this port has the frame's address and queue pair. claiming and deciding follow the match by three \
+         and four cycles, and payload has the beat with the first quad after the BTH one cycle after deciding.",
+    );
+    let (g, timing, lanes) = (site.geometry(), timing(site), lanes(site.geometry()));
+    let (diverted, length) = (m.take::<Diverted>(), m.input("length", g.length_bits()));
+    let (streaming, decision) = (cycles(timing.admission_to_stream), cycles(timing.admission_to_decision()));
+    let mut strobes = vec![m.wire("begins", m.input("own_request", 1) & diverted.kind.any())];
+    (1..=decision).for_each(|cycle| strobes.push(m.flag(&format!("begun_{cycle}"), strobes[cycle as usize - 1])));
+    let (spacing, matching) = (cycles(g.copy_cycles(MIN_FRAME_BYTES)), streaming + cycles(timing.stream_to_match));
+    let mut passage = Passage { m: &m, strobes, spacing, matching, quads: Vec::new() };
+
+    let data = m.input("data", 32 * lanes);
+    let tagged = m.delay("tagged", diverted.tagged, ADMISSION_TO_BEAT);
+    let tagged = m.flop_if("is_tagged", passage.strobes[ADMISSION_TO_BEAT as usize], tagged);
+    let stream =
+        m.delay("stream", on_quads(&m, data, tagged), 1 + streaming - cycles(Timing::LEAST_ADMISSION_TO_STREAM));
+    let keep = |number: u32| {
+        let strobe = passage.strobes[(streaming + number / lanes) as usize];
+        m.flop_if(&format!("quad_{number}"), strobe, stream.slice(32 * (number % lanes), 32))
+    };
+    passage.quads = (0..FIRST_EXTENSION_QUAD + MOST_EXTENSION_QUADS).map(keep).collect();
+    m.output("payload", m.delay("payload", stream, decision + 1 - streaming - FIRST_EXTENSION_QUAD / lanes));
+    m.output("claiming", passage.strobes[decision as usize - 1]);
+    m.output("deciding", passage.strobes[decision as usize]);
+
+    let tci = swapped(data.slice(8 * (14 % g.beat_bytes), 16));
+    let vlan = passage.carry("vlan", tci.resize(12), ADMISSION_TO_BEAT + 14 / g.beat_bytes);
+    let end = ((length - 2) >> 2) - diverted.tagged.resize(length.width());
+    let [kind, was_tagged, end] = [("kind", diverted.kind), ("had_tag", diverted.tagged), ("end", end)]
+        .map(|(name, value)| passage.carry(name, value, 0));
+    describe(site, &passage, kind, vlan.gate(was_tagged), end);
+    m.finish()
+}
+
+/// Comes a cycle after `data`. What lies before the network header means nothing.
+fn on_quads<'m>(m: &'m Unit, data: Sig<'m>, tagged: Sig<'m>) -> Sig<'m> {
+    let (beat, rest) = (m.flop("beat", data), data.width() - 16);
+    let untagged = m.concat([m.flop("earlier_half", beat.slice(rest, 16)), beat.resize(rest)]);
+    tagged.mux(m.concat([beat.slice(16, rest), data.resize(16)]), untagged)
+}
+
+fn describe<'m>(site: Site, passage: &Passage<'m>, kind: Sig<'m>, vlan: Sig<'m>, end: Sig<'m>) {
+    let (m, storage) = (passage.m, storage(site.geometry()));
+    let field = |first_byte, bytes| passage.field(first_byte, bytes);
+    let (opcode, flags, syndrome) = (m.wire("opcode", field(BTH, 1)), field(BTH + 1, 1), field(EXTENSION, 1));
+    let (pad, ecn) = (flags.slice(4, 2), field(NETWORK + 1, 1).resize(2));
+
+    let is_plain = field(NETWORK, 1).eq(0x45) & field(NETWORK + 6, 2).resize(14).is_zero();
+    let is_udp = field(NETWORK + 9, 1).eq(u64::from(PROTOCOL_UDP)) & field(UDP + 2, 2).eq(u64::from(UDP_PORT_ROCE_V2));
+    let bytes_from = |header: u32| (end + 1 - u64::from(header / 4)).resize(16) << 2;
+    let is_whole =
+        m.wire("is_whole", field(NETWORK + 2, 2).eq(bytes_from(NETWORK)) & field(UDP + 4, 2).eq(bytes_from(UDP)));
+    let has_extension = |quads: u32| is_whole & end.eq(u64::from(FIRST_EXTENSION_QUAD + quads));
+    let is_answer = opcode.eq(OPCODE_ACKNOWLEDGE);
+    let is_ack = m.wire("is_ack", is_answer & syndrome.slice(5, 3).is_zero());
+
+    let setting = |register| parts(m.setting(register), storage.groups);
+    let [enables, ranks, ips, qps] =
+        [Register::GroupEnable, Register::WorkerRank, Register::WorkerIp, Register::WorkerPeerQp].map(setting);
+    let is_worker =
+        |it: usize| enables[it] & ranks[it].any() & ips[it].eq(field(NETWORK + 12, 4)) & qps[it].eq(field(BTH + 5, 3));
+    let groups = m.wire("groups", m.concat((0..storage.groups).map(is_worker)));
+
+    passage.hand_on(Packet {
+        is_arp: kind.eq(ForPeer::ArpRequest as u64),
+        asker_mac: field(NETWORK + 8, 6),
+        asker_ip: field(NETWORK + 14, 4),
+        vlan,
+        is_roce: is_plain & is_udp,
+        has_good_icrc: kind.eq(ForPeer::GoodIcrc as u64),
+        group: lowest_set(groups),
+        is_contribution: is_whole & opcode.le(u64::from(*CONTRIBUTIONS.end())),
+        is_answer: is_answer & has_extension(1) & is_one_of(syndrome.slice(5, 3), [0, 1, 3]),
+        is_cnp: opcode.eq(OPCODE_CNP) & has_extension(CNP_QUADS),
+        psn: field(BTH + 9, 3) + is_ack.resize(PSN_BITS),
+        payload_quads: end - payload_start(opcode, end.width()),
+        is_inner: is_one_of(opcode.resize(4), INNER_OPCODES),
+    });
+    passage.hand_on(Shape {
+        opcode: opcode.resize(4),
+        pad,
+        end: end.resize(storage.end_bits()),
+        solicited: flags.bit(7),
+        ack_request: field(BTH + 8, 1).bit(7),
+        ecn_capable: ecn.any(),
+        congested: ecn.all(),
+    });
+    passage.hand_on(Extension {
+        address: field(EXTENSION, 8),
+        length: field(EXTENSION + 12, 4),
+        immediate: field(EXTENSION + 16, 4),
+    });
+}

@@ -1,0 +1,214 @@
+//! A port's workers, one for each group: decides on their packets, and offers the scheduler what they are owed.
+
+use super::connection::{Change, State, connection};
+use super::signals::{
+    Claim, Extension, Kind, Offer, Packet, Progress, Ruling, Shape, in_turn, of_group, parts, slot_number, storage,
+};
+use crate::record::Record;
+use crate::signals::{bits, chosen};
+use crate::unit::{Built, Site, Unit};
+use roce_spec::aggregation::{PATH_MTUS, PSN_BITS};
+use roce_spec::counters::Counter;
+use roce_spec::geometry::Geometry;
+use roce_spec::registers::Register;
+use roce_verilog::{Instance, Sig};
+
+const SYNDROME_ACK: u128 = 0x1f;
+/// The top bits of an RNR NAK's syndrome.
+const NOT_READY: u128 = 1;
+
+struct Workers<'m> {
+    m: &'m Unit<'m>,
+    g: &'m Geometry,
+    connections: Vec<Instance<'m>>,
+    progress: Progress<'m>,
+    rank: Sig<'m>,
+    /// A bit for each group that runs and has a worker on this port.
+    active: Sig<'m>,
+}
+
+pub(super) fn workers(site: Site) -> Built {
+    let m = site.unit(
+        "workers",
+        "Weighs a packet against its connection for two cycles, claims its slot in the third, and decides in the \
+         fourth. What to send is chosen in the cycle before the port's slot, offered in the slot, and struck off in \
+         the cycle after it. No decision falls in those three cycles.",
+    );
+    let (g, groups) = (site.geometry(), storage(site.geometry()).groups);
+    let (progress, rank) = (m.take::<Progress>(), m.setting(Register::WorkerRank));
+    let shape = std::rc::Rc::new(connection(g));
+    let starts = parts(m.setting(Register::GroupStartPsn), groups).into_iter().zip(bits(progress.running));
+    let place = |(number, (start, running))| {
+        m.shared_instance(&format!("connection_{number}"), &shape).set("start_psn", start).set("running", running)
+    };
+    let connections = starts.enumerate().map(place).collect();
+    let active = m.wire("active", progress.running & m.concat(parts(rank, groups).into_iter().map(Sig::any)));
+    let workers = Workers { m: &m, g, connections, progress, rank, active };
+
+    let (packet, deciding) = (m.take::<Packet>(), m.input("deciding", 1));
+    workers.decide(packet, deciding);
+    workers.offer(packet, deciding & packet.is_arp);
+    workers.report();
+    m.finish()
+}
+
+impl<'m> Workers<'m> {
+    fn each(&self, field: impl Fn(State<'m>) -> Sig<'m>) -> Sig<'m> {
+        self.m.concat(self.connections.iter().map(|&connection| field(State::of(connection, self.g))))
+    }
+
+    fn state_of(&self, name: &str, group: Sig<'m>) -> State<'m> {
+        let states = self.connections.iter().zip(bits(group)).map(|(&it, own)| State::of(it, self.g).gate(own));
+        let mut fields: Vec<_> = states.map(|state| state.fields().into_iter()).collect();
+        State::build(self.g, |field, _| {
+            self.m.wire(&format!("{name}_{field}"), self.m.or_all(fields.iter_mut().filter_map(Iterator::next)))
+        })
+    }
+
+    /// Whether a contribution's length suits the group's path MTU.
+    fn suits(&self, packet: Packet<'m>, shape: Shape<'m>) -> Sig<'m> {
+        let (m, quads) = (self.m, packet.payload_quads);
+        let built = PATH_MTUS.iter().filter(|&&mtu| mtu <= storage(self.g).slot_bytes);
+        let code = of_group(packet.group, m.setting(Register::GroupMtu));
+        let full = m.lookup(code, quads.width(), (0..).zip(built.map(|&mtu| m.lit(quads.width(), (mtu / 4).into()))));
+        let full = m.flop("full_quads", full);
+        packet.is_inner.mux(quads.eq(full) & shape.pad.is_zero(), quads.le(full) & (quads.any() | shape.pad.is_zero()))
+    }
+
+    fn decide(&self, packet: Packet<'m>, deciding: Sig<'m>) {
+        let (m, width) = (self.m, storage(self.g).pointer_bits());
+        let (shape, extension, state) = (m.take::<Shape>(), m.take::<Extension>(), self.state_of("own", packet.group));
+        let oldest = state.acknowledged.resize(width);
+
+        m.comment("Where the packet stands, counted from the oldest result that the worker lacks.");
+        let distance = m.flop("distance", packet.psn - state.acknowledged);
+        let (ahead, is_old) = (distance.resize(width), distance.bit(PSN_BITS - 1));
+        let (is_near, held) =
+            (m.wire("is_near", (distance >> width).is_zero()), m.flop("held", state.received - oldest));
+        let is_next = m.flop("is_next", is_near & ahead.eq(held));
+        let is_held = m.flop("is_held", is_near & ahead.lt(held));
+        let is_oldest = m.flop("is_oldest", distance.is_zero());
+        let is_contribution = m.flop("is_contribution", packet.is_contribution & self.suits(packet, shape));
+        let is_sound = m.flop("is_sound", packet.is_roce & packet.has_good_icrc);
+
+        let claims =
+            m.wire("claims", m.input("claiming", 1) & is_sound & is_contribution & is_next & packet.group.any());
+        let is_first_rank = of_group(packet.group, self.rank).eq(1);
+        Claim { valid: claims, group: packet.group, pointer: packet.psn.resize(width), is_first_rank }
+            .gate(claims)
+            .output();
+        m.output("claimed_shape", shape.gate(claims).pack(m));
+        m.output("claimed_extension", extension.gate(claims).pack(m));
+
+        m.comment("The decision.");
+        let ruling: Ruling = m.take();
+        let is_known = m.wire("is_known", deciding & is_sound & (packet.group & self.progress.running).any());
+        let (contributes, answers) = (m.wire("contributes", is_known & is_contribution), is_known & packet.is_answer);
+        let sent = m.wire("sent_ahead", state.sent - oldest);
+        let replay = m.wire("replay", contributes & is_held & ahead.lt(sent));
+        let advance = m.wire("advance", answers & m.flop("was_near", is_near) & ahead.le(sent));
+        let is_unreduced = oldest.eq(of_group(packet.group, self.progress.started));
+        let waits = m.wire("waits", contributes & is_oldest & ((is_held & is_unreduced) | (is_next & ruling.busy)));
+        let (fits, gap) = (contributes & is_next & !ruling.busy, contributes & !(is_old | is_held | is_next));
+        let syndrome = extension.address.slice(56, 7);
+        let is_ack = m.wire("is_ack", syndrome.slice(5, 2).is_zero());
+        let not_ready = m.concat([of_group(packet.group, m.setting(Register::GroupRnrTimer)), m.lit(2, NOT_READY)]);
+        let change = Change {
+            accept: m.output("accepted", fits & !ruling.unlike),
+            gap,
+            cnp: is_known & packet.is_cnp,
+            ack: waits | (contributes & is_old) | (advance & is_ack),
+            nak: waits | (advance & !is_ack),
+            syndrome: packet.is_answer.mux(syndrome, not_ready),
+            replay,
+            advance,
+            psn: packet.psn,
+            ahead,
+            messages: extension.address.slice(32, 24),
+        };
+        change.feed(self.connections.clone());
+        for (connection, own) in self.connections.iter().zip(bits(packet.group)) {
+            connection.set("changing", own);
+        }
+        m.output("accepted_slot", slot_number(self.g, packet.group, packet.psn));
+
+        let has_bad_icrc = deciding & !packet.is_arp & packet.is_roce & !packet.has_good_icrc;
+        let is_malformed = is_known & !(is_contribution | packet.is_answer | packet.is_cnp);
+        m.count(Counter::AggContributions, change.accept);
+        m.count(Counter::AggDuplicates, (contributes & (is_old | is_held)) | (answers & is_old));
+        m.count(Counter::AggReplays, replay);
+        m.count(Counter::AggBusy, contributes & is_next & ruling.busy);
+        m.count(Counter::AggGaps, gap);
+        m.count(Counter::AggBadIcrc, has_bad_icrc);
+        m.count(Counter::AggStrangers, deciding & !(packet.is_arp | has_bad_icrc | is_known));
+        m.count(Counter::AggMismatches, is_malformed | (fits & ruling.unlike) | (answers & !is_old & !advance));
+    }
+
+    fn offer(&self, packet: Packet<'m>, is_asked: Sig<'m>) {
+        let (m, g, groups) = (self.m, self.g, self.connections.len());
+        let (choosing, picked) = (m.input("choosing", 1), m.input("picked", 1));
+        let (arp_due, last_served) = (m.reg("arp_due", 1, 0), m.reg("last_served", groups as u32, 1));
+        let asker = |name, value| m.flop_if(name, is_asked, value);
+
+        m.comment("ARP goes first, and the groups take turns.");
+        let finished = parts(self.progress.finished, groups);
+        let wants = |(&connection, finished): (&Instance<'m>, Sig<'m>)| {
+            let state = State::of(connection, g);
+            state.has_reply | state.sent.ne(finished)
+        };
+        let wanted = m.wire("wanted", self.active & m.concat(self.connections.iter().zip(finished).map(wants)));
+        let group = m.flag("offered_group", in_turn(wanted, last_served).gate(choosing & !arp_due));
+        let is_arp = m.flag("offers_arp", choosing & arp_due);
+        m.output("offers", m.flag("has_offer", choosing & (arp_due | wanted.any())));
+        let served = m.wire("served", m.flop("last_offered", group).gate(picked));
+        last_served.set_if(served.any(), served);
+        for (connection, own) in self.connections.iter().zip(bits(served)) {
+            connection.set("picked", own);
+        }
+        arp_due.set_if(picked & served.is_zero(), 0);
+        arp_due.set_if(is_asked, 1);
+
+        let (state, setting) = (self.state_of("offered", group), |register| of_group(group, m.setting(register)));
+        let oldest = state.acknowledged.resize(state.sent.width());
+        let is = |kind: Kind| state.kind.bit(kind as u32);
+        let pointer = is(Kind::Replay).mux(oldest + state.replay, state.sent);
+        let syndrome = is(Kind::Ack).mux(m.lit(7, SYNDROME_ACK), state.syndrome);
+        let or_asker = |own: Sig<'m>, name, value| own | asker(name, value).gate(is_arp);
+        let offer = Offer {
+            kind: state.kind | is_arp.resize(state.kind.width()),
+            slot: slot_number(g, group, pointer),
+            oldest_psn: state.acknowledged,
+            ahead: chosen(m.concat([is(Kind::Replay), is(Kind::Result)]), [state.replay, state.sent - oldest]),
+            aeth: m.concat([state.messages, syndrome, m.zero(1)]),
+            mac: or_asker(
+                m.concat([Register::WorkerMacLow, Register::WorkerMacHigh].map(setting)),
+                "asker_mac",
+                packet.asker_mac,
+            ),
+            ip: or_asker(setting(Register::WorkerIp), "asker_ip", packet.asker_ip),
+            vlan: or_asker(setting(Register::WorkerVlan), "asker_vlan", packet.vlan),
+            qp: setting(Register::WorkerQp),
+            address: m.concat([Register::WorkerAddressLow, Register::WorkerAddressHigh].map(setting)),
+            key: setting(Register::WorkerKey),
+        };
+        offer.output();
+    }
+
+    fn report(&self) {
+        let (m, groups, width) = (self.m, self.connections.len(), storage(self.g).pointer_bits());
+        m.output("rank", self.rank);
+        m.output("received", self.each(|state| state.received));
+        m.output("acknowledged", self.each(|state| state.acknowledged.resize(width)));
+        m.status(Register::WorkerPsn, self.each(|state| state.acknowledged));
+        let states = self.connections.iter().zip(parts(self.progress.started, groups)).zip(0..).map(
+            |((&it, started), group)| {
+                let state = State::of(it, self.g);
+                let owes_contribution = self.progress.is_open.bit(group) & state.received.eq(started);
+                let is_owed = self.progress.is_complete.bit(group) | state.has_reply | state.sent.ne(started);
+                m.concat([owes_contribution, state.acknowledged.resize(width).ne(started), is_owed])
+                    .gate(self.active.bit(group))
+            },
+        );
+        m.status(Register::WorkerState, m.concat(states));
+    }
+}

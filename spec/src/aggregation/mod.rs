@@ -1,0 +1,72 @@
+//! All-reduce in the switch: the peer that it plays, its groups of workers, and the sizes and times of its engine.
+
+mod checks;
+mod plan;
+mod registers;
+
+pub use plan::{
+    CNP_QUADS, FIRST_EXTENSION_QUAD, MOST_EXTENSION_QUADS, OFFSET_BYTES, PICK_TO_FIRST_BEAT, Storage, Timing,
+};
+pub use registers::{GroupRegisters, OWES_ACKNOWLEDGEMENT, OWES_CONTRIBUTION, SWITCH_OWES};
+
+use crate::reduction::{Element, Operator};
+use std::net::Ipv4Addr;
+
+pub const MAX_GROUPS: usize = 8;
+pub const PSN_BITS: u32 = 24;
+/// The path MTUs of RoCE. The position of one is its code in `group_mtu`.
+pub const PATH_MTUS: [u32; 5] = [256, 512, 1024, 2048, 4096];
+/// The UDP source port of every packet from the peer.
+pub const SOURCE_PORT: u16 = 0xc000;
+pub const TIME_TO_LIVE: u8 = 64;
+/// InfiniBand's code for 0.64 ms.
+pub const DEFAULT_RNR_TIMER: u8 = 12;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aggregation {
+    /// The peer's MAC address.
+    pub mac: u64,
+    pub ip: Ipv4Addr,
+    /// Of everything that the peer sends. Its class gives the priority.
+    pub dscp: u8,
+    /// The most workers in a group.
+    pub workers: usize,
+    /// For each group: a power of two.
+    pub slots: u32,
+    /// The largest path MTU, which is the size of a slot.
+    pub mtu_bytes: u32,
+    pub elements: Vec<Element>,
+    /// One for each group that the hardware has room for, as reset leaves it.
+    pub groups: Vec<Option<Group>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub element: Element,
+    pub operator: Operator,
+    /// The path MTU of every worker's queue pair.
+    pub mtu_bytes: u32,
+    /// The first PSN, in both directions.
+    pub start_psn: u32,
+    /// How long an RNR NAK asks a worker to wait, as InfiniBand's code from 0 to 31.
+    pub rnr_timer: u8,
+    /// In rank order.
+    pub workers: Vec<Worker>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Worker {
+    pub port: usize,
+    pub mac: u64,
+    pub ip: Ipv4Addr,
+    /// The queue pair that the worker sends to.
+    pub peer_qp: u32,
+    /// The worker's own queue pair.
+    pub qp: u32,
+    /// What is added to the address of a WRITE's result.
+    pub address: u64,
+    /// The remote key of a WRITE's result.
+    pub key: u32,
+    /// The tag on what the worker is sent.
+    pub vlan: Option<u16>,
+}

@@ -1,0 +1,123 @@
+//! The sizes and the timetable of the aggregation engine.
+//!
+//! The engine sees a frame without its tag and behind [`OFFSET_BYTES`] of padding. That puts every header, and the
+//! payload, on a boundary of 4 bytes: a *quad*. A packet's *end* is the number of the quad that holds its ICRC.
+
+use super::Aggregation;
+use crate::geometry::{Geometry, bits_for};
+use crate::reduction::Alu;
+use crate::time::Cycle;
+
+pub const OFFSET_BYTES: u32 = 2;
+/// The quad after the BTH.
+pub const FIRST_EXTENSION_QUAD: u32 = 14;
+/// A RETH and an immediate.
+pub const MOST_EXTENSION_QUADS: u32 = 5;
+/// The zeros after the BTH of a CNP.
+pub const CNP_QUADS: u32 = 4;
+/// From the pick of one of the engine's frames to its first beat at the egress FIFO.
+pub const PICK_TO_FIRST_BEAT: Cycle = 9;
+
+/// What the engine has room for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Storage {
+    pub groups: usize,
+    pub workers: usize,
+    /// For each group.
+    pub slots: u32,
+    pub slot_bytes: u32,
+}
+
+impl Storage {
+    pub(crate) fn new(aggregation: &Aggregation) -> Self {
+        let Aggregation { workers, slots, mtu_bytes, .. } = *aggregation;
+        Self { groups: aggregation.groups.len(), workers, slots, slot_bytes: mtu_bytes }
+    }
+
+    /// The slots of all groups.
+    pub fn all_slots(self) -> u32 {
+        self.groups as u32 * self.slots
+    }
+
+    /// A copy of every slot for each port, and one for the results.
+    pub fn bytes(self, ports: usize) -> u64 {
+        (ports as u64 + 1) * u64::from(self.all_slots() * self.slot_bytes)
+    }
+
+    /// A result whose PSN has these bits set asks for an ACK, so that a message longer than the window frees its slots.
+    pub fn forced_ack_mask(self) -> u32 {
+        (self.slots / 4).max(1) - 1
+    }
+
+    pub fn group_bits(self) -> u32 {
+        bits_for(self.groups as u64 - 1)
+    }
+
+    pub fn rank_bits(self) -> u32 {
+        bits_for(self.workers as u64)
+    }
+
+    /// The low bits of a PSN that tell apart any two within the window, its end included.
+    pub fn pointer_bits(self) -> u32 {
+        self.slots.ilog2() + 1
+    }
+
+    /// The width of a slot's number among those of all groups.
+    pub fn slot_bits(self) -> u32 {
+        bits_for(self.all_slots() - 1)
+    }
+
+    pub fn end_bits(self) -> u32 {
+        bits_for(FIRST_EXTENSION_QUAD + MOST_EXTENSION_QUADS + self.slot_bytes / 4)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    /// From a frame's admission to the first beat of it as the engine sees it.
+    pub admission_to_stream: Cycle,
+    /// From there to the cycle in which its addresses are compared with the workers'.
+    pub stream_to_match: Cycle,
+    /// From the start of a slot's reduction to the first cycle in which its result can be chosen, less its beats.
+    pub reduction: Cycle,
+    /// How long a group is stopped after a write to one of its registers, so that nothing under way outlasts that.
+    pub restart: Cycle,
+}
+
+impl Timing {
+    /// From the match to the decision on a packet.
+    pub const MATCH_TO_DECISION: Cycle = 4;
+    /// From the start of a slot's reduction to the earliest start of the next, less its beats.
+    pub const REDUCTION_GAP: Cycle = 2;
+    /// The soonest that a frame can come out of the ingress FIFO and be moved onto quads.
+    pub const LEAST_ADMISSION_TO_STREAM: Cycle = 5;
+
+    pub(crate) fn new(aggregation: &Aggregation, geometry: &Geometry, launch_to_admission: Cycle) -> Self {
+        let last_header_quad = FIRST_EXTENSION_QUAD + MOST_EXTENSION_QUADS - 1;
+        let stream_to_match = Cycle::from(4 * last_header_quad / geometry.beat_bytes) + 1;
+        // A decision keeps clear of the port's slot and the cycles on both sides, in which the port chooses a frame.
+        let round = Cycle::from(geometry.slots);
+        let is_clear = |to_stream: &Cycle| {
+            let launch_to_decision = launch_to_admission + to_stream + stream_to_match + Self::MATCH_TO_DECISION;
+            (2..=round - 2).contains(&(launch_to_decision % round))
+        };
+        let least = Self::LEAST_ADMISSION_TO_STREAM;
+        let alu = Cycle::from(aggregation.alu(geometry).latency());
+        Self {
+            admission_to_stream: (least..least + round).find(is_clear).unwrap_or(least),
+            stream_to_match,
+            reduction: alu + 5,
+            restart: alu + 8,
+        }
+    }
+
+    pub fn admission_to_decision(self) -> Cycle {
+        self.admission_to_stream + self.stream_to_match + Self::MATCH_TO_DECISION
+    }
+}
+
+impl Aggregation {
+    pub fn alu(&self, geometry: &Geometry) -> Alu {
+        Alu { elements: self.elements.clone(), workers: self.workers, bits: 8 * geometry.beat_bytes as usize }
+    }
+}

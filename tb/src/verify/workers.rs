@@ -1,0 +1,178 @@
+//! Aggregation workers that listen to the switch well enough to make progress, and otherwise do anything.
+
+use super::{Random, pick};
+use crate::worker_packet::{ACKNOWLEDGE, CNP, WorkerPacket, arp_request};
+use rand::{Rng, SeedableRng};
+use roce_sim::pins::Outputs;
+use roce_spec::aggregation::{Aggregation, DEFAULT_RNR_TIMER, Group, Worker};
+use roce_spec::design::Design;
+use roce_spec::headers::extension_headers;
+use roce_spec::reduction::Operator;
+use std::net::Ipv4Addr;
+
+const PSN_MASK: u32 = 0xff_ffff;
+
+/// The design's groups, and one made up for each that it leaves empty.
+pub(super) fn groups(design: &Design) -> Vec<Group> {
+    let Some(peer) = &design.settings().aggregation else { return Vec::new() };
+    let made_up = |number: usize| {
+        let worker = |rank: usize| Worker {
+            port: (design.ports() - 1 - rank + number) % design.ports(),
+            mac: 0x0200_0000_7700 + rank as u64,
+            ip: Ipv4Addr::new(198, 51, 100, 200 - rank as u8),
+            peer_qp: 0xab_cd00 + number as u32,
+            qp: 0x12_3400 + number as u32,
+            address: 0x7fff_ffff_ffff_f000 << rank,
+            key: 0x8765_4321 >> (rank % 32),
+            vlan: (rank % 2 == 1).then_some(0xa05),
+        };
+        Group {
+            element: peer.elements[(number + 1) % peer.elements.len()],
+            operator: Operator::ALL[number % 3],
+            mtu_bytes: (peer.mtu_bytes >> (number % 2)).max(256),
+            start_psn: PSN_MASK - 2 - number as u32,
+            rnr_timer: DEFAULT_RNR_TIMER,
+            workers: (0..peer.workers.min(4) - number % 2).map(worker).collect(),
+        }
+    };
+    peer.groups.iter().enumerate().map(|(number, group)| group.clone().unwrap_or_else(|| made_up(number))).collect()
+}
+
+pub(super) struct Workers<'a> {
+    peer: &'a Aggregation,
+    groups: Vec<Group>,
+    /// For each port, its workers and the frame that it is being sent.
+    ports: Vec<(Vec<QueuePair>, Vec<u8>)>,
+}
+
+struct QueuePair {
+    group: usize,
+    worker: Worker,
+    /// The PSNs of the oldest request without an answer, of the next to send, and of the next result.
+    oldest: u32,
+    next: u32,
+    expected: u32,
+}
+
+impl<'a> Workers<'a> {
+    pub fn new(design: &'a Design) -> Option<Self> {
+        let (peer, groups) = (design.settings().aggregation.as_ref()?, groups(design));
+        let mut ports: Vec<_> = (0..design.ports()).map(|_| (Vec::new(), Vec::new())).collect();
+        for (group, Group { start_psn: psn, workers, .. }) in groups.iter().enumerate() {
+            for &worker in workers {
+                ports[worker.port].0.push(QueuePair { group, worker, oldest: *psn, next: *psn, expected: *psn });
+            }
+        }
+        Some(Self { peer, groups, ports })
+    }
+
+    /// Takes the beats that leave in this cycle.
+    pub fn listen(&mut self, random: &mut Random, outputs: &Outputs, tx_ready: u64) {
+        for (port, (beat, (pairs, frame))) in outputs.tx.iter().zip(&mut self.ports).enumerate() {
+            if !beat.valid || tx_ready >> port & 1 == 0 {
+                continue;
+            }
+            frame.extend(beat.bytes());
+            if beat.last
+                && let Some((qp, packet)) = WorkerPacket::read(self.peer, &std::mem::take(frame))
+                && random.random_ratio(19, 20)
+            {
+                pairs.iter_mut().filter(|pair| pair.worker.qp == qp).for_each(|pair| pair.hear(&packet));
+            }
+        }
+    }
+
+    /// A frame from one of the port's workers, if it has any.
+    pub fn frame(&mut self, random: &mut Random, port: usize) -> Option<Vec<u8>> {
+        let pairs = &mut self.ports[port].0;
+        let chosen = random.random_range(0..pairs.len().max(1));
+        let pair = pairs.get_mut(chosen)?;
+        let (packet, mut worker) = (pair.packet(random, &self.groups[pair.group], self.peer.slots), pair.worker);
+        if random.random_ratio(1, 10) {
+            worker.vlan = pick(random, &[None, Some(0), Some(0xfff)]);
+        }
+        let mut frame = match random.random_range(0..50) {
+            0 | 1 => arp_request(self.peer, &worker),
+            2..5 => packet.edited_frame(self.peer, &worker, |packet| spoil(random, packet)),
+            _ => packet.frame(self.peer, &worker),
+        };
+        if random.random_ratio(1, 25) {
+            spoil(random, &mut frame);
+        }
+        Some(frame)
+    }
+}
+
+/// Changes a bit, most likely of a header, or the length.
+fn spoil(random: &mut Random, bytes: &mut Vec<u8>) {
+    let reach = pick(random, &[44, 44, bytes.len()]).min(bytes.len());
+    match random.random_range(0..8) {
+        0 => bytes.resize(bytes.len() + random.random_range(0..10) - 4, 0),
+        _ => bytes[random.random_range(0..reach)] ^= 1 << random.random_range(0..8),
+    }
+}
+
+impl QueuePair {
+    fn hear(&mut self, packet: &WorkerPacket) {
+        match (packet.opcode, packet.extension.first()) {
+            (ACKNOWLEDGE, Some(..0x20)) => self.oldest = (packet.psn + 1) & PSN_MASK,
+            (ACKNOWLEDGE, _) => (self.oldest, self.next, self.expected) = (packet.psn, packet.psn, packet.psn),
+            (CNP, _) => {}
+            _ => self.expected = (self.expected + u32::from(packet.psn == self.expected)) & PSN_MASK,
+        }
+        for psn in [&mut self.next, &mut self.expected] {
+            if psn.wrapping_sub(self.oldest) & PSN_MASK > PSN_MASK / 2 {
+                *psn = self.oldest;
+            }
+        }
+    }
+
+    fn packet(&mut self, random: &mut Random, group: &Group, slots: u32) -> WorkerPacket {
+        let in_flight = self.next.wrapping_sub(self.oldest) & PSN_MASK;
+        let may_send = in_flight < pick(random, &[slots / 2, slots / 2, slots + 1]);
+        let (messages, any_syndrome) = (random.random::<u32>() >> 8, random.random());
+        let near = self.expected.wrapping_add(pick(random, &[0, 0, 0, 0, 1, slots, 1 << 23, u32::MAX, u32::MAX - 2]));
+        match random.random_range(0..100) {
+            0 => return contribution(random, group, group.start_psn),
+            1 => self.next += 1,
+            2 => self.next = self.oldest + random.random_range(0..=in_flight),
+            3 => return WorkerPacket { opcode: CNP, extension: vec![0; 16], ..WorkerPacket::default() },
+            4..8 => return WorkerPacket::answer(near, pick(random, &[0x60, 0x2e, 0x05, any_syndrome]), messages),
+            8..40 if self.expected != self.oldest => {
+                return WorkerPacket::answer(self.expected.wrapping_sub(1), 0x1f, messages);
+            }
+            _ if may_send => {}
+            _ if self.expected != self.oldest => {
+                return WorkerPacket::answer(self.expected.wrapping_sub(1), 0, messages);
+            }
+            _ => self.next = self.oldest,
+        }
+        let psn = self.next & PSN_MASK;
+        self.next = (psn + 1) & PSN_MASK;
+        contribution(random, group, psn)
+    }
+}
+
+/// Its opcode and length follow from its PSN, so that the workers agree on them.
+fn contribution(random: &mut Random, group: &Group, psn: u32) -> WorkerPacket {
+    let (mut shared, mtu) = (Random::seed_from_u64(psn.into()), group.mtu_bytes as usize);
+    let (opcode, length) = match shared.random_range(0..20) {
+        0 => (pick(&mut shared, &[0x00, 0x01, 0x06, 0x07]), mtu),
+        size => {
+            let length =
+                if size == 1 { mtu - shared.random_range(0..6) } else { shared.random_range(0..=4 * size) / 2 };
+            (pick(&mut shared, &[0x02, 0x03, 0x04, 0x05, 0x08, 0x09, 0x0a, 0x0b]), length)
+        }
+    };
+    let wrong_by = if random.random_ratio(1, 150) { pick(random, &[1, 4]) } else { 0 };
+    let mut bytes = |count| (0..count).map(|_| random.random()).collect();
+    WorkerPacket {
+        opcode,
+        psn,
+        extension: bytes(extension_headers(opcode).iter().map(|header| header.bytes() as usize).sum()),
+        payload: bytes(length + wrong_by),
+        solicited: random.random_ratio(1, 8),
+        ack_request: random.random_ratio(1, 8),
+        ecn: pick(random, &[0, 0, 1, 2, 2, 2, 2, 2, 3]),
+    }
+}

@@ -1,0 +1,50 @@
+//! Random lockstep with workers, on the example and on designs of odd shapes.
+
+use crate::lab::DESIGN;
+use roce_spec::counters::Counter;
+use roce_spec::design::Design;
+use roce_spec::design_file;
+use roce_tb::verify::{self, Options};
+use roce_tb::verilator::lint;
+
+const PEER: &str = "aggregation.mac=02:00:00:00:00:64 aggregation.ip=192.0.2.100";
+
+fn design(base: &str, overrides: &str) -> Design {
+    let overrides: Vec<_> = overrides.split_whitespace().map(String::from).collect();
+    design_file::load(base, &overrides).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn holds(design: &Design, seed: u64, cycles: u64) {
+    lint(&roce_hdl::generate(design).unwrap()).unwrap_or_else(|error| panic!("{error}"));
+    let outcome = verify::run(design, &Options { seed, cycles, waves: None }).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!((outcome.mismatch, outcome.fault), (None, None));
+    let own = Counter::ALL.iter().filter(|counter| counter.name().starts_with("agg_"));
+    let counts: Vec<_> = own.map(|&counter| (counter, outcome.statistics.sum(counter))).collect();
+    println!("{counts:?}");
+    assert!(counts.len() == 8 && counts.iter().all(|&(_, count)| count > 0), "{counts:?}");
+    assert!(outcome.statistics.sum(Counter::AggContributions) > 100, "{counts:?}");
+}
+
+#[test]
+fn it_holds_on_the_example() {
+    holds(&design(DESIGN, ""), 1, 400_000);
+}
+
+#[test]
+fn it_holds_with_four_quads_a_beat_and_eight_ports() {
+    let sizes = "aggregation.groups=3 aggregation.workers=3 aggregation.slots=4 aggregation.mtu=512 mtu=1000";
+    holds(&design("8x25g", &format!("{PEER} {sizes} aggregation.types=[\"int32\",\"bf16\"]")), 2, 100_000);
+}
+
+#[test]
+fn it_holds_with_the_widest_beats_two_slots_and_neither_ecn_nor_pfc() {
+    let sizes = "data_width=512 mtu=400 aggregation.slots=2 aggregation.mtu=256 aggregation.types=[\"int32\"]";
+    holds(&design("2x1g", &format!("{PEER} {sizes} ecn.enabled=false pfc.enabled=false")), 3, 50_000);
+}
+
+#[test]
+fn it_holds_with_two_quads_a_beat_and_vlans() {
+    let sizes = "data_width=64 mtu=400 aggregation.groups=2 aggregation.slots=8 aggregation.mtu=256";
+    let vlans = "vlan.1.untagged=[0] vlan.1.tagged=[1] vlan.2565.tagged=[0,1]";
+    holds(&design("2x1g", &format!("{PEER} {sizes} {vlans} aggregation.types=[\"fp16\"]")), 4, 150_000);
+}

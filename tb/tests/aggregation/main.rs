@@ -1,0 +1,15 @@
+//! The aggregation engine, in the model and the Verilog.
+//!
+//! The captures are of two Linux Soft-RoCE workers and a software peer, recorded for this project: a job without loss,
+//! one that loses contributions, and one that loses results.
+
+#[expect(dead_code, reason = "these tests have no use for its routes")]
+#[path = "../routing/bench.rs"]
+mod bench;
+mod lab;
+mod lockstep;
+mod messages;
+mod outside;
+mod recovery;
+mod refusals;
+mod sharing;
