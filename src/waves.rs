@@ -68,6 +68,16 @@ impl Probes<'_> {
         Ok(self)
     }
 
+    /// If `chosen` names any switches, only those write waves, and the first of them has the plain file name.
+    pub fn with_waves_of(mut self, chosen: &[String]) -> Self {
+        let Some(first) = chosen.first() else { return self };
+        for (name, _, probe) in &mut self.0 {
+            probe.stem = if name == first { "waves".into() } else { format!("waves-{name}") };
+            probe.window = probe.window.filter(|_| chosen.iter().any(|one| one == name));
+        }
+        self
+    }
+
     pub fn get(&self, switch: usize) -> Option<&Probe> {
         self.0.get(switch).map(|(.., probe)| probe)
     }
@@ -76,7 +86,7 @@ impl Probes<'_> {
     /// for could not be written.
     pub fn report(&self, folder: &Path) -> Result<(), Failure> {
         self.print_journeys();
-        let (mut result, is_asked) = (Ok(()), self.get(0).is_some_and(|probe| probe.window.is_some()));
+        let (mut result, is_asked) = (Ok(()), self.0.iter().any(|(.., probe)| probe.window.is_some()));
         for (name, _, probe) in &self.0 {
             match probe.outcome.get() {
                 Some(Ok(written)) => say(describe(name, written, folder)),

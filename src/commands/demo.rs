@@ -6,7 +6,6 @@ use crate::console::say;
 use crate::failure::Failure;
 use roce_sim::scenario::Scenario;
 use roce_spec::design_file;
-use roce_tb::engine::EngineKind;
 use std::path::Path;
 
 const DESIGN: &str = "8x25g";
@@ -27,7 +26,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     say("2. Running two of them, cycle for cycle, as four clients overload one server with RoCE and TCP.\n");
     output.write(SCENARIO_FILE, SCENARIO)?;
     let scenario = Scenario::parse(SCENARIO_FILE, SCENARIO, &[TITLE.into()])?;
-    let finished = run::simulate(&scenario.into(), EngineKind::Model, None, None, None, &output)?;
+    let finished = run::simulate(&scenario.into(), &run::Engines::default(), None, None, None, &output)?;
     let folder = output.commit()?;
     finished.print();
     say(next_steps(&folder));

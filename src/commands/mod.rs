@@ -8,6 +8,7 @@ mod replay;
 mod run;
 mod schema;
 mod serve;
+mod sweep;
 mod verify;
 
 use crate::failure::Failure;
@@ -22,6 +23,8 @@ pub enum Command {
     Replay(replay::Arguments),
     /// Run a scenario of hosts, links and switches, and write a report
     Run(run::Arguments),
+    /// Run a scenario over a grid of settings and seeds, and compare the results
+    Sweep(sweep::Arguments),
     /// Run the model and the Verilog in lockstep under random stimulus
     Verify(verify::Arguments),
     /// Run a live switch whose ports are sockets for QEMU guests
@@ -41,6 +44,7 @@ impl Command {
             Self::Generate(arguments) => generate::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
+            Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Serve(arguments) => serve::run(&arguments),
             Self::Ctl(arguments) => ctl::run(&arguments),

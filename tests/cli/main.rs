@@ -3,6 +3,7 @@
 mod bad_input;
 mod captures;
 mod ctl;
+mod fabrics;
 mod fuzz;
 mod generate;
 mod integration;

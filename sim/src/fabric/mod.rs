@@ -14,6 +14,7 @@ mod partition;
 mod pauses;
 mod post;
 mod probes;
+mod reroute;
 mod series;
 mod set_up;
 mod shard;

@@ -1,12 +1,13 @@
 //! A switch of a fabric: an engine with its routes loaded, seen in the scenario's time.
 
-use super::{FabricError, tables};
+use super::{FabricError, reroute, tables};
 use crate::driver::{Driver, DriverError};
 use crate::engine::{Access, Departure, Engine, Outbox};
 use crate::frame::Frame;
 use crate::scenario::{self, Link, Scenario};
 use crate::statistics::Statistics;
 use roce_spec::time::Picos;
+use std::collections::VecDeque;
 
 pub(super) struct Switch<'a> {
     pub plan: &'a scenario::Switch,
@@ -17,6 +18,10 @@ pub(super) struct Switch<'a> {
     now: Picos,
     /// Holds the departures that belong to a later epoch, and the replies that nobody has taken.
     outbox: Outbox,
+    /// The writes of new routes that are still to come.
+    writes: VecDeque<(Picos, Access)>,
+    /// For each access so far, whether it was a read.
+    reads: Vec<bool>,
 }
 
 impl<'a> Switch<'a> {
@@ -30,7 +35,9 @@ impl<'a> Switch<'a> {
         let mut driver = Driver::new(&plan.design, engine.as_mut(), 0);
         tables::load(scenario, index, &mut driver).map_err(|error| driver_error(plan, error))?;
         let origin = driver.now();
-        Ok(Self { plan, works_on_beats: engine.works_on_beats(), engine, origin, now: 0, outbox: Outbox::default() })
+        let writes = reroute::writes(scenario, plan).map_err(|error| driver_error(plan, error))?;
+        let (outbox, reads) = Default::default();
+        Ok(Self { plan, works_on_beats: engine.works_on_beats(), engine, origin, now: 0, outbox, writes, reads })
     }
 
     /// Sets the scenario's time 0, and tells the engine of every outage to come.
@@ -61,12 +68,24 @@ impl<'a> Switch<'a> {
     }
 
     pub fn read(&mut self, at: Picos, address: u32) {
+        self.submit_writes(at);
         self.engine.submit(self.origin + at, Access::Read { address });
+        self.reads.push(true);
+    }
+
+    #[inline]
+    fn submit_writes(&mut self, before: Picos) {
+        while let Some(&(at, write)) = self.writes.front().filter(|(at, _)| *at < before) {
+            self.engine.submit(self.origin + at, write);
+            self.writes.pop_front();
+            self.reads.push(false);
+        }
     }
 
     /// The values of the reads that have been answered, in order.
     pub fn replies(&self) -> Vec<u32> {
-        self.outbox.replies.iter().map(|reply| reply.value.unwrap_or(0)).collect()
+        let replies = self.outbox.replies.iter().zip(&self.reads);
+        replies.filter(|(_, is_read)| **is_read).map(|(reply, _)| reply.value.unwrap_or(0)).collect()
     }
 
     /// What running up to `until` costs even if no frame comes, in the time that the model takes for one.
@@ -81,6 +100,7 @@ impl<'a> Switch<'a> {
     pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Departure>) -> Result<Picos, FabricError> {
         let Self { plan, origin, .. } = *self;
         self.now = until;
+        self.submit_writes(until);
         let result = self.engine.advance(origin + until, &mut self.outbox);
         result.map_err(|error| FabricError::Engine(plan.name.clone(), error))?;
         let due = self.outbox.departures.extract_if(.., |departure| departure.start < origin + epoch_end);
@@ -90,10 +110,17 @@ impl<'a> Switch<'a> {
             return Ok(until);
         }
         let next = self.outbox.departures.iter().map(|departure| departure.start).chain(self.engine.next_event()).min();
-        Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)))
+        let next_write = self.writes.front().map_or(Picos::MAX, |&(at, _)| at);
+        Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)).min(next_write))
     }
 
     pub fn statistics(mut self) -> Result<Statistics, FabricError> {
+        // The run may have ended in the middle of a reroute.
+        self.writes.clear();
+        while self.outbox.replies.len() < self.reads.len() {
+            let access_time = self.plan.design.clock().start_of(self.plan.design.schedule().bus_access());
+            self.advance(self.now + access_time, 0, &mut Vec::new())?;
+        }
         let mut driver = Driver::new(&self.plan.design, self.engine.as_mut(), self.origin + self.now);
         driver.statistics().map_err(|error| driver_error(self.plan, error))
     }

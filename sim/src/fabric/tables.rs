@@ -69,7 +69,7 @@ fn targets(plan: &Switch) -> impl Iterator<Item = Target> {
 }
 
 /// The groups as they are after `reroutes` of the scenario's reroutes.
-fn groups(plan: &Switch, mode: BalanceMode, reroutes: usize) -> impl Iterator<Item = Group> {
+pub(super) fn groups(plan: &Switch, mode: BalanceMode, reroutes: usize) -> impl Iterator<Item = Group> {
     targets(plan).zip(plan.routes.ways()).filter_map(move |(target, way)| {
         let Target::Group(number) = target else { return None };
         Some(Group { number, ports: way[reroutes].iter().collect(), mode })

@@ -42,6 +42,7 @@ pub(super) struct Connection {
     pub tally: Tally,
     /// Only the source of the data has one.
     pub congestion: Option<Box<dyn CongestionControl>>,
+    has_window: bool,
     /// The flow's start, and after that the end of the gap that its rate asks for.
     pub not_before: Picos,
     pub lane: usize,
@@ -66,12 +67,14 @@ impl Connection {
         };
         let algorithm = if transfer.kind.is_roce() { &nic.congestion } else { &Algorithm::None };
         let top_rate_bps = transfer.rate_bps.map_or(link_bps, |limit| limit.min(link_bps)) as f64;
+        let congestion = (binding.role == Role::Source).then(|| algorithm.begin(transfer.start, top_rate_bps));
         Self {
             binding,
             dscp: transfer.dscp,
             endpoint,
             tally: Tally::default(),
-            congestion: (binding.role == Role::Source).then(|| algorithm.begin(transfer.start, top_rate_bps)),
+            has_window: congestion.as_ref().is_some_and(|congestion| congestion.window_bytes().is_some()),
+            congestion,
             not_before: transfer.start,
             lane,
             has_turn: false,
@@ -114,7 +117,12 @@ impl Connection {
     }
 
     pub fn has_packet(&self) -> bool {
-        self.is_running() && self.endpoint.has_packet()
+        self.is_running() && self.endpoint.has_packet() && !(self.has_window && self.window_is_full())
+    }
+
+    fn window_is_full(&self) -> bool {
+        let window_bytes = self.congestion.as_ref().and_then(|congestion| congestion.window_bytes());
+        window_bytes.is_some_and(|bytes| self.endpoint.awaited_bytes() >= bytes.max(1))
     }
 
     pub fn deadline(&self) -> Option<Picos> {

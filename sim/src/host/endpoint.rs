@@ -22,6 +22,11 @@ pub(super) trait Endpoint: Send {
 
     fn time_out(&mut self, _tally: &mut Tally) {}
 
+    /// The payload that is unacknowledged, or 0 if no ACK has been asked for.
+    fn awaited_bytes(&self) -> u64 {
+        0
+    }
+
     fn contributor(&mut self) -> Option<&mut Contributor> {
         None
     }

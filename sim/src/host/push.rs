@@ -110,6 +110,12 @@ impl Endpoint for Requester {
         }
     }
 
+    fn awaited_bytes(&self) -> u64 {
+        let sent_bytes =
+            self.layout.bytes_before(if self.asked > self.acknowledged { self.next } else { self.acknowledged });
+        sent_bytes - self.layout.bytes_before(self.acknowledged)
+    }
+
     fn deadline(&self) -> Option<Picos> {
         self.timer.deadline
     }

@@ -127,10 +127,11 @@ fn dead_end(facts: &Facts) -> Option<Advice> {
             && !facts.uplinks.wires.contains(&wire)
             && facts.outcome.switches[switch].sum(Counter::DropNoPort) > 0
     };
-    let wire = scenario.wires().find(|&wire| stranded(wire))?;
+    let wire = scenario.wires().find(|&wire| stranded(wire)).filter(|_| scenario.reroutes.is_empty())?;
     let (name, switch) = (wire_name(scenario, wire), scenario.name(scenario.sender(wire)));
     let text = format!(
-        "While {name} was down, {switch} had no other way, and its neighbours went on sending to it. Give it a second link."
+        "While {name} was down, {switch} had no other way, and its neighbours went on sending to it. Give it a second link, \
+         or set `reroute_after`."
     );
     Some(("Add a spare link", text))
 }

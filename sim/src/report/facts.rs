@@ -6,7 +6,7 @@ use crate::scenario::{End, Flow, Scenario, Switch, WireId};
 use crate::statistics::Totals;
 use roce_spec::counters::Counter;
 use roce_spec::settings::Marking;
-use roce_spec::time::Picos;
+use roce_spec::time::{LineRate, Picos};
 
 pub(super) struct Facts<'a> {
     pub scenario: &'a Scenario,
@@ -92,6 +92,11 @@ impl<'a> Facts<'a> {
     pub fn first_pause(&self) -> Option<Picos> {
         let toward_switch = |&wire: &WireId| matches!(self.scenario.receiver(wire), End::Port { .. });
         self.scenario.wires().filter(toward_switch).filter_map(|wire| self.pauses_on(wire)?.first_stop).min()
+    }
+
+    /// How long `wire` spent sending.
+    pub fn busy(&self, wire: WireId) -> Picos {
+        LineRate::from_bps(self.scenario.links[wire.link()].rate_bps).time_of(self.outcome.wires[wire.0].wire_bytes)
     }
 
     pub fn share_of_run(&self, time: Picos) -> f64 {

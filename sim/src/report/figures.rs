@@ -15,7 +15,7 @@ const GBPS_PER_BYTE_A_PICOSECOND: f64 = 8e3;
 /// The style sheet's colours for the things that recur.
 pub(super) const DATA: usize = 0;
 pub(super) const ECN: usize = 1;
-const CNP: usize = 2;
+pub(super) const CNP: usize = 2;
 pub(super) const PFC: usize = 3;
 
 pub(super) fn queues(facts: &Facts) -> String {

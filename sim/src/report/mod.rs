@@ -3,16 +3,21 @@
 mod advice;
 mod balance;
 mod collectives;
+mod completion;
 mod csv;
+mod drawing;
+mod fabric;
 mod facts;
 mod figures;
 mod page;
 mod plot;
+pub mod sweep;
 mod tables;
 mod uplinks;
 mod verdict;
 mod words;
 
+pub use completion::Completion;
 pub use csv::write_flows;
 pub use page::page;
 pub use verdict::{Finding, Tone, Verdict};

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::verdict::{Finding, Tone, Verdict};
 use super::words::{count, escape, thousands, time};
-use super::{balance, collectives, figures, tables};
+use super::{Completion, balance, collectives, completion, fabric, figures, tables};
 use crate::fabric::Outcome;
 use crate::scenario::Scenario;
 
@@ -12,7 +12,7 @@ const STYLE: &str = include_str!("style.css");
 /// The text of `report.html`. It says nothing of the engine or the wall clock, so equal runs give equal pages.
 pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
     let (facts, verdict) = (Facts::new(scenario, outcome), Verdict::new(scenario, outcome));
-    let title = escape(&scenario.title);
+    let by_size = Completion::new(outcome);
     let failure = verdict.failure.map_or(String::new(), |text| format!(r#"<p class="failure">{}</p>"#, prose(&text)));
     let findings: String = verdict.findings.iter().map(finding).collect();
     let plots = [
@@ -20,17 +20,31 @@ pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
         ("Queue depth against its thresholds", figures::queues(&facts)),
         ("Flow rates", figures::rates(&facts)),
         ("Marks and pauses", figures::marks(&facts) + &figures::pauses(&facts)),
-        ("Completion", figures::completions(&facts)),
+        ("Completion", figures::completions(&facts) + &completion::plot(&by_size)),
     ];
     let plots = plots.into_iter().filter(|(_, figures)| !figures.is_empty());
     let plots = plots.map(|(heading, figures)| (heading, format!(r#"<div class="figures">{figures}</div>"#)));
     let tables = [
+        ("Completion time and slowdown by flow size", completion::sheet(&facts, &by_size)),
         ("Flows", tables::flows(&facts)),
         ("Links", tables::links(&facts)),
+        ("Switches", fabric::designs(&facts)),
         ("Thresholds", tables::thresholds(&facts)),
     ];
-    let sections = collectives::section(&facts).into_iter().chain(plots).chain(tables);
+    let sections = collectives::section(&facts)
+        .into_iter()
+        .chain([("Fabric", fabric::section(&facts))])
+        .chain(plots)
+        .chain(tables);
     let sections: String = sections.map(|(heading, body)| format!("<h2>{heading}</h2>\n{body}\n")).collect();
+    let top =
+        format!("{failure}\n<div class=\"verdict\">{findings}</div>\n<dl class=\"totals\">{}</dl>\n", totals(&facts));
+    document(&scenario.title, &summary(&facts), &(top + &sections))
+}
+
+/// A whole page. `summary` and `body` are HTML.
+pub(super) fn document(title: &str, summary: &str, body: &str) -> String {
+    let title = escape(title);
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -39,15 +53,10 @@ pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
 <title>{title}</title>
 <style>{STYLE}</style>
 <main>
-<header><p class="brand">roce-switch report</p><h1>{title}</h1><p>{}</p></header>
-{failure}
-<div class="verdict">{findings}</div>
-<dl class="totals">{}</dl>
-{sections}</main>
+<header><p class="brand">roce-switch report</p><h1>{title}</h1><p>{summary}</p></header>
+{body}</main>
 </html>
-"#,
-        summary(&facts),
-        totals(&facts)
+"#
     )
 }
 

@@ -14,6 +14,7 @@ const LANE_HEIGHT: f64 = 19.0;
 const TEXT_HEIGHT: f64 = 12.0;
 const LEVEL_LABEL_WIDTH: f64 = 100.0;
 const LABEL_LETTERS: usize = 24;
+const AXIS_LETTERS: usize = 76;
 /// How many colours the style sheet has.
 pub(super) const COLOURS: usize = 8;
 
@@ -71,7 +72,22 @@ pub(super) struct Plot {
 impl Plot {
     /// The drawing and its legend.
     pub fn html(&self, description: &str) -> String {
-        let mut svg = open(HEIGHT, description) + &time_axis(&self.x, LEFT, BOTTOM);
+        self.html_over(description, &time_axis(&self.x, LEFT, BOTTOM))
+    }
+
+    /// The same with names along the bottom, of which name N stands at N + 0.5. Where they crowd, some are left out.
+    pub fn html_by_name(&self, description: &str, names: &[String]) -> String {
+        let letters = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LABEL_LETTERS);
+        let stride = (names.len() * (letters + 1)).div_ceil(AXIS_LETTERS).max(1);
+        let tick = |(place, name): (usize, &String)| ((place as f64 + 0.5) / self.x.top, shortened(name));
+        self.html_over(
+            description,
+            &axis(names.iter().enumerate().step_by(stride).map(tick), &self.x.title, LEFT, BOTTOM),
+        )
+    }
+
+    fn html_over(&self, description: &str, x_axis: &str) -> String {
+        let mut svg = open(HEIGHT, description) + x_axis;
         for (share, label) in self.y.ticks() {
             let y = BOTTOM - share * (BOTTOM - TOP);
             svg += &format!(r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#);
@@ -140,9 +156,7 @@ pub(super) fn lanes(x: &Axis, lanes: &[Lane], description: &str) -> String {
         let rectangle = |from: f64, to: f64, attribute: &str| {
             format!(r#"<rect x="{from:.2}" y="{top}" width="{:.2}" height="14" {attribute}/>"#, (to - from).max(1.0))
         };
-        let mut label: String = lane.label.chars().take(LABEL_LETTERS).collect();
-        label.extend((label != lane.label).then_some('…'));
-        svg += &text(LANE_LEFT - 8.0, top + 11.0, "end", &label);
+        svg += &text(LANE_LEFT - 8.0, top + 11.0, "end", &shortened(&lane.label));
         svg += &format!(r#"<g class="{}"><title>{}</title>"#, class(Some(lane.colour)), escape(&lane.label));
         svg += &rectangle(LANE_LEFT, RIGHT, r#"class="track""#);
         for &(from, to, strength) in &lane.blocks {
@@ -157,12 +171,22 @@ fn open(height: f64, description: &str) -> String {
     format!(r#"<svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{}">"#, escape(description))
 }
 
-fn time_axis(axis: &Axis, left: f64, bottom: f64) -> String {
+fn shortened(label: &str) -> String {
+    let mut start: String = label.chars().take(LABEL_LETTERS).collect();
+    start.extend((start != label).then_some('…'));
+    start
+}
+
+fn time_axis(time: &Axis, left: f64, bottom: f64) -> String {
+    axis(time.ticks(), &time.title, left, bottom)
+}
+
+fn axis(ticks: impl Iterator<Item = (f64, String)>, title: &str, left: f64, bottom: f64) -> String {
     let tick = |(share, label): (f64, String)| {
         let x = left + share * (RIGHT - left);
         format!(r#"<path class="grid" d="M{x:.1} {bottom}v5"/>"#) + &text(x, bottom + 17.0, "middle", &label)
     };
-    axis.ticks().map(tick).collect::<String>() + &text(RIGHT, bottom + 32.0, "end", &axis.title)
+    ticks.map(tick).collect::<String>() + &text(RIGHT, bottom + 32.0, "end", title)
 }
 
 fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {

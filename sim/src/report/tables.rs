@@ -5,7 +5,6 @@ use super::facts::Facts;
 use super::words::{escape, percent, size, thousands, time, wire_name};
 use crate::scenario::{End, WireId};
 use roce_spec::counters::Counter;
-use roce_spec::time::LineRate;
 use roce_spec::units::show_rate;
 use std::cmp::Reverse;
 
@@ -38,7 +37,7 @@ pub(super) fn flows(facts: &Facts) -> String {
 pub(super) fn links(facts: &Facts) -> String {
     let Facts { scenario, outcome, .. } = facts;
     let rate_bps = |wire: WireId| scenario.links[wire.link()].rate_bps;
-    let busy = |wire: WireId| LineRate::from_bps(rate_bps(wire)).time_of(outcome.wires[wire.0].wire_bytes);
+    let busy = |wire| facts.busy(wire);
     let queue_total = |wire, counter| match scenario.sender(wire) {
         End::Port { switch, port } => outcome.switches[switch].ports[port].sum(counter),
         End::Host(_) => 0,

@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::words::{count, percent, some_of, thousands, time, wire_name};
 use super::{advice, balance, collectives};
 use crate::fabric::{Ending, Fate, Outcome};
-use crate::scenario::Scenario;
+use crate::scenario::{Link, Scenario};
 use roce_spec::counters::Counter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,10 @@ fn failure(facts: &Facts) -> Option<String> {
         let flows = some_of(facts.flows_with(fate));
         causes.extend((!flows.is_empty()).then(|| format!("{cause}: {flows}.")));
     }
+    let is_down = |link: &&Link| link.outages.iter().any(|outage| outage.contains(&outcome.end));
+    let name = |link: &Link| link.ends.map(|end| scenario.name(end)).join(" – ");
+    let down = some_of(scenario.links.iter().filter(is_down).map(name));
+    causes.extend((!down.is_empty()).then(|| format!("Links that were down: {down}.")));
     let flows = count(outcome.flows.len() as u64, "flow");
     let unfinished = thousands(totals.flows_unfinished);
     (totals.flows_unfinished > 0).then(|| format!("{unfinished} of {flows} did not finish. {}", causes.join(" ")))

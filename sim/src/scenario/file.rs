@@ -1,7 +1,8 @@
 //! Reads the top level of a scenario file, and deals each `--set` to the scenario or to its switches' designs.
 
 use super::names::Names;
-use super::{Scenario, collectives, flows, topology};
+use super::shape::Shape;
+use super::{Scenario, collectives, flows, limits, topology};
 use roce_spec::program::BalanceMode;
 use roce_spec::source::{InputError, Node};
 use roce_spec::time::{Picos, SECOND};
@@ -12,7 +13,7 @@ pub(super) type Result<T> = std::result::Result<T, InputError>;
 
 /// The version of the scenario file format.
 const FORMAT: u64 = 1;
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 16] = [
     "format",
     "title",
     "seed",
@@ -22,9 +23,11 @@ const KEYS: [&str; 14] = [
     "design",
     "settings",
     "nic",
+    "topology",
     "switch",
     "host",
     "link",
+    "failure",
     "flow",
     "collective",
 ];
@@ -52,14 +55,19 @@ impl Scenario {
 fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
     let design_overrides = apply(&mut root, overrides)?;
     check_kind(&root)?;
+    let shape = root.optional("topology", Shape::read)?;
+    if let Some(shape) = &shape {
+        root = shape.under(root)?;
+    }
     let mut scenario = empty_scenario(&root, name)?;
     let mut names = Names::default();
-    topology::read(&root, &design_overrides, &mut names, &mut scenario)?;
+    topology::read(&root, shape.as_ref(), &design_overrides, &mut names, &mut scenario)?;
     flows::read(&root, &names, &mut scenario)?;
     collectives::read(&root, &names, &mut scenario)?;
     if scenario.flows.is_empty() {
         return Err(root.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
     }
+    limits::check_packets(&scenario).map_err(|(reason, cure)| root.error(reason, cure))?;
     Ok(scenario)
 }
 
@@ -97,7 +105,9 @@ fn check_kind(root: &Node) -> Result<()> {
         let cure = format!("write `format = {FORMAT}`, or use a newer roce-switch");
         return Err(format.error(format!("this version reads only format {FORMAT}"), cure));
     }
-    if root.get("host").is_none() && (root.get("ports").is_some() || root.get("extends").is_some()) {
+    if root.get("host").or(root.get("topology")).is_none()
+        && (root.get("ports").is_some() || root.get("extends").is_some())
+    {
         return Err(root.error("this is a design, not a scenario", "name it in a scenario's `design = \"...\"`"));
     }
     root.check_keys(&KEYS)

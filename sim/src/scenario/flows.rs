@@ -1,19 +1,24 @@
 //! Reads the `[flow.NAME]` tables, each of which stands for one flow or a pattern of them.
 
-use super::file::{Result, time, time_from, within};
-use super::limits::MAX_FLOWS;
+use super::file::{Result, time_from, within};
+use super::limits::FLOW_BYTES;
 use super::names::{Kind, Names, named_tables};
 use super::paths::Router;
+use super::patterns::{Group, Pattern};
+use super::sizes::Sizes;
 use super::{End, Flow, Scenario, nic};
 use crate::host::MAX_TCP_FLOWS;
 use crate::host::settings::{Amount, FlowKind, TCP_SEGMENT_BYTES, Transfer};
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
 use roce_spec::source::Node;
 use roce_spec::units::show_size;
 use std::ops::Range;
 use std::sync::Arc;
 
-const KEYS: [&str; 13] = [
-    "from", "to", "pattern", "count", "kind", "size", "duration", "start", "stagger", "dscp", "message", "rate", "via",
+const KEYS: [&str; 16] = [
+    "from", "to", "pattern", "count", "kind", "size", "sizes", "load", "senders", "duration", "start", "stagger",
+    "dscp", "message", "rate", "via",
 ];
 pub(super) const ROCE_DSCP: u8 = 26;
 pub(super) const USUAL_MESSAGE_BYTES: u64 = 64 << 10;
@@ -52,80 +57,81 @@ pub(super) fn check_mtus<'a>(scenario: &Scenario, table_of: impl Fn(usize) -> &'
         .try_for_each(|(index, flow)| check_mtu(scenario, flow, table_of(index)))
 }
 
-fn add_group(group: Arc<str>, table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
-    let count = table.optional("count", |node| node.integer_in(1..=MAX_FLOWS))?.unwrap_or(1);
-    let stagger = table.optional("stagger", time)?.unwrap_or(0);
-    let mut start = table.optional("start", time)?.unwrap_or(0);
-    for (source, destination) in pairs(table, names, (MAX_FLOWS - scenario.flows.len()) / count)? {
-        let path_mtu = [source, destination].map(|host| scenario.hosts[host].nic.path_mtu_bytes);
-        for _ in 0..count {
-            if start >= scenario.time_limit {
-                return Err(table.key_error("starts after the time limit", "start it sooner, or raise `time_limit`"));
-            }
-            let transfer = transfer(table, start, path_mtu[0].min(path_mtu[1]))?;
-            scenario.flows.push(Flow::new(group.clone(), source, destination, transfer));
-            start += stagger;
+/// How much each flow of a table sends.
+enum Extent {
+    Bytes(u64),
+    Drawn(Sizes),
+    Time(u64),
+}
+
+fn add_group(name: Arc<str>, table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
+    let group = Group::read(table, names)?;
+    let extent = extent(table, group.pattern)?;
+    // Each table draws from a stream of its own, so that a change to one leaves the flows of the others alone.
+    let mut random = Pcg64Mcg::seed_from_u64(scenario.seed ^ u64::from(crc32fast::hash(name.as_bytes())) << 32);
+    let mean_bytes = match &extent {
+        Extent::Bytes(bytes) => *bytes as f64,
+        Extent::Drawn(sizes) => sizes.mean(),
+        Extent::Time(_) => f64::INFINITY,
+    };
+    let usual = usual_transfer(table)?;
+    for (start, source, destination) in group.arrivals(scenario, mean_bytes, &mut random)? {
+        if start >= scenario.time_limit {
+            return Err(table.key_error("starts after the time limit", "start it sooner, or raise `time_limit`"));
         }
+        let amount = match &extent {
+            Extent::Bytes(bytes) => Amount::Bytes(*bytes),
+            Extent::Drawn(sizes) => Amount::Bytes(sizes.draw(&mut random)),
+            Extent::Time(duration) => Amount::Until(start + duration),
+        };
+        let path_mtus = [source, destination].map(|host| scenario.hosts[host].nic.path_mtu_bytes);
+        let packet_bytes = if usual.kind.is_roce() { path_mtus[0].min(path_mtus[1]) } else { TCP_SEGMENT_BYTES };
+        scenario.flows.push(Flow::new(
+            name.clone(),
+            source,
+            destination,
+            Transfer { amount, start, packet_bytes, ..usual },
+        ));
     }
     Ok(())
 }
 
-/// The source and destination of each flow of a pattern, of which there may be `room`.
-fn pairs(table: &Node, names: &Names, room: usize) -> Result<Vec<(usize, usize)>> {
-    let (from, to) = (table.require("from")?, table.require("to")?);
-    let (sources, destinations) = (names.list(from, Kind::Host)?, names.list(to, Kind::Host)?);
-    let in_pairs = table.optional("pattern", |node| node.choice(&[("all", false), ("pairs", true)]))?.unwrap_or(false);
-    let pairs: Vec<(usize, usize)> = if in_pairs {
-        if sources.len() != destinations.len() {
-            let reason = format!("{} hosts cannot be paired with {}", destinations.len(), sources.len());
-            return Err(to.error(reason, "name as many in `to` as in `from`"));
-        }
-        sources.into_iter().zip(destinations).collect()
-    } else {
-        let all = sources.iter().flat_map(|&source| destinations.iter().map(move |&destination| (source, destination)));
-        all.filter(|(source, destination)| source != destination).take(room + 1).collect()
-    };
-    if pairs.is_empty() || pairs.iter().any(|(source, destination)| source == destination) {
-        return Err(to.error("a host would send to itself", "name another host"));
-    }
-    if pairs.len() > room {
-        return Err(table.key_error(format!("makes more than {MAX_FLOWS} flows in all"), "make the scenario smaller"));
-    }
-    Ok(pairs)
-}
-
-fn transfer(table: &Node, start: u64, path_mtu_bytes: u32) -> Result<Transfer> {
+/// What all the flows of a table share. Their amount, start and packets are left to fill in.
+fn usual_transfer(table: &Node) -> Result<Transfer> {
     let kinds = FlowKind::ALL.map(|kind| (kind.name(), kind));
     let kind = table.optional("kind", |node| node.choice(&kinds))?.unwrap_or(FlowKind::Write);
     let message = table.optional("message", |node| within(node, node.size()?, 1..=1 << 30, show_size))?;
-    let (packet_bytes, message_bytes, dscp) = match table.get("message") {
-        _ if kind.is_roce() => (path_mtu_bytes, message.unwrap_or(USUAL_MESSAGE_BYTES) as u32, ROCE_DSCP),
+    let (message_bytes, dscp) = match table.get("message") {
+        _ if kind.is_roce() => (message.unwrap_or(USUAL_MESSAGE_BYTES) as u32, ROCE_DSCP),
         Some(message) => return Err(message.key_error("a TCP flow has no messages", "leave it out")),
-        None => (TCP_SEGMENT_BYTES, TCP_SEGMENT_BYTES, 0),
+        None => (TCP_SEGMENT_BYTES, 0),
     };
     Ok(Transfer {
         kind,
-        amount: amount(table, start)?,
-        start,
+        amount: Amount::Bytes(0),
+        start: 0,
         dscp: table.optional("dscp", nic::dscp)?.unwrap_or(dscp),
-        packet_bytes,
+        packet_bytes: 0,
         message_bytes,
         rate_bps: table.optional("rate", nic::flow_rate)?,
     })
 }
 
-/// A `--set` of either `size` or `duration` replaces the other in the file.
-fn amount(table: &Node, start: u64) -> Result<Amount> {
-    let layer = |key| table.get(key).map(Node::layer);
-    match layer("size").cmp(&layer("duration")) {
-        std::cmp::Ordering::Greater => {
-            let size = table.require("size")?;
-            within(size, size.size()?, 1..=1 << 50, show_size).map(Amount::Bytes)
+/// A `--set` of one of `size`, `sizes` and `duration` replaces another in the file.
+fn extent(table: &Node, pattern: Pattern) -> Result<Extent> {
+    let keys: &[&str] = if pattern == Pattern::Poisson { &["size", "sizes"] } else { &["size", "sizes", "duration"] };
+    let given = || keys.iter().filter_map(|&key| Some((key, table.get(key)?)));
+    let latest = given().map(|(_, node)| node.layer()).max();
+    match given().filter(|(_, node)| Some(node.layer()) == latest).collect::<Vec<_>>()[..] {
+        [("size", size)] => within(size, size.size()?, FLOW_BYTES, show_size).map(Extent::Bytes),
+        [("sizes", file)] => Sizes::read(&file.path()?).map(Extent::Drawn),
+        [(_, duration)] => time_from(duration, 1).map(Extent::Time),
+        _ if pattern == Pattern::Poisson => {
+            Err(table.key_error("needs either `size` or `sizes`", "give one, as in `sizes = \"flow-sizes.txt\"`"))
         }
-        std::cmp::Ordering::Less => Ok(Amount::Until(start + time_from(table.require("duration")?, 1)?)),
-        std::cmp::Ordering::Equal => {
-            let cure = "give one of them, as in `size = \"1MB\"` or `duration = \"5ms\"`";
-            Err(table.key_error("needs either `size` or `duration`", cure))
+        _ => {
+            let cure = "give just one, as in `size = \"1MB\"`, `duration = \"5ms\"` or `sizes = \"flow-sizes.txt\"`";
+            Err(table.key_error("needs either `size` or `duration`, or a file of `sizes`", cure))
         }
     }
 }

@@ -11,12 +11,18 @@ mod nic;
 pub mod ns3;
 mod outages;
 mod paths;
+mod patterns;
 mod prefixes;
 mod routes;
+mod shape;
 mod shortest;
+mod sizes;
+mod survey;
 mod topology;
+mod words;
 
 pub use routes::{Ports, Routes, Way, only_port};
+pub use survey::Survey;
 
 use crate::collective::Collective;
 use crate::host::settings::{Nic, Storm, Transfer};
@@ -119,6 +125,10 @@ impl Link {
     /// One with no fault.
     fn new(ends: [End; 2], rate_bps: u64, length_millimetres: u64) -> Self {
         Self { ends, rate_bps, length_millimetres, loss: 0.0, corruption: 0.0, outages: Vec::new() }
+    }
+
+    pub fn joins_switches(&self) -> bool {
+        self.ends.iter().all(|end| end.switch().is_some())
     }
 }
 

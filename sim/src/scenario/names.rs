@@ -4,7 +4,6 @@ use super::file::Result;
 use super::limits::{MAX_HOSTS, MAX_SWITCHES};
 use roce_spec::source::Node;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 const MAX_NAME_BYTES: usize = 64;
 /// An error lists no more names than this.
@@ -24,7 +23,7 @@ impl Kind {
 
 #[derive(Default)]
 pub(super) struct Names {
-    members: BTreeMap<String, (Kind, Range<usize>)>,
+    members: BTreeMap<String, (Kind, Vec<usize>)>,
 }
 
 /// The `[section.NAME]` tables, each checked against `keys`.
@@ -57,32 +56,40 @@ impl Names {
         if group.end > most {
             return Err(table.key_error(format!("more than {most} of its kind"), "make the scenario smaller"));
         }
-        self.add(name, (kind, group), table)?;
+        self.add(name, kind, group.collect(), table)?;
         let Some(count) = count else { return Ok(vec![name.into()]) };
         let members: Vec<String> = (0..count).map(|index| format!("{name}{index}")).collect();
         for (number, member) in (first..).zip(&members) {
-            self.add(member, (kind, number..number + 1), table)?;
+            self.add(member, kind, vec![number], table)?;
         }
         Ok(members)
     }
 
-    fn add(&mut self, name: &str, members: (Kind, Range<usize>), table: &Node) -> Result<()> {
-        match self.members.insert(name.into(), members) {
+    pub fn add(&mut self, name: &str, kind: Kind, members: Vec<usize>, table: &Node) -> Result<()> {
+        match self.members.insert(name.into(), (kind, members)) {
             Some((kind, _)) => Err(table.key_error(format!("`{name}` already names a {}", kind.noun()), "rename one")),
             None => Ok(()),
         }
     }
 
     /// What one name stands for.
-    pub fn find(&self, node: &Node) -> Result<(Kind, Range<usize>)> {
+    pub fn find(&self, node: &Node) -> Result<(Kind, &[usize])> {
         let name = node.text()?;
-        self.members.get(name).cloned().ok_or_else(|| {
+        self.members.get(name).map(|(kind, members)| (*kind, &members[..])).ok_or_else(|| {
             let known: Vec<&str> = self.members.keys().map(String::as_str).collect();
             let cure = Some(Node::suggest(name, &known)).filter(|cure| cure.matches(',').count() < MAX_LISTED);
             let cure =
                 cure.filter(|_| !known.is_empty()).unwrap_or("declare it as [host.NAME] or [switch.NAME]".into());
             node.error(format!("no host or switch is named {name:?}"), cure)
         })
+    }
+
+    /// The two sides of a `between`.
+    pub fn sides(&self, between: &Node) -> Result<[(Kind, &[usize]); 2]> {
+        let [left, right] = between.items() else {
+            return Err(between.error("a link has two ends", "write two names, as in [\"client\", \"leaf\"]"));
+        };
+        Ok([self.find(left)?, self.find(right)?])
     }
 
     /// The members of a name or a list of names, which must all be of `kind`.

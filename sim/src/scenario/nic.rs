@@ -70,20 +70,27 @@ fn read_dcqcn(nic: &Node) -> Result<Algorithm> {
         "min_rate",
         "cut_timer",
         "clamp_target",
+        "window",
+        "window_follows_rate",
     ];
     let table = nic.section("dcqcn", &keys)?;
     let preset = table.optional("preset", |node| node.choice(&DCQCN_PRESETS))?.unwrap_or(DCQCN_PRESETS[0].1);
     let (foreign, owner) = match preset.periodic {
         Some(_) => (&["byte_counter"][..], "paper"),
-        None => (&["cut_timer", "clamp_target"][..], "ns3"),
+        None => (&["cut_timer", "clamp_target", "window", "window_follows_rate"][..], "ns3"),
     };
     if let Some(node) = foreign.iter().find_map(|key| table.get(key)) {
         return Err(node.key_error("this preset has no such key", format!("leave it out, or set `preset = {owner:?}`")));
     }
+    let window = |node: &Node| within(node, node.size()?, 1..=1 << 40, show_size);
     let periodic = |usual: dcqcn::Periodic| {
         Ok(dcqcn::Periodic {
             cut_timer: table.optional("cut_timer", period)?.unwrap_or(usual.cut_timer),
             clamp_target: table.optional("clamp_target", Node::boolean)?.unwrap_or(usual.clamp_target),
+            window_bytes: table.optional("window", |node| node.unless("off", window))?.unwrap_or(usual.window_bytes),
+            window_follows_rate: table
+                .optional("window_follows_rate", Node::boolean)?
+                .unwrap_or(usual.window_follows_rate),
         })
     };
     let weight = |node: &Node| {

@@ -4,11 +4,11 @@ use super::designs::{Designs, usual_room};
 use super::file::{Result, within};
 use super::limits::{LINK_MILLIMETRES, LINK_RATES_BPS, MAX_PORTS};
 use super::names::{Kind, Names, named_tables};
+use super::shape::Shape;
 use super::{End, Host, Link, Scenario, Switch, UNLINKED, WireId, nic, outages};
 use roce_spec::settings::Port;
 use roce_spec::source::Node;
 use roce_spec::units::show_rate;
-use std::ops::Range;
 use std::sync::Arc;
 
 const HOST_KEYS: [&str; 3] = ["count", "nic", "storm"];
@@ -16,7 +16,13 @@ const HOST_KEYS: [&str; 3] = ["count", "nic", "storm"];
 /// A reason and a cure.
 type Problem = (String, &'static str);
 
-pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scenario: &mut Scenario) -> Result<()> {
+pub(super) fn read(
+    root: &Node,
+    shape: Option<&Shape>,
+    design_overrides: &Node,
+    names: &mut Names,
+    scenario: &mut Scenario,
+) -> Result<()> {
     let designs = Designs { root, overrides: design_overrides, routed: scenario.balancing.is_some() };
     let mut switch_tables = Vec::new();
     for (name, table) in named_tables(root, "switch", &["count", "design", "settings"])? {
@@ -37,6 +43,7 @@ pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scen
             host_tables.push(table);
         }
     }
+    shape.map_or(Ok(()), |shape| shape.wire(names, scenario))?;
     for (_, table) in named_tables(root, "link", &["between", "rate", "length", "loss", "corruption", "outages"])? {
         add_links(table, names, scenario)?;
     }
@@ -44,6 +51,7 @@ pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scen
         let cure = format!("add a [link.NAME] table with `between = [\"{}\", \"SWITCH\"]`", host.name);
         return Err(table.key_error(format!("{} has no link", host.name), cure));
     }
+    outages::read_failures(root, names, scenario)?;
     outages::route(root, scenario)?;
     designs.fit(scenario, &switch_tables, usual_room)
 }
@@ -52,18 +60,15 @@ pub(super) fn read(root: &Node, design_overrides: &Node, names: &mut Names, scen
 /// hosts are dealt out to switches in equal runs.
 fn add_links(table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
     let between = table.require("between")?;
-    let [left, right] = between.items() else {
-        return Err(between.error("a link has two ends", "write two names, as in [\"client\", \"leaf\"]"));
-    };
-    let (left, right) = (names.find(left)?, names.find(right)?);
+    let [left, right] = names.sides(between)?;
     let pairs: Box<dyn Iterator<Item = (usize, usize)>> = match (left.0, right.0) {
-        (Kind::Host, Kind::Switch) => Box::new(deal(&left.1, &right.1, between)?),
-        (Kind::Switch, Kind::Host) => Box::new(deal(&right.1, &left.1, between)?.map(|(host, switch)| (switch, host))),
-        _ => Box::new(left.1.clone().flat_map(|one| right.1.clone().map(move |other| (one, other)))),
+        (Kind::Host, Kind::Switch) => Box::new(deal(left.1, right.1, between)?),
+        (Kind::Switch, Kind::Host) => Box::new(deal(right.1, left.1, between)?.map(|(host, switch)| (switch, host))),
+        _ => Box::new(left.1.iter().flat_map(|&one| right.1.iter().map(move |&other| (one, other)))),
     };
     let before = scenario.links.len();
     for (one, other) in pairs {
-        if (left.0, one) == (right.0, other) || (left == right && one > other) {
+        if (left.0, one) == (right.0, other) || (one > other && left == right) {
             continue;
         }
         let ends = connect(scenario, [(left.0, one), (right.0, other)]);
@@ -77,18 +82,18 @@ fn add_links(table: &Node, names: &Names, scenario: &mut Scenario) -> Result<()>
 }
 
 /// Each host with its switch.
-fn deal(
-    hosts: &Range<usize>,
-    switches: &Range<usize>,
+fn deal<'a>(
+    hosts: &'a [usize],
+    switches: &'a [usize],
     place: &Node,
-) -> Result<impl Iterator<Item = (usize, usize)> + use<>> {
+) -> Result<impl Iterator<Item = (usize, usize)> + use<'a>> {
     if !hosts.len().is_multiple_of(switches.len()) {
         let reason =
             format!("a host has one link, and {} switches cannot share {} evenly", switches.len(), hosts.len());
         return Err(place.error(reason, "name one switch, or the same number of hosts for each"));
     }
     let each = hosts.len() / switches.len();
-    Ok(hosts.clone().zip(switches.clone().flat_map(move |switch| std::iter::repeat_n(switch, each))))
+    Ok(hosts.iter().copied().zip(switches.iter().flat_map(move |&switch| std::iter::repeat_n(switch, each))))
 }
 
 /// Takes a port at each end for the next link, which the caller then adds.
@@ -126,18 +131,24 @@ fn link(table: &Node, ends: [End; 2], scenario: &Scenario) -> Result<Link> {
         End::Host(_) => None,
     };
     let ports: Vec<&Port> = ends.into_iter().filter_map(port).collect();
-    let rate = |node: &Node| within(node, node.rate()?, LINK_RATES_BPS, show_rate);
-    let length = |node: &Node| within(node, node.length()?, LINK_MILLIMETRES, |mm| format!("{} m", mm as f64 / 1e3));
     let cable = ports.iter().map(|port| port.cable_millimetres.max(*LINK_MILLIMETRES.start())).max();
     Ok(Link {
         ends,
         rate_bps: match ports.iter().map(|port| port.rate_bps).min() {
             Some(slower) if table.get("rate").is_none() => slower,
-            _ => rate(table.require("rate")?)?,
+            _ => link_rate(table.require("rate")?)?,
         },
-        length_millimetres: table.optional("length", length)?.or(cable).unwrap_or(5_000),
+        length_millimetres: table.optional("length", link_length)?.or(cable).unwrap_or(5_000),
         loss: table.optional("loss", Node::probability)?.unwrap_or(0.0),
         corruption: table.optional("corruption", Node::probability)?.unwrap_or(0.0),
         outages: table.optional("outages", outages::list)?.unwrap_or_default(),
     })
+}
+
+pub(super) fn link_rate(node: &Node) -> Result<u64> {
+    within(node, node.rate()?, LINK_RATES_BPS, show_rate)
+}
+
+pub(super) fn link_length(node: &Node) -> Result<u64> {
+    within(node, node.length()?, LINK_MILLIMETRES, |millimetres| format!("{} m", millimetres as f64 / 1e3))
 }

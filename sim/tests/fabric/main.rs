@@ -10,4 +10,6 @@ mod report;
 mod routed;
 mod support;
 mod threads;
+mod topologies;
 mod transports;
+mod workloads;

@@ -3,6 +3,7 @@
 use crate::support::{examples, run, words};
 use roce_sim::fabric::Outcome;
 use roce_sim::host::congestion::{Algorithm, dcqcn};
+use roce_sim::scenario::Scenario;
 use roce_sim::scenario::ns3::{Files, Import};
 use roce_spec::source::InputError;
 use roce_spec::time::MICROSECOND;
@@ -176,6 +177,33 @@ fn a_crowded_switch_sheds_idle_hosts_and_a_host_with_two_links_uses_the_nearer()
     let scenario = load([&topology[..], "2\n2 81 3 9000 2\n2 4 3 9000 2", ""], "").unwrap().scenario;
     assert_eq!([scenario.flow_name(0), scenario.flow_name(1)], ["host2-1 to host81", "host2 to host4"]);
     assert_eq!((scenario.switches[0].design.ports(), run(&scenario).totals().flows_unfinished), (3, 0));
+}
+
+#[test]
+fn a_window_holds_what_fills_the_longest_path() {
+    let import = load(changed(&[("HAS_WIN 0", "HAS_WIN 1\nVAR_WIN 1\nGLOBAL_T 1")]), "").unwrap();
+    let Algorithm::Dcqcn(dcqcn::Parameters { periodic: Some(form), .. }) = import.scenario.hosts[0].nic.congestion
+    else {
+        panic!("{:?}", import.scenario.hosts[0].nic)
+    };
+    // A round trip of 8,200 ns at 100 Gb/s.
+    assert_eq!((form.window_bytes, form.window_follows_rate, import.warnings.len()), (Some(102_500), true, 0));
+    let deepest = |scenario: &Scenario| {
+        let outcome = run(scenario);
+        assert_eq!(outcome.totals().flows_unfinished, 0);
+        outcome.samples.probes.iter().flat_map(|probe| &probe.queue_bytes).copied().max().unwrap()
+    };
+    assert!(deepest(&import.scenario) < 5 * 102_500);
+    assert!(deepest(&load(example_texts(), "").unwrap().scenario) > 1_000_000);
+    assert!(deepest(&load(example_texts(), "nic.dcqcn.window=1 nic.ack_every=4").unwrap().scenario) < 5 * 4_400);
+}
+
+#[test]
+fn link_down_counts_from_two_seconds_and_is_routed_round_at_once() {
+    let scenario = load(changed(&[("HAS_WIN 0", "LINK_DOWN 30 10 9")]), "").unwrap().scenario;
+    assert_eq!(scenario.reroutes, [30 * MICROSECOND]);
+    let outcome = run(&scenario);
+    assert!(outcome.totals().flows_unfinished == 0 && outcome.flows.iter().any(|flow| flow.retransmitted_frames > 0));
 }
 
 /// The size, completion time and standalone time of each row of an `fct.txt`.

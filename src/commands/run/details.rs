@@ -2,7 +2,8 @@
 
 use super::collectives;
 use roce_sim::fabric::{Ending, Outcome};
-use roce_sim::scenario::{End, Scenario};
+use roce_sim::report::Completion;
+use roce_sim::scenario::{End, Scenario, Survey};
 use roce_sim::statistics::Statistics;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
@@ -18,6 +19,11 @@ pub struct Details {
     reordered_frames: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     collectives: Vec<collectives::Summary>,
+    /// Only with `--switch`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    engine_switches: Vec<String>,
+    fabric: Survey,
+    completion: Completion,
     links: Vec<Direction>,
     switches: Vec<Switch>,
 }
@@ -46,7 +52,7 @@ struct Switch {
 }
 
 impl Details {
-    pub fn new(scenario: &Scenario, outcome: Outcome) -> Self {
+    pub fn new(scenario: &Scenario, outcome: Outcome, engine_switches: Vec<String>) -> Self {
         let directions = scenario.wires().map(|wire| {
             let (log, pauses) = (&outcome.wires[wire.0], &outcome.wires[wire.reverse().0].pauses);
             Direction {
@@ -73,6 +79,9 @@ impl Details {
             waves_offset_ns: outcome.engine_offset / NANOSECOND,
             reordered_frames: outcome.trace.reordering.as_ref().map(|order| order.frames.total()),
             collectives: collectives::summaries(scenario, &outcome),
+            engine_switches,
+            fabric: Survey::new(scenario),
+            completion: Completion::new(&outcome),
             links: directions.collect(),
             switches: names.zip(outcome.switches).map(|(name, statistics)| Switch { name, statistics }).collect(),
         }

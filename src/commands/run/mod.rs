@@ -3,6 +3,7 @@
 mod captures;
 mod collectives;
 mod details;
+mod engines;
 mod input;
 
 use crate::arguments::{EngineArguments, OutArgument};
@@ -13,15 +14,14 @@ use crate::summary::Summary;
 use crate::waves::Probes;
 use captures::Captures;
 use details::Details;
+pub use engines::Engines;
 use indicatif::{ProgressBar, ProgressStyle};
 pub use input::{Input, InputArguments};
-use roce_sim::engine::{Engine, EngineError, Mismatch};
+use roce_sim::engine::{EngineError, Mismatch};
 use roce_sim::fabric::{Fabric, FabricError, Outcome, Progress};
 use roce_sim::report::{self, Verdict};
-use roce_sim::scenario::Scenario;
 use roce_sim::statistics::Totals;
 use roce_spec::units::show_duration;
-use roce_tb::engine::EngineKind;
 use std::fs::File;
 use std::io::BufWriter;
 use std::num::NonZeroUsize;
@@ -41,6 +41,9 @@ pub struct Arguments {
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
     engine: EngineArguments,
+    /// Use --engine for only these switches or groups, and the model for the rest
+    #[arg(long = "switch", value_name = "NAME", value_delimiter = ',')]
+    switches: Vec<String>,
     #[command(flatten)]
     out: OutArgument,
 }
@@ -72,12 +75,20 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let input = arguments.input.load(&[])?;
     input.warnings.iter().for_each(warn);
     let scenario = &input.scenario;
+    let engines = Engines::choose(scenario, arguments.engine.engine, &arguments.switches)?;
     let output = arguments.out.stage("run")?;
     let captures = arguments.pcap.then(|| Captures::create(scenario, &output)).transpose()?;
     let switches = scenario.switches.iter().map(|switch| (&switch.name[..], &*switch.design));
-    let probes = arguments.engine.probes(switches, &[], &output)?;
-    let finished = simulate(&input, arguments.engine.engine, Some(&probes), captures, arguments.threads, &output)?;
+    let probes = arguments.engine.probes(switches, &[], &output)?.with_waves_of(&engines.chosen);
+    let finished = simulate(&input, &engines, Some(&probes), captures, arguments.threads, &output)?;
     let folder = output.commit()?;
+    if !engines.chosen.is_empty() {
+        say(format!(
+            "--engine {} ran {}, and the model ran the other switches.",
+            engines.kind,
+            engines.chosen.join(", ")
+        ));
+    }
     finished.print();
     match finished.verdict {
         Some(_) => {
@@ -96,15 +107,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 /// Runs a scenario and writes its files.
 pub fn simulate(
     input: &Input,
-    engine: EngineKind,
+    choice: &Engines,
     probes: Option<&Probes>,
     mut captures: Option<Captures>,
     threads: Option<NonZeroUsize>,
     output: &Output,
 ) -> Result<Finished, Failure> {
     let scenario = &input.scenario;
-    let engines = build_engines(scenario, engine, probes)?;
-    let (began, bar) = (Instant::now(), progress_bar());
+    let (engine, engines) = (choice.kind, choice.build(scenario, probes)?);
+    let (began, bar) = (Instant::now(), progress_bar(BAR_STEPS));
     let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let ending =
         Fabric::with_threads(scenario, engines, captures.is_some(), threads).map_err(Stop::from).and_then(|fabric| {
@@ -125,7 +136,7 @@ pub fn simulate(
             let cycles = scenario.switches.iter().map(|switch| switch.design.clock().first_cycle_from(outcome.end));
             (summary.cycles, summary.totals) = (cycles.max().unwrap_or(0), outcome.totals());
             let verdict = Verdict::new(scenario, &outcome);
-            summary.details = Some(Details::new(scenario, outcome));
+            summary.details = Some(Details::new(scenario, outcome, choice.chosen.clone()));
             let result = verdict.failure.as_ref().map_or(Ok(()), |cause| Err(Failure::check(cause)));
             (Some(verdict), result)
         }
@@ -149,19 +160,6 @@ impl Finished {
     }
 }
 
-fn build_engines(
-    scenario: &Scenario,
-    kind: EngineKind,
-    probes: Option<&Probes>,
-) -> Result<Vec<Box<dyn Engine + Send>>, Failure> {
-    let mut engines = Vec::new();
-    for switch in &scenario.switches {
-        let probe = probes.and_then(|probes| probes.get(engines.len()));
-        engines.push(roce_tb::engine::build(kind, &switch.design, probe).map_err(Failure::input)?);
-    }
-    Ok(engines)
-}
-
 fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, output: &Output) -> Result<(), Failure> {
     let create = |name| File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error));
     report::write_flows(scenario, outcome, &mut create("flows.csv")?).map_err(|error| output.failure(&error))?;
@@ -173,9 +171,9 @@ fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, output:
 }
 
 /// It shows only on a terminal.
-fn progress_bar() -> ProgressBar {
+pub fn progress_bar(steps: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:32} {percent:>3}%  {elapsed}  {msg}");
-    let bar = ProgressBar::new(BAR_STEPS).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = ProgressBar::new(steps).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     bar.enable_steady_tick(Duration::from_millis(200));
     bar
 }

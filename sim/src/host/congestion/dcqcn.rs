@@ -28,6 +28,10 @@ pub struct Periodic {
     pub cut_timer: Picos,
     /// Whether a cut lowers the target even if the rate has not risen since the last one.
     pub clamp_target: bool,
+    /// A WRITE or SEND waits while this much of its payload is unacknowledged.
+    pub window_bytes: Option<u64>,
+    /// Whether the window shrinks in step with the rate.
+    pub window_follows_rate: bool,
 }
 
 impl Parameters {
@@ -54,7 +58,12 @@ impl Parameters {
         additive_step_bps: 20_000_000,
         hyper_step_bps: 200_000_000,
         min_rate_bps: 1_000_000_000,
-        periodic: Some(Periodic { cut_timer: 4 * MICROSECOND, clamp_target: false }),
+        periodic: Some(Periodic {
+            cut_timer: 4 * MICROSECOND,
+            clamp_target: false,
+            window_bytes: None,
+            window_follows_rate: false,
+        }),
     };
 }
 

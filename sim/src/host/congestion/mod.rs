@@ -13,6 +13,11 @@ pub trait CongestionControl: Send {
     /// The rate that sets the gap after the frame now leaving, in bits per second on the wire.
     fn rate_bps(&mut self, now: Picos) -> f64;
 
+    /// A WRITE or SEND waits while this much of its payload is unacknowledged. It is always `None`, or never.
+    fn window_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// A data frame that takes `wire_bytes` of the link has left.
     fn on_send(&mut self, _now: Picos, _wire_bytes: u32) {}
 

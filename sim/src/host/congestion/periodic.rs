@@ -87,6 +87,11 @@ impl CongestionControl for PeriodicDcqcn {
         self.current_rate
     }
 
+    fn window_bytes(&self) -> Option<u64> {
+        let share = if self.periodic.window_follows_rate { self.current_rate / self.top_rate } else { 1.0 };
+        self.periodic.window_bytes.map(|bytes| (bytes as f64 * share) as u64)
+    }
+
     fn on_cnp(&mut self, now: Picos) {
         self.expire_timers(now);
         self.update_alpha(now);

@@ -1,7 +1,7 @@
 //! The config file: `KEY value` pairs. It remembers which keys were used, so that the others can be listed.
 
-use super::words::{Text, Word};
 use crate::scenario::file::Result;
+use crate::scenario::words::{Text, Word};
 use std::cell::Cell;
 
 /// Keys that change nothing here, each with the value at which it changes nothing in ns-3 either.
@@ -9,7 +9,7 @@ const IDLE_AT: [(&str, f64); 8] = [
     ("ACK_HIGH_PRIO", 0.0),
     ("ENABLE_IRN", 0.0),
     ("ENABLE_TRACE", 0.0),
-    ("HAS_WIN", 0.0),
+    ("GLOBAL_T", 1.0),
     ("L2_ACK_INTERVAL", 1.0),
     ("L2_BACK_TO_ZERO", 0.0),
     ("LB_MODE", 0.0),

@@ -1,7 +1,7 @@
 //! `fct.txt`: a line for each flow that finished, in the order of their ends, as ns-3 writes it.
 
 use super::tables::FlowRow;
-use crate::scenario::{Flow, Scenario};
+use crate::scenario::{Flow, Scenario, WireId};
 use roce_spec::time::{NANOSECOND, Picos};
 use roce_spec::wire::cable_delay;
 use std::collections::HashMap;
@@ -43,11 +43,18 @@ impl FctFile {
 /// By ns-3's own formula and rounding, so that slowdowns from the two simulators have one denominator.
 fn standalone_ns(scenario: &Scenario, flow: &Flow, bytes: u64) -> u128 {
     let payload_bytes = u64::from(flow.transfer.packet_bytes);
-    let time = |bytes: u64, rate_bps: u64| u128::from(bytes) * 8_000_000_000 / u128::from(rate_bps);
-    let links = || flow.path.iter().map(|wire| &scenario.links[wire.link()]);
+    let (round_trip_ns, slowest_bps) = round_trip(scenario, &flow.path, payload_bytes);
+    round_trip_ns + nanoseconds(bytes + bytes.div_ceil(payload_bytes) * HEADER_BYTES, slowest_bps)
+}
+
+/// The round trip of an empty path in nanoseconds, as ns-3 reckons it, and the rate of its slowest link.
+pub(super) fn round_trip(scenario: &Scenario, path: &[WireId], payload_bytes: u64) -> (u128, u64) {
+    let links = || path.iter().map(|wire| &scenario.links[wire.link()]);
     let delay: Picos = links().map(|link| cable_delay(link.length_millimetres)).sum();
-    let slowest_bps = links().map(|link| link.rate_bps).min().unwrap_or(1);
-    u128::from(2 * delay / NANOSECOND)
-        + links().map(|link| time(payload_bytes, link.rate_bps)).sum::<u128>()
-        + time(bytes + bytes.div_ceil(payload_bytes) * HEADER_BYTES, slowest_bps)
+    let storing: u128 = links().map(|link| nanoseconds(payload_bytes, link.rate_bps)).sum();
+    (u128::from(2 * delay / NANOSECOND) + storing, links().map(|link| link.rate_bps).min().unwrap_or(1))
+}
+
+fn nanoseconds(bytes: u64, rate_bps: u64) -> u128 {
+    u128::from(bytes) * 8_000_000_000 / u128::from(rate_bps)
 }

@@ -5,14 +5,15 @@ mod fct;
 mod settings;
 mod tables;
 mod wiring;
-pub(super) mod words;
 
 pub use fct::FctFile;
 
 use super::designs::Designs;
 use super::file::{self, Result};
 use super::paths::Router;
-use super::{Flow, Scenario, flows, nic, outages};
+use super::words::Text;
+use super::{Flow, Scenario, flows, limits, nic, outages};
+use crate::host::congestion::{Algorithm, dcqcn};
 use crate::host::settings::{Amount, FlowKind, Transfer};
 use config::Config;
 use rand::seq::IndexedRandom;
@@ -24,7 +25,6 @@ use settings::Settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tables::{FlowRow, Topology};
-use words::Text;
 
 /// The keys of a scenario that the files leave open to `--set`.
 const OPEN_KEYS: [&str; 8] = ["title", "seed", "time_limit", "balancing", "reroute_after", "design", "settings", "nic"];
@@ -129,7 +129,32 @@ fn build(
     }
     add_flows(rows, &hosts, nic.path_mtu_bytes, &mut scenario);
     flows::check_mtus(&scenario, |_| &plain)?;
+    limits::check_packets(&scenario).map_err(|(reason, cure)| plain.error(reason, cure))?;
+    give_windows(config, &mut scenario)?;
     Ok(scenario)
+}
+
+/// With `HAS_WIN`, every flow may have in flight what fills the path that holds most.
+fn give_windows(config: &Config, scenario: &mut Scenario) -> Result<()> {
+    if config.flag("HAS_WIN")? != Some(true) {
+        return Ok(());
+    }
+    let (variable, first) = (config.flag("VAR_WIN")?.unwrap_or(false), scenario.flows[0].source);
+    let mut router = Router::default();
+    let from_first: Vec<_> = (0..scenario.hosts.len()).filter_map(|host| router.walk(scenario, first, host)).collect();
+    let held_bytes = |path: &Vec<_>| {
+        let (round_trip_ns, rate_bps) =
+            fct::round_trip(scenario, path, scenario.hosts[first].nic.path_mtu_bytes.into());
+        (round_trip_ns * u128::from(rate_bps) / 8_000_000_000) as u64
+    };
+    let bytes = scenario.flows.iter().map(|flow| &flow.path).chain(&from_first).map(held_bytes).fold(1, u64::max);
+    for host in &mut scenario.hosts {
+        if let Algorithm::Dcqcn(dcqcn::Parameters { periodic: Some(periodic), .. }) = &mut host.nic.congestion {
+            periodic.window_bytes.get_or_insert(bytes);
+            periodic.window_follows_rate |= variable;
+        }
+    }
+    Ok(())
 }
 
 fn take_link_down(config: &Config, topology: &Topology, scenario: &mut Scenario) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use super::config::{Config, RateMap};
 use super::tables::FlowRow;
-use super::words::Word;
 use crate::scenario::derive::Room;
 use crate::scenario::file::{MAX_TIME, Result};
 use crate::scenario::limits::FLOW_RATES_BPS;
+use crate::scenario::words::Word;
 use roce_spec::settings::Marking;
 use roce_spec::time::{LineRate, MICROSECOND, MILLISECOND, Picos, SECOND};
 use std::collections::BTreeSet;

@@ -1,8 +1,10 @@
 //! The topology file and the flow file, as rows of numbers.
 
-use super::words::{Text, Word, reader};
 use crate::scenario::file::{MAX_TIME, Result};
-use crate::scenario::limits::{LINK_MILLIMETRES, LINK_RATES_BPS, MAX_FLOWS, MAX_HOSTS, MAX_PORTS, MAX_SWITCHES};
+use crate::scenario::limits::{
+    FLOW_BYTES, LINK_MILLIMETRES, LINK_RATES_BPS, MAX_FLOWS, MAX_HOSTS, MAX_PORTS, MAX_SWITCHES,
+};
+use crate::scenario::words::{Text, Word, reader};
 use roce_spec::time::Picos;
 use roce_spec::wire::cable_delay;
 
@@ -88,7 +90,7 @@ pub(super) fn flows(text: &Text, topology: &Topology, warnings: &mut Vec<String>
             nodes,
             priority: row[2].integer("the priority", 0..=7)?,
             port: if row.len() == 6 { row[3].integer("the port", 0..=u16::MAX)? } else { USUAL_PORT },
-            bytes: row[row.len() - 2].size("the size", "B", 1..=1 << 50)?,
+            bytes: row[row.len() - 2].size("the size", "B", FLOW_BYTES)?,
             start: row[row.len() - 1].time("the start", "s", 0..=MAX_TIME)?,
         });
         Ok(())

@@ -1,6 +1,6 @@
 //! Splits a file of numbers and words, as any editor saves it, and reads each with an error that names its line.
 
-use crate::scenario::file::Result;
+use super::file::Result;
 use roce_spec::source::{InputError, read_text};
 use roce_spec::time::Picos;
 use roce_spec::units::{self, UnitError};
@@ -11,7 +11,7 @@ use std::path::Path;
 /// Room for the most flows that a scenario may have.
 const MAX_FILE_MIB: u64 = 512;
 
-pub(in crate::scenario) struct Text {
+pub(super) struct Text {
     pub name: String,
     pub body: String,
 }
@@ -74,7 +74,7 @@ fn bits_per_second(text: &str) -> std::result::Result<u64, UnitError> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::scenario) struct Word<'a> {
+pub(super) struct Word<'a> {
     pub text: &'a str,
     file: &'a str,
     pub line: usize,
