@@ -36,6 +36,8 @@ impl Ratio {
     #[inline]
     pub fn ceil(self, value: u64) -> u64 {
         match value.checked_mul(self.numerator) {
+            // A byte takes a whole number of picoseconds at every usual rate, and dividing is slow.
+            Some(product) if self.denominator < 2 => product,
             Some(product) => product.div_ceil(self.denominator),
             None => saturate((u128::from(value) * u128::from(self.numerator)).div_ceil(self.denominator.into())),
         }

@@ -116,11 +116,11 @@ impl<'a> Shards<'a> {
         let (mut switches, mut hosts_by_shard, mut wires) = (Vec::new(), Vec::new(), Vec::new());
         let (mut trace, mut reordering) = (Trace::new(scenario), Reordering::new(scenario.flows.len()));
         for shard in self.shards.into_iter().filter_map(|shard| shard.into_inner().ok()) {
-            switches.extend(shard.switches);
-            hosts_by_shard.push(shard.hosts.into_iter());
-            wires.extend(shard.links.outlets.into_iter().map(|outlet| (outlet.id, outlet.wire)));
-            trace.merge(shard.links.trace);
-            shard.links.order.add_to(&mut reordering);
+            switches.extend(shard.nodes.switches);
+            hosts_by_shard.push(shard.nodes.hosts.into_iter());
+            wires.extend(shard.outlets.into_iter().map(|outlet| (outlet.id, outlet.wire)));
+            trace.merge(shard.ledger.trace);
+            shard.ledger.order.add_to(&mut reordering);
         }
         trace.reordering = scenario.balancing.map(|_| reordering);
         let seats = self.partition.hosts.iter();
@@ -150,7 +150,7 @@ impl Network<'_, '_, '_> {
 
     pub fn read_register(&mut self, switch: usize, at: Picos, address: u32) {
         let seat = self.shards.partition.switches[switch];
-        self.shards.shard_of(seat).switches[seat.node as usize].read(at, address);
+        self.shards.shard_of(seat).nodes.switches[seat.node as usize].read(at, address);
         self.wake(switch, at);
     }
 
@@ -158,14 +158,14 @@ impl Network<'_, '_, '_> {
     pub fn take_captured(&mut self, now: Picos) -> Vec<Captured> {
         let Some(tap) = &mut self.tap else { return Vec::new() };
         for shard in &self.shards.shards {
-            lock(shard).links.captured.iter_mut().for_each(|frames| tap.record(frames));
+            lock(shard).captured.iter_mut().for_each(|frames| tap.record(frames));
         }
         tap.take(now)
     }
 
     /// How the flows that have a path stand.
     pub fn tidings(&self) -> Tidings {
-        self.shards.shards.iter().map(|shard| lock(shard).links.trace.tidings).fold(Tidings::default(), Tidings::with)
+        self.shards.shards.iter().map(|shard| lock(shard).ledger.trace.tidings).fold(Tidings::default(), Tidings::with)
     }
 
     /// Answers a question about what `wire` has carried so far.
@@ -178,7 +178,7 @@ impl Network<'_, '_, '_> {
 
     fn wake(&mut self, switch: usize, time: Picos) {
         let seat = self.shards.partition.switches[switch];
-        self.shards.shard_of(seat).wake(seat.node as usize, time);
+        self.shards.shard_of(seat).nodes.wake(seat.node as usize, time);
         self.shards.mailboxes[seat.shard as usize].wake(time);
     }
 

@@ -5,7 +5,7 @@ use crate::scenario::{End, Scenario};
 /// Several shards for each thread let one that is done early take over from the others.
 const SHARDS_PER_THREAD: usize = 8;
 /// A shard looks at all its nodes whenever one is due, so it should have few.
-const NODES_PER_SHARD: usize = 128;
+const NODES_PER_SHARD: usize = 256;
 
 /// Where a switch or a host is. In its shard, the switches come first.
 #[derive(Clone, Copy, Debug, Default)]

@@ -10,8 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A frame on its way to a node.
 pub(super) struct Parcel {
-    pub node: u32,
-    pub port: u8,
+    pub to: Inlet,
     /// It has only the bytes so far, for an engine that works on beats.
     pub is_preview: bool,
     /// When it starts to arrive.
@@ -19,6 +18,13 @@ pub(super) struct Parcel {
     /// The node need not run for it before this.
     pub due: Picos,
     pub frame: Frame,
+}
+
+/// A port of one of a shard's nodes.
+#[derive(Clone, Copy)]
+pub(super) struct Inlet {
+    pub node: u32,
+    pub port: u8,
 }
 
 /// What one shard has for another. Each wire's frames are in their order.
@@ -81,9 +87,20 @@ impl Outgoing {
         Self { bundles: std::iter::repeat_with(Bundle::default).take(shards).collect(), addressed: Vec::new() }
     }
 
-    /// The caller must add to it.
     #[inline]
-    pub fn bundle_for(&mut self, shard: usize) -> &mut Bundle {
+    pub fn add(&mut self, shard: u32, parcel: Parcel) {
+        let bundle = self.bundle_for(shard as usize);
+        bundle.due = bundle.due.min(parcel.due);
+        bundle.parcels.push(parcel);
+    }
+
+    #[inline]
+    pub fn tell(&mut self, shard: u32, departed: Departed) {
+        self.bundle_for(shard as usize).departures.push(departed);
+    }
+
+    #[inline]
+    fn bundle_for(&mut self, shard: usize) -> &mut Bundle {
         let bundle = &mut self.bundles[shard];
         if bundle.parcels.is_empty() && bundle.departures.is_empty() {
             self.addressed.push(shard);

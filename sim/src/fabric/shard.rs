@@ -2,8 +2,8 @@
 
 use super::FabricError;
 use super::order::{Departed, OrderWatch};
-use super::partition::{Partition, Seat};
-use super::post::{Bundle, Mailbox, Outgoing, Parcel};
+use super::partition::Partition;
+use super::post::{Bundle, Inlet, Mailbox, Outgoing, Parcel};
 use super::switch::Switch;
 use super::tap::Captured;
 use super::trace::Trace;
@@ -15,6 +15,9 @@ use crate::packet;
 use crate::scenario::{End, Scenario, WireId};
 use roce_spec::time::Picos;
 use std::sync::Arc;
+
+/// The start of a frame that never arrives.
+const LOST: Picos = Picos::MAX;
 
 /// One round: no node can affect another before `until`.
 #[derive(Clone, Copy)]
@@ -38,218 +41,219 @@ pub(super) struct Plan<'a> {
 
 #[repr(align(128))]
 pub(super) struct Shard<'a> {
-    pub switches: Vec<Switch<'a>>,
-    pub hosts: Vec<Host>,
+    pub nodes: Nodes<'a>,
     /// For each node, the outlet of its port 0.
     first_outlets: Vec<usize>,
-    pub links: Links,
+    pub outlets: Vec<Outlet>,
+    pub ledger: Ledger,
+    pub captured: Option<Vec<Captured>>,
     incoming: Bundle,
-    departures: Vec<Departure>,
     /// The first error, after which the shard stands still.
     pub error: Option<FabricError>,
 }
 
-/// All of a shard that a node touches by sending.
-pub(super) struct Links {
-    shard: u32,
-    pub outlets: Vec<Outlet>,
-    /// For each node, when it must next run, and the frames that it will then be given.
+/// They are numbered with the switches first.
+#[derive(Default)]
+pub(super) struct Nodes<'a> {
+    pub switches: Vec<Switch<'a>>,
+    pub hosts: Vec<Host>,
+    /// When each must next run.
     wakes: Vec<Picos>,
-    inboxes: Vec<Vec<Parcel>>,
-    outgoing: Outgoing,
-    pub trace: Trace,
-    pub order: OrderWatch,
-    flow_shards: Option<Arc<[u32]>>,
-    pub captured: Option<Vec<Captured>>,
-    /// The work of this turn, in frames.
-    effort: usize,
 }
 
 pub(super) struct Outlet {
     pub id: WireId,
     pub wire: Wire,
-    seat: Seat,
-    port: u8,
+    shard: u32,
+    inlet: Inlet,
     takes_previews: bool,
+}
+
+/// Takes down what the nodes send and tell.
+pub(super) struct Ledger {
+    shard: u32,
+    /// The frames of the node that is running.
+    sent: Vec<Departure>,
+    outgoing: Outgoing,
+    pub trace: Trace,
+    pub order: OrderWatch,
+    flow_shards: Option<Arc<[u32]>>,
 }
 
 impl<'a> Shard<'a> {
     pub fn new(plan: &Plan, number: usize) -> Self {
-        let links = Links {
+        let ledger = Ledger {
             shard: number as u32,
-            outlets: Vec::new(),
-            wakes: Vec::new(),
-            inboxes: Vec::new(),
+            sent: Vec::new(),
             outgoing: Outgoing::new(plan.partition.shards),
             trace: Trace::new(plan.scenario),
             order: OrderWatch::default(),
             flow_shards: plan.flow_shards.clone(),
-            captured: plan.capture.then(Vec::new),
-            effort: 0,
         };
-        let (switches, hosts, first_outlets, incoming, departures) = Default::default();
-        Self { switches, hosts, first_outlets, links, incoming, departures, error: None }
+        let (nodes, first_outlets, outlets, incoming) = Default::default();
+        Self { nodes, first_outlets, outlets, ledger, captured: plan.capture.then(Vec::new), incoming, error: None }
     }
 
     /// All switches are added before any host.
     pub fn add_switch(&mut self, plan: &Plan, switch: Switch<'a>) {
         self.add_node(plan, &switch.plan.wires);
-        self.switches.push(switch);
+        self.nodes.switches.push(switch);
     }
 
     pub fn add_host(&mut self, plan: &Plan, host: Host, wire: WireId) {
         self.add_node(plan, &[wire]);
-        self.hosts.push(host);
+        self.nodes.hosts.push(host);
     }
 
     fn add_node(&mut self, plan: &Plan, wires: &[WireId]) {
-        self.first_outlets.push(self.links.outlets.len());
-        self.links.wakes.push(0);
-        self.links.inboxes.push(Vec::new());
-        self.links.outlets.extend(wires.iter().map(|&id| {
+        self.first_outlets.push(self.outlets.len());
+        self.nodes.wakes.push(0);
+        self.outlets.extend(wires.iter().map(|&id| {
             let receiver = plan.scenario.receiver(id);
             let (port, takes_previews) = match receiver {
                 End::Port { switch, port } => (port as u8, plan.works_on_beats[switch]),
                 End::Host(_) => (0, false),
             };
-            Outlet { id, wire: Wire::new(plan.scenario, id), seat: plan.partition.seat(receiver), port, takes_previews }
+            let seat = plan.partition.seat(receiver);
+            let inlet = Inlet { node: seat.node, port };
+            Outlet { id, wire: Wire::new(plan.scenario, id), shard: seat.shard, inlet, takes_previews }
         }));
     }
 
     pub fn wire(&self, node: usize, port: usize) -> &Wire {
-        &self.links.outlets[self.first_outlets[node] + port].wire
-    }
-
-    pub fn wake(&mut self, node: usize, time: Picos) {
-        self.links.wakes[node] = self.links.wakes[node].min(time);
+        &self.outlets[self.first_outlets[node] + port].wire
     }
 
     /// Runs the nodes that are due in `window`, and says how much work that was, in frames.
     pub fn take_turn(&mut self, window: Window, mailboxes: &[Mailbox]) -> usize {
-        let (mailbox, links) = (&mailboxes[self.links.shard as usize], &mut self.links);
+        let mailbox = &mailboxes[self.ledger.shard as usize];
         mailbox.take(&mut self.incoming);
-        self.incoming.departures.drain(..).for_each(|departed| links.order.sent(departed));
-        self.incoming.parcels.drain(..).for_each(|parcel| links.hand_in(parcel));
-        let nodes = self.switches.len() + if window.hosts_run { self.hosts.len() } else { 0 };
-        for node in 0..nodes {
-            if self.links.wakes[node] >= window.until {
-                continue;
-            }
-            self.links.wakes[node] = Picos::MAX;
-            let next = if node < self.switches.len() {
-                self.run_switch(node, window)
-            } else {
-                Ok(self.run_host(node, window))
-            };
-            match next {
-                Ok(next) => self.wake(node, next),
+        self.incoming.departures.drain(..).for_each(|departed| self.ledger.order.sent(departed));
+        self.incoming.parcels.drain(..).for_each(|parcel| self.nodes.hand_in(parcel));
+        let running = if window.hosts_run { self.nodes.wakes.len() } else { self.nodes.switches.len() };
+        let (mut first, mut effort) = (0, 0);
+        while let Some(skipped) = self.nodes.wakes[first..running].iter().position(|&wake| wake < window.until) {
+            match self.run_node(first + skipped, window) {
+                Ok(frames) => effort += frames,
                 Err(error) => {
                     self.error.get_or_insert(error);
                     break;
                 }
             }
+            first += skipped + 1;
         }
-        mailbox.wake(self.links.wakes[..nodes].iter().copied().min().unwrap_or(Picos::MAX));
-        self.links.outgoing.send(mailboxes);
-        std::mem::take(&mut self.links.effort)
+        mailbox.wake(self.nodes.wakes[..running].iter().copied().min().unwrap_or(Picos::MAX));
+        self.ledger.outgoing.send(mailboxes);
+        effort
     }
 
-    fn run_host(&mut self, node: usize, window: Window) -> Picos {
-        let host = &mut self.hosts[node - self.switches.len()];
-        for Parcel { start, frame, .. } in self.links.inboxes[node].drain(..) {
-            host.receive(start, frame);
+    #[inline]
+    fn run_node(&mut self, node: usize, Window { until, epoch_end, .. }: Window) -> Result<usize, FabricError> {
+        let (Nodes { switches, hosts, wakes }, ledger) = (&mut self.nodes, &mut self.ledger);
+        let Some(switch) = switches.get_mut(node) else {
+            wakes[node] = hosts[node - switches.len()].advance(until, ledger);
+            return Ok(self.deliver(node));
+        };
+        let effort = switch.effort_to(until);
+        wakes[node] = switch.advance(until, epoch_end, &mut ledger.sent)?;
+        for Departure { start, frame, .. } in &ledger.sent {
+            if ledger.trace.first_mark.is_none_or(|first| *start < first) && packet::is_marked(frame) {
+                ledger.trace.first_mark = Some(*start);
+            }
         }
-        host.advance(window.until, &mut HostLink { links: &mut self.links, outlet: self.first_outlets[node] })
+        let works_on_beats = switch.works_on_beats;
+        let frames = self.deliver(node);
+        if works_on_beats {
+            self.pass_previews(node, epoch_end);
+        }
+        Ok(effort + frames)
     }
 
-    fn run_switch(&mut self, node: usize, window: Window) -> Result<Picos, FabricError> {
-        let (switch, links, first_outlet) = (&mut self.switches[node], &mut self.links, self.first_outlets[node]);
-        for Parcel { port, is_preview, start, frame, .. } in links.inboxes[node].drain(..) {
-            if is_preview {
-                switch.preview(port.into(), start, frame.head());
+    /// Puts what `node` has sent on its wires, and says how many frames that was.
+    fn deliver(&mut self, node: usize) -> usize {
+        let Ledger { shard: own_shard, sent, outgoing, .. } = &mut self.ledger;
+        let (outlets, frames) = (&mut self.outlets[self.first_outlets[node]..], sent.len());
+        for Departure { port, start, frame } in sent.iter_mut() {
+            let Outlet { id, wire, .. } = &mut outlets[*port];
+            if let Some(captured) = &mut self.captured {
+                captured.push(Captured { wire: *id, start: *start, frame: frame.clone() });
+            }
+            *start = if wire.carry(*start, frame) { *start + wire.delay } else { LOST };
+        }
+        for Departure { port, start, frame } in sent.drain(..).filter(|departure| departure.start != LOST) {
+            let Outlet { ref wire, shard, inlet, .. } = outlets[port];
+            let due = start + wire.rate.time_of(frame.length().into());
+            if shard == *own_shard {
+                self.nodes.receive(inlet, start, due, frame);
             } else {
-                switch.receive(port.into(), start, frame);
+                outgoing.add(shard, Parcel { to: inlet, is_preview: false, start, due, frame });
             }
         }
-        links.effort += switch.effort_to(window.until);
-        let next = switch.advance(window.until, window.epoch_end, &mut self.departures)?;
-        for Departure { port, start, frame } in self.departures.drain(..) {
-            if links.trace.first_mark.is_none_or(|first| start < first) && packet::is_marked(&frame) {
-                links.trace.first_mark = Some(start);
-            }
-            links.carry(first_outlet + port, start, frame);
-        }
-        // A neighbour that works on beats is shown the frame that is on its way to it.
-        for port in (0..switch.plan.wires.len()).take_while(|_| switch.works_on_beats) {
-            let outlet = &links.outlets[first_outlet + port];
-            if let Some((start, bytes)) = switch.sending(port)
+        frames
+    }
+
+    /// Shows each neighbour that works on beats the frame that is on its way to it.
+    fn pass_previews(&mut self, node: usize, epoch_end: Picos) {
+        for port in 0..self.nodes.switches[node].plan.wires.len() {
+            let outlet = &self.outlets[self.first_outlets[node] + port];
+            if let Some((start, bytes)) = self.nodes.switches[node].sending(port)
                 && outlet.takes_previews
-                && start < window.epoch_end
+                && start < epoch_end
                 && !outlet.wire.loses(start)
             {
-                links.dispatch(first_outlet + port, start, Frame::new(bytes.to_vec()), true);
+                let (start, frame) = (start + outlet.wire.delay, Frame::new(bytes.to_vec()));
+                let parcel = Parcel { to: outlet.inlet, is_preview: true, start, due: Picos::MAX, frame };
+                if outlet.shard == self.ledger.shard {
+                    self.nodes.hand_in(parcel);
+                } else {
+                    self.ledger.outgoing.add(outlet.shard, parcel);
+                }
             }
         }
-        Ok(next)
     }
 }
 
-impl Links {
+impl Nodes<'_> {
     #[inline]
-    fn carry(&mut self, outlet: usize, start: Picos, frame: Frame) {
-        let Outlet { id, wire, .. } = &mut self.outlets[outlet];
-        if let Some(captured) = &mut self.captured {
-            captured.push(Captured { wire: *id, start, frame: frame.clone() });
-        }
-        self.effort += 1;
-        if let Some(frame) = wire.carry(start, frame) {
-            self.dispatch(outlet, start, frame, false);
-        }
+    pub fn wake(&mut self, node: usize, time: Picos) {
+        self.wakes[node] = self.wakes[node].min(time);
     }
 
     #[inline]
-    fn dispatch(&mut self, outlet: usize, start: Picos, frame: Frame, is_preview: bool) {
-        let Outlet { ref wire, seat, port, .. } = self.outlets[outlet];
-        let start = start + wire.delay;
-        let due = if is_preview { Picos::MAX } else { start + wire.rate.time_of(frame.length().into()) };
-        let parcel = Parcel { node: seat.node, port, is_preview, start, due, frame };
-        if seat.shard == self.shard {
-            return self.hand_in(parcel);
+    fn hand_in(&mut self, Parcel { to, is_preview, start, due, frame }: Parcel) {
+        if is_preview {
+            self.switches[to.node as usize].preview(to.port.into(), start, frame.head());
+        } else {
+            self.receive(to, start, due, frame);
         }
-        let bundle = self.outgoing.bundle_for(seat.shard as usize);
-        bundle.due = bundle.due.min(due);
-        bundle.parcels.push(parcel);
     }
 
-    #[inline]
-    fn hand_in(&mut self, parcel: Parcel) {
-        let node = parcel.node as usize;
-        self.wakes[node] = self.wakes[node].min(parcel.due);
-        self.inboxes[node].push(parcel);
+    #[inline(always)]
+    fn receive(&mut self, Inlet { node, port }: Inlet, start: Picos, due: Picos, frame: Frame) {
+        let node = node as usize;
+        self.wake(node, due);
+        match node.checked_sub(self.switches.len()) {
+            Some(host) => _ = self.hosts[host].receive(start, frame),
+            None => self.switches[node].receive(port.into(), start, frame),
+        }
     }
 }
 
-struct HostLink<'a> {
-    links: &'a mut Links,
-    outlet: usize,
-}
-
-impl Surroundings for HostLink<'_> {
+impl Surroundings for Ledger {
     #[inline]
     fn send(&mut self, start: Picos, frame: Frame) {
-        self.links.carry(self.outlet, start, frame);
+        self.sent.push(Departure { port: 0, start, frame });
     }
 
     #[inline]
     fn notice(&mut self, now: Picos, flow: usize, event: FlowEvent) {
-        let links = &mut *self.links;
-        match (event, &links.flow_shards) {
+        match (event, &self.flow_shards) {
             (FlowEvent::Sent(mark), Some(shards)) => match Departed::new(flow, mark, now) {
-                departed if shards[flow] == links.shard => links.order.sent(departed),
-                departed => links.outgoing.bundle_for(shards[flow] as usize).departures.push(departed),
+                departed if shards[flow] == self.shard => self.order.sent(departed),
+                departed => self.outgoing.tell(shards[flow], departed),
             },
-            (FlowEvent::Arrived(mark), Some(_)) => links.order.arrived(now, flow, mark),
-            _ => links.trace.notice(now, flow, event),
+            (FlowEvent::Arrived(mark), Some(_)) => self.order.arrived(now, flow, mark),
+            _ => self.trace.notice(now, flow, event),
         }
     }
 }

@@ -55,6 +55,7 @@ impl<'a> Switch<'a> {
         self.advance(0, 0, &mut Vec::new()).map(drop)
     }
 
+    #[inline]
     pub fn receive(&mut self, port: usize, start: Picos, frame: Frame) {
         self.engine.receive(port, self.origin + start, frame);
     }
@@ -96,16 +97,24 @@ impl<'a> Switch<'a> {
         self.plan.design.clock().first_cycle_from(until.saturating_sub(self.now)) as usize * self.plan.design.ports()
     }
 
-    /// Runs up to `until` and hands over the frames that start before `epoch_end`. Returns when it must next run.
+    /// Runs up to `until` and fills the empty `sent` with the frames that start before `epoch_end`. Returns when it
+    /// must next run.
     pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Departure>) -> Result<Picos, FabricError> {
         let Self { plan, origin, .. } = *self;
         self.now = until;
         self.submit_writes(until);
+        // The engine writes straight into `sent`, which all of a shard's nodes share and so keep in the cache.
+        sent.append(&mut self.outbox.departures);
+        std::mem::swap(sent, &mut self.outbox.departures);
         let result = self.engine.advance(origin + until, &mut self.outbox);
+        std::mem::swap(sent, &mut self.outbox.departures);
         result.map_err(|error| FabricError::Engine(plan.name.clone(), error))?;
-        let due = self.outbox.departures.extract_if(.., |departure| departure.start < origin + epoch_end);
-        let linked = due.filter(|departure| departure.port < plan.wires.len());
-        sent.extend(linked.map(|departure| Departure { start: departure.start - origin, ..departure }));
+        let stays = |departure: &Departure| departure.start >= origin + epoch_end || departure.port >= plan.wires.len();
+        if sent.iter().any(stays) {
+            let staying = sent.extract_if(.., |departure| stays(departure));
+            self.outbox.departures.extend(staying.filter(|departure| departure.port < plan.wires.len()));
+        }
+        sent.iter_mut().for_each(|departure| departure.start -= origin);
         if self.works_on_beats {
             return Ok(until);
         }

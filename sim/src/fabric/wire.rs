@@ -81,34 +81,35 @@ impl Wire {
         self.faults.as_deref().is_some_and(|faults| faults.loses_next || down(faults))
     }
 
-    /// The frame as it arrives, if it does.
-    #[inline]
-    pub fn carry(&mut self, start: Picos, frame: Frame) -> Option<Frame> {
+    /// Says whether the frame arrives, and marks it if it does so with a bad FCS.
+    #[inline(always)]
+    pub fn carry(&mut self, start: Picos, frame: &mut Frame) -> bool {
         self.log.frames += 1;
         self.log.wire_bytes += u64::from(frame.length() + OVERHEAD_BYTES);
         if let Some(load) = &mut self.load {
-            load.record(start..start + self.rate.frame_time(frame.length()), &frame);
+            load.record(start..start + self.rate.frame_time(frame.length()), frame);
         }
-        let frame = self.apply_faults(start, frame)?;
-        if let Some(pause) = Pause::read(&frame).filter(|_| !frame.bad) {
+        if self.faults.is_some() && !self.survives(start, frame) {
+            return false;
+        }
+        if let Some(pause) = Pause::read(frame).filter(|_| !frame.bad) {
             self.log.pauses.get_or_insert_default().record(start, pause, self.rate);
         }
-        Some(frame)
+        true
     }
 
-    #[inline]
-    fn apply_faults(&mut self, start: Picos, mut frame: Frame) -> Option<Frame> {
+    fn survives(&mut self, start: Picos, frame: &mut Frame) -> bool {
         let lost = self.loses(start);
-        let Some(faults) = &mut self.faults else { return Some(frame) };
+        let Some(faults) = &mut self.faults else { return true };
         faults.loses_next = faults.random.random_bool(faults.loss);
         if lost {
             self.log.lost += 1;
-            return None;
+            return false;
         }
         let end = start + self.rate.time_of(u64::from(PREAMBLE_BYTES + frame.length() + FCS_BYTES));
         let cut_short = faults.outage_from(start).is_some_and(|outage| outage.start < end);
         frame.bad |= faults.random.random_bool(faults.corruption) || cut_short;
         self.log.corrupted += u64::from(frame.bad);
-        Some(frame)
+        true
     }
 }

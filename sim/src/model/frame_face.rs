@@ -68,8 +68,10 @@ impl Engine for Model {
 
     fn advance(&mut self, until: Picos, outbox: &mut Outbox) -> Result<(), EngineError> {
         self.next_cycle = self.next_cycle.max(self.clock.first_cycle_from(until));
+        // The switch writes straight into the caller's list, which is likelier to be in the cache than its own.
+        std::mem::swap(&mut outbox.departures, &mut self.switch.departures);
         self.switch.run_until(self.origin.saturating_add(self.next_cycle));
-        outbox.departures.append(&mut self.switch.departures);
+        std::mem::swap(&mut outbox.departures, &mut self.switch.departures);
         for (effect, value) in self.switch.registers.results.drain(..) {
             outbox
                 .replies

@@ -5,12 +5,16 @@ use roce_spec::headers::{
     FIRST_TAG_OFFSET, Field, Header, IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT, PROTOCOL_TCP, PROTOCOL_UDP,
     ParserSettings, Source, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers,
 };
-use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
+use roce_spec::wire::{ETHERTYPE_MAC_CONTROL, MIN_FRAME_BYTES};
 
 use crate::frame::Frame;
 
 /// Ones'-complement sums of 16-bit words are sums modulo this.
 pub(super) const WORD_MODULUS: u64 = 0xffff;
+
+/// Where the IP header of an untagged frame starts, and what follows it if it is IPv4 without options.
+pub(super) const PLAIN_IP_OFFSET: usize = size(Header::Ethernet);
+pub(super) const PLAIN_PAYLOAD_OFFSET: usize = PLAIN_IP_OFFSET + size(Header::Ipv4);
 
 /// Where the headers of one frame are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,7 +44,22 @@ struct Payload {
 }
 
 /// Finds the headers of `frame`.
+#[inline]
 pub fn parse(frame: &Frame, settings: &ParserSettings) -> Headers {
+    let [high, low, version_and_words] = frame.bytes_at(FIRST_TAG_OFFSET as usize);
+    let is_plain = u16::from_be_bytes([high, low]) == ETHERTYPE_IPV4 && version_and_words == 0x45;
+    if !(is_plain && frame.length() >= MIN_FRAME_BYTES && settings.user_headers.is_empty()) {
+        return parse_any(frame, settings);
+    }
+    // The same steps for the usual frame, in which the compiler then knows every offset.
+    let mut headers = Headers { ethertype: ETHERTYPE_IPV4, ..Headers::default() };
+    headers.accept(frame, Header::Ethernet, 0);
+    headers.read_ipv4_of(frame, PLAIN_IP_OFFSET, size(Header::Ipv4));
+    headers
+}
+
+#[inline(never)]
+fn parse_any(frame: &Frame, settings: &ParserSettings) -> Headers {
     let mut headers = Headers::default();
     if !headers.accept(frame, Header::Ethernet, 0) {
         return headers;
@@ -67,15 +86,20 @@ pub fn parse(frame: &Frame, settings: &ParserSettings) -> Headers {
 
 impl Headers {
     /// The value of `field` in the frame that was parsed.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, frame: &Frame, field: Field) -> u128 {
+        self.value(frame, field.source())
+    }
+
+    #[inline(always)]
+    pub(super) fn value(&self, frame: &Frame, source: Source) -> u128 {
         let read = |offset: Option<usize>, first_bit: u32, bits: u32| {
             offset.map_or(0, |offset| {
                 let window = u128::from_be_bytes(frame.bytes_at(offset + first_bit as usize / 8));
                 window << (first_bit % 8) >> (u128::BITS - bits)
             })
         };
-        match field.source() {
+        match source {
             Source::Valid(header) => self.has(header).into(),
             Source::Bits { header, first_bit, bits } => read(self.offset(header), first_bit, bits),
             Source::UserValid(header) => self.user_offset(header).is_some().into(),
@@ -102,12 +126,18 @@ impl Headers {
         size(Header::Ethernet) + size(Header::Vlan) * usize::from(self.tags)
     }
 
+    /// Whether it is untagged IPv4 without options, and long enough for any transport header.
+    #[inline]
+    pub(super) fn is_plain_ipv4(&self, frame: &Frame) -> bool {
+        usize::from(self.payload_offset) == PLAIN_PAYLOAD_OFFSET && frame.length() >= MIN_FRAME_BYTES
+    }
+
     #[inline]
     fn has(&self, header: Header) -> bool {
         self.valid >> header as u32 & 1 == 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn derived(&self, frame: &Frame, derived: Derived) -> u16 {
         match derived {
             Derived::EthType => self.ethertype,
@@ -125,10 +155,15 @@ impl Headers {
         }
     }
 
+    #[inline]
     fn ipv4_sums_right(&self, frame: &Frame) -> bool {
         let (Some(start), end @ 1..) = (self.offset(Header::Ipv4), self.payload_offset) else { return false };
-        let words = (start..end.into()).step_by(2).map(|offset| u64::from(word_at(frame, offset)));
-        words.sum::<u64>().is_multiple_of(WORD_MODULUS)
+        // Neither the order of a word's bytes nor the size of the words changes whether the sum is a multiple.
+        let fixed: [u8; size(Header::Ipv4)] = frame.bytes_at(start);
+        let options = (start + fixed.len()..end.into()).step_by(4).map(|offset| frame.bytes_at(offset));
+        let word = |bytes| u64::from(u32::from_le_bytes(bytes));
+        let sum = fixed.as_chunks().0.iter().copied().map(word).sum::<u64>() + options.map(word).sum::<u64>();
+        sum.is_multiple_of(WORD_MODULUS)
     }
 
     fn find_user_header(&self, frame: &Frame, settings: &ParserSettings) -> Option<(u8, u16)> {
@@ -141,6 +176,7 @@ impl Headers {
     }
 
     /// Marks `header` valid at `offset`, unless the frame ends too soon for it.
+    #[inline(always)]
     fn accept(&mut self, frame: &Frame, header: Header, offset: usize) -> bool {
         match u16::try_from(offset) {
             Ok(start) if reaches(frame, offset + size(header)) => {
@@ -165,12 +201,19 @@ impl Headers {
     }
 
     fn read_ipv4(&mut self, frame: &Frame, offset: usize) {
-        let [first, traffic_class] = frame.bytes_at(offset);
+        let first = byte_at(frame, offset);
         let header_bytes = 4 * usize::from(first & 0xf);
-        if first >> 4 != 4 || header_bytes < size(Header::Ipv4) || !self.accept(frame, Header::Ipv4, offset) {
+        if first >> 4 == 4 && header_bytes >= size(Header::Ipv4) {
+            self.read_ipv4_of(frame, offset, header_bytes);
+        }
+    }
+
+    #[inline(always)]
+    fn read_ipv4_of(&mut self, frame: &Frame, offset: usize, header_bytes: usize) {
+        if !self.accept(frame, Header::Ipv4, offset) {
             return;
         }
-        self.traffic_class = traffic_class;
+        self.traffic_class = byte_at(frame, offset + 1);
         self.truncated = !reaches(frame, offset + usize::from(word_at(frame, offset + 2)));
         let flags_and_offset = word_at(frame, offset + 6);
         let payload = Payload {
@@ -218,27 +261,33 @@ impl Headers {
         }
     }
 
+    #[inline(always)]
     fn read_transport(&mut self, frame: &Frame, offset: usize, payload: Payload) {
         if !reaches(frame, offset) {
             return;
         }
         self.payload = payload;
         self.payload_offset = u16::try_from(offset).unwrap_or(0);
-        let header = match payload.protocol {
-            _ if payload.later_fragment => return,
-            PROTOCOL_TCP => Header::Tcp,
-            PROTOCOL_UDP => Header::Udp,
-            _ => return,
-        };
-        let valid = self.accept(frame, header, offset);
-        if valid && header == Header::Udp && word_at(frame, offset + 2) == UDP_PORT_ROCE_V2 {
+        if payload.later_fragment {
+            return;
+        }
+        if payload.protocol == PROTOCOL_TCP {
+            self.accept(frame, Header::Tcp, offset);
+        } else if payload.protocol == PROTOCOL_UDP
+            && self.accept(frame, Header::Udp, offset)
+            && word_at(frame, offset + 2) == UDP_PORT_ROCE_V2
+        {
             self.read_roce(frame, offset + size(Header::Udp));
         }
     }
 
-    fn read_roce(&mut self, frame: &Frame, mut offset: usize) {
-        let extensions = extension_headers(byte_at(frame, offset));
-        for &header in [Header::Bth].iter().chain(extensions) {
+    #[inline(always)]
+    fn read_roce(&mut self, frame: &Frame, start: usize) {
+        if !self.accept(frame, Header::Bth, start) {
+            return;
+        }
+        let mut offset = start + size(Header::Bth);
+        for &header in extension_headers(byte_at(frame, start)) {
             if !self.accept(frame, header, offset) {
                 return;
             }
@@ -247,7 +296,7 @@ impl Headers {
     }
 }
 
-fn size(header: Header) -> usize {
+const fn size(header: Header) -> usize {
     header.bytes() as usize
 }
 
@@ -255,10 +304,12 @@ fn reaches(frame: &Frame, end: usize) -> bool {
     end <= frame.length() as usize
 }
 
+#[inline(always)]
 fn byte_at(frame: &Frame, offset: usize) -> u8 {
     u8::from_be_bytes(frame.bytes_at(offset))
 }
 
+#[inline(always)]
 fn word_at(frame: &Frame, offset: usize) -> u16 {
     u16::from_be_bytes(frame.bytes_at(offset))
 }

@@ -7,6 +7,22 @@ use crate::frame::Frame;
 
 /// Gives each writable field its value, if its header is valid. `headers` are those of `frame`.
 pub fn rewrite(frame: &mut Frame, headers: &Headers, values: impl IntoIterator<Item = (Field, u128)>) {
+    let changes = write_fields(frame, headers, values);
+    patch_checksums(frame, headers, changes);
+}
+
+/// What new values have added to the sums that the checksums cover.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Changes {
+    ipv4: u16,
+    transport: u16,
+}
+
+pub(super) fn write_fields(
+    frame: &mut Frame,
+    headers: &Headers,
+    values: impl IntoIterator<Item = (Field, u128)>,
+) -> Changes {
     let (mut ipv4_change, mut transport_change) = (0, 0);
     for (field, value) in values {
         let Some((header, first_bit)) = locate(headers, field) else { continue };
@@ -19,13 +35,18 @@ pub fn rewrite(frame: &mut Frame, headers: &Headers, values: impl IntoIterator<I
             transport_change += change;
         }
     }
-    patch_checksum(frame, headers, Field::Ipv4Checksum, ipv4_change);
-    patch_checksum(frame, headers, Field::UdpChecksum, transport_change);
-    patch_checksum(frame, headers, Field::TcpChecksum, transport_change);
+    Changes { ipv4: (ipv4_change % WORD_MODULUS) as u16, transport: (transport_change % WORD_MODULUS) as u16 }
+}
+
+#[inline]
+pub(super) fn patch_checksums(frame: &mut Frame, headers: &Headers, changes: Changes) {
+    patch_checksum(frame, headers, Field::Ipv4Checksum, changes.ipv4);
+    patch_checksum(frame, headers, Field::UdpChecksum, changes.transport);
+    patch_checksum(frame, headers, Field::TcpChecksum, changes.transport);
 }
 
 /// The field's header, unless it is a user's, and the field's first bit in the frame. `None` if the header is not valid.
-#[inline]
+#[inline(always)]
 fn locate(headers: &Headers, field: Field) -> Option<(Option<Header>, usize)> {
     let within = |header, first_bit: u32| Some((Some(header), 8 * headers.offset(header)? + first_bit as usize));
     match field.source() {
@@ -56,14 +77,14 @@ fn write_bits(frame: &mut Frame, first_bit: usize, bits: u32, value: u128) -> u6
 }
 
 /// RFC 1624, equation 3, for words whose sum has grown by `change`.
-#[inline]
-fn patch_checksum(frame: &mut Frame, headers: &Headers, checksum: Field, change: u64) {
-    if change.is_multiple_of(WORD_MODULUS) {
+#[inline(always)]
+fn patch_checksum(frame: &mut Frame, headers: &Headers, checksum: Field, change: u16) {
+    if change == 0 {
         return;
     }
     let Some((_, first_bit)) = locate(headers, checksum) else { return };
     let old = u16::from_be_bytes(frame.bytes_at(first_bit / 8));
-    let new = match ((u64::from(!old) + change) % WORD_MODULUS, checksum) {
+    let new = match ((u64::from(!old) + u64::from(change)) % WORD_MODULUS, checksum) {
         (_, Field::UdpChecksum) if old == 0 => return,
         (0, Field::UdpChecksum) => 0xffff,
         (0, _) => 0,

@@ -48,6 +48,10 @@ impl Transmitter {
 
     #[inline]
     pub fn push(&mut self, pick: Cycle, frame: Frame, beats: u32) {
+        if self.fifo.is_empty() {
+            // This takes the ring back to its first place, which is still in the cache.
+            self.fifo.clear();
+        }
         self.fifo.push_back((frame, pick));
         self.fifo_beats += beats;
     }

@@ -48,6 +48,7 @@ pub enum Packet {
 
 impl Packet {
     /// `None` for any frame but RoCEv2 or TCP in untagged IPv4 without options.
+    #[inline(always)]
     pub fn read(frame: &Frame) -> Option<(Envelope, Self)> {
         let header: [u8; TRANSPORT_OFFSET] = frame.bytes_at(0);
         if header[12..14] != ETHERTYPE_IPV4 || header[14] != VERSION_AND_LENGTH {
@@ -86,14 +87,16 @@ impl Packet {
 }
 
 /// Whether a switch has set CE in the frame.
+#[inline]
 pub fn is_marked(frame: &Frame) -> bool {
     let [high, low, _, class] = frame.bytes_at(12);
     [high, low] == ETHERTYPE_IPV4 && class & 3 == Ecn::Congested as u8
 }
 
 impl Envelope {
-    /// The Ethernet and IPv4 headers, in a buffer with room for `stored_bytes` more.
-    fn headers(&self, protocol: u8, transport_bytes: u32, stored_bytes: usize) -> Vec<u8> {
+    /// The Ethernet and IPv4 headers.
+    #[inline]
+    fn headers(&self, protocol: u8, transport_bytes: u32) -> [u8; TRANSPORT_OFFSET] {
         let mut header = [0; TRANSPORT_OFFSET];
         header[0..6].copy_from_slice(&self.destination.mac.to_be_bytes()[2..]);
         header[6..12].copy_from_slice(&self.source.mac.to_be_bytes()[2..]);
@@ -109,13 +112,12 @@ impl Envelope {
         header[30..34].copy_from_slice(&self.destination.ip);
         let sum = checksum(0, &header[ETHERNET_BYTES..]);
         header[24..26].copy_from_slice(&sum);
-        let mut bytes = Vec::with_capacity(TRANSPORT_OFFSET + stored_bytes);
-        bytes.extend_from_slice(&header);
-        bytes
+        header
     }
 }
 
 /// The Internet checksum of `bytes`, and of other words that add up to `sum`.
+#[inline]
 pub(crate) fn checksum(mut sum: u32, bytes: &[u8]) -> [u8; 2] {
     let (words, odd) = bytes.as_chunks();
     sum += words.iter().map(|&word| u32::from(u16::from_be_bytes(word))).sum::<u32>();
@@ -127,7 +129,9 @@ pub(crate) fn checksum(mut sum: u32, bytes: &[u8]) -> [u8; 2] {
 }
 
 /// A big-endian field of up to eight bytes.
-#[inline]
+#[inline(always)]
 fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    let mut word = [0; 8];
+    word[8 - bytes.len()..].copy_from_slice(bytes);
+    u64::from_be_bytes(word)
 }

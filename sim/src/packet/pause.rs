@@ -14,6 +14,7 @@ pub struct Pause {
 }
 
 impl Pause {
+    #[inline]
     pub fn read(frame: &Frame) -> Option<Self> {
         if frame.bytes_at(12) != ETHERTYPE_MAC_CONTROL.to_be_bytes() || number(&frame.bytes_at::<6>(0)) != PAUSE_ADDRESS
         {

@@ -140,6 +140,7 @@ impl Roce {
         Self { source_port: 0, opcode, queue_pair: 0, ack_request: false, psn, reth, aeth, payload_bytes: 0 }
     }
 
+    #[inline(always)]
     pub(super) fn read(frame: &Frame, transport_bytes: u32) -> Option<Self> {
         let udp: [u8; UDP_BYTES] = frame.bytes_at(TRANSPORT_OFFSET);
         if udp[2..4] != UDP_PORT.to_be_bytes() {
@@ -177,17 +178,21 @@ impl Roce {
     pub(super) fn build(&self, envelope: &Envelope, payload: Option<&[u8]>) -> Frame {
         let length = self.opcode.frame_bytes(self.payload_bytes);
         let transport_bytes = length - TRANSPORT_OFFSET as u32;
-        let stored_bytes = payload.map_or(UDP_BYTES + BTH_BYTES + RETH_BYTES, |_| transport_bytes as usize);
-        let mut bytes = envelope.headers(PROTOCOL, transport_bytes, stored_bytes);
-        bytes.extend_from_slice(&self.udp_and_bth(transport_bytes as u16));
-        bytes.extend_from_slice(&self.extension()[..self.opcode.extension_bytes()]);
-        if let Some(payload) = payload {
-            bytes.extend_from_slice(payload);
-            bytes.resize(length as usize - ICRC_BYTES, 0);
-            let icrc = icrc(&bytes[ETHERNET_BYTES..]);
-            bytes.extend_from_slice(&icrc.to_le_bytes());
+        let mut headers = [0; EXTENSION_OFFSET + RETH_BYTES];
+        headers[..TRANSPORT_OFFSET].copy_from_slice(&envelope.headers(PROTOCOL, transport_bytes));
+        headers[TRANSPORT_OFFSET..EXTENSION_OFFSET].copy_from_slice(&self.udp_and_bth(transport_bytes as u16));
+        if self.opcode.extension_bytes() > 0 {
+            headers[EXTENSION_OFFSET..].copy_from_slice(&self.extension());
         }
-        Frame::sparse(bytes, length).padded()
+        let header_bytes = EXTENSION_OFFSET + self.opcode.extension_bytes();
+        let Some(payload) = payload else { return Frame::of_headers(&headers, header_bytes, length).padded() };
+        let mut bytes = Vec::with_capacity(length as usize);
+        bytes.extend_from_slice(&headers[..header_bytes]);
+        bytes.extend_from_slice(payload);
+        bytes.resize(length as usize - ICRC_BYTES, 0);
+        let icrc = icrc(&bytes[ETHERNET_BYTES..]);
+        bytes.extend_from_slice(&icrc.to_le_bytes());
+        Frame::new(bytes).padded()
     }
 
     fn udp_and_bth(&self, udp_length: u16) -> [u8; UDP_BYTES + BTH_BYTES] {

@@ -35,16 +35,15 @@ impl Segment {
 
     pub(super) fn build(&self, envelope: &Envelope, payload: Option<&[u8]>) -> Frame {
         let transport_bytes = HEADER_BYTES as u32 + self.payload_bytes;
-        let mut bytes = envelope.headers(PROTOCOL, transport_bytes, HEADER_BYTES + payload.map_or(0, <[u8]>::len));
         let mut header = [0; HEADER_BYTES];
         header[0..2].copy_from_slice(&self.source_port.to_be_bytes());
         header[2..4].copy_from_slice(&self.destination_port.to_be_bytes());
         header[4..8].copy_from_slice(&self.sequence.to_be_bytes());
         header[8..12].copy_from_slice(&self.acknowledged.to_be_bytes());
         header[12..16].copy_from_slice(&[(HEADER_BYTES as u8 / 4) << 4, FLAG_ACK, 0xff, 0xff]);
-        bytes.extend_from_slice(&header);
-        if let Some(payload) = payload {
-            bytes.extend_from_slice(payload);
+        let mut bytes =
+            [&envelope.headers(PROTOCOL, transport_bytes)[..], &header, payload.unwrap_or_default()].concat();
+        if payload.is_some() {
             // The pseudo-header's two addresses are the eight bytes just before the TCP header.
             let sum = checksum(u32::from(PROTOCOL) + transport_bytes, &bytes[TRANSPORT_OFFSET - 8..]);
             bytes[TRANSPORT_OFFSET + 16..][..2].copy_from_slice(&sum);

@@ -95,7 +95,7 @@ macro_rules! fields {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             pub const fn source(self) -> Source {
                 match self {
                     $(Self::$variant => const { $source },)*

@@ -35,11 +35,12 @@ impl Array {
         }
     }
 
-    pub fn apply(&mut self, values: &mut [u128]) {
+    /// Says whether the frame used a number.
+    pub fn apply(&mut self, values: &mut [u128]) -> bool {
         let selected = usize::try_from(self.selector.get(values, 0)).ok().and_then(|selector| selector.checked_sub(1));
         let operation =
             selected.and_then(|position| self.operations.get(position)).filter(|_| self.conditions.hold(values));
-        let Some(operation) = operation else { return };
+        let Some(operation) = operation else { return false };
         let index = self.index.get(values, 0) as usize % self.numbers.len();
         let [operand, expected] = [self.operand, self.expected].map(|source| source.get(values, 0) as u64 & self.mask);
         let old = self.numbers[index];
@@ -57,6 +58,7 @@ impl Array {
                 destination.set(values, value.into());
             }
         }
+        true
     }
 
     /// Stores `written`, or else gives the number.

@@ -1,7 +1,7 @@
 //! Chooses one port of a group: by hash, by flowlet, or for each frame anew.
 
 use super::Moment;
-use super::values::{Layout, slot};
+use super::values::Layout;
 use crate::model::{has_bit, set_bits};
 use roce_spec::program::{self, BalanceMode, HASH_BITS};
 use roce_spec::time::Cycle;
@@ -16,6 +16,14 @@ pub(super) struct Balancer {
     loads: Vec<Load>,
     /// The last frame's cycle, port and length. It is not in `loads` yet, as the frame right behind it misses it.
     unseen: Option<(Cycle, usize, u64)>,
+}
+
+/// What the program tells the balancer of a frame.
+#[derive(Clone, Copy)]
+pub(super) struct Question {
+    members: u64,
+    hash: u32,
+    mode: u8,
 }
 
 /// Bytes, as they were in a period.
@@ -44,20 +52,25 @@ impl Balancer {
         }
     }
 
-    pub fn apply(&mut self, now: Moment, gap_cycles: u32, values: &mut [u128]) {
-        let (mode, hash) = (values[self.mode], values[self.hash] as usize);
-        if mode == 0 {
-            return;
-        }
+    /// `None` for a frame that is not to be balanced.
+    pub fn question(&self, values: &[u128]) -> Option<Question> {
+        let (members, hash, mode) = (values[self.members] as u64, values[self.hash] as u32, values[self.mode] as u8);
+        (mode != 0).then_some(Question { members, hash, mode })
+    }
+
+    /// Gives the frame a port, and counts it there.
+    #[inline]
+    pub fn choose(&mut self, now: Moment, gap_cycles: u32, question: Question, length: u32) -> Option<u8> {
+        let (mode, hash) = (question.mode, question.hash as usize);
         if self.unseen.is_some_and(|(cycle, ..)| cycle + 1 < now.cycle) {
             self.charge();
         }
-        let live = values[self.members] as u64 & now.link_up;
+        let live = question.members & now.link_up;
         let period = (now.cycle - 1) >> self.period_log2;
         let least_loaded = || set_bits(live).min_by_key(|&port| self.loads[port].in_period(period));
-        let port = if mode == BalanceMode::Ecmp as u128 {
-            set_bits(live).nth((hash * live.count_ones() as usize) >> HASH_BITS)
-        } else if mode == BalanceMode::Spray as u128 {
+        let port = if mode == BalanceMode::Ecmp as u8 {
+            by_hash(live, hash)
+        } else if mode == BalanceMode::Spray as u8 {
             least_loaded()
         } else {
             let (index, time) = (hash % self.flowlets.len(), now.cycle as u32);
@@ -67,16 +80,29 @@ impl Balancer {
             self.flowlets[index] = port.map(|port| (port as u8, time)).or(self.flowlets[index]);
             port
         };
-        (values[slot::EGRESS_PORTS], values[slot::EGRESS_PORT]) = port.map_or((0, 0), |port| (1 << port, port as u128));
         if let Some(port) = port {
             self.charge();
-            self.unseen = Some((now.cycle, port, values[slot::LENGTH] as u64));
+            self.unseen = Some((now.cycle, port, length.into()));
         }
+        port.map(|port| port as u8)
     }
 
+    #[inline]
     fn charge(&mut self) {
         let Some((cycle, port, length)) = self.unseen.take() else { return };
         let period = cycle >> self.period_log2;
         self.loads[port] = Load { bytes: self.loads[port].in_period(period) + length, period };
     }
+}
+
+/// The port that has this hash's share of the range.
+#[inline]
+fn by_hash(ports: u64, hash: usize) -> Option<usize> {
+    let lowest = ports.trailing_zeros();
+    let run = ports.checked_shr(lowest)?;
+    if run & run.wrapping_add(1) == 0 {
+        // The ports are in a row, as a switch's uplinks mostly are.
+        return Some(lowest as usize + ((hash * run.trailing_ones() as usize) >> HASH_BITS));
+    }
+    set_bits(ports).nth((hash * ports.count_ones() as usize) >> HASH_BITS)
 }

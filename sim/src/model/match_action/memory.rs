@@ -2,9 +2,12 @@
 
 use super::Moment;
 use super::hash::byte_tables;
+use super::memo::Change;
+use super::ternary::TernaryIndex;
 use crate::model::NEVER;
 use roce_spec::program::{self, EPOCH_BITS, EPOCHS_ALIVE, Entry, Lookup};
 use roce_spec::time::Cycle;
+use std::cell::OnceCell;
 
 const INDEX_BITS: usize = 16;
 
@@ -27,10 +30,20 @@ pub(super) struct Memory {
     slots: Vec<Slot>,
     /// Beside each slot of a ternary table.
     masks: Vec<u128>,
+    /// Made by the first lookup after a write.
+    ternary_index: OnceCell<TernaryIndex>,
     /// What is launched in the cycle after a write does not see it yet, unless the table is ternary.
     stale_cycle: Cycle,
     stale_place: usize,
     stale_slot: Slot,
+}
+
+/// Where an entry that is to be learned belongs.
+pub(super) enum Room {
+    At(usize),
+    /// A static entry has its key.
+    NotNeeded,
+    None,
 }
 
 impl Slot {
@@ -67,6 +80,7 @@ impl Memory {
             hashes: byte_tables(&columns),
             slots: vec![Slot::default(); shape.ways() << shape.index_bits()],
             masks: vec![0; if shape.mask_bits() > 0 { shape.depth() as usize } else { 0 }],
+            ternary_index: OnceCell::new(),
             stale_cycle: NEVER,
             stale_place: 0,
             stale_slot: Slot::default(),
@@ -99,7 +113,7 @@ impl Memory {
     pub fn write(&mut self, now: Moment, place: usize, slot: Slot, mask: u128) {
         self.stale_slot = std::mem::replace(&mut self.slots[place], slot);
         match self.masks.get_mut(place) {
-            Some(own) => *own = mask,
+            Some(own) => (*own, self.ternary_index) = (mask, OnceCell::new()),
             None => (self.stale_cycle, self.stale_place) = (now.cycle + 1, place),
         }
     }
@@ -113,36 +127,54 @@ impl Memory {
                 .places(key)
                 .map(|place| self.read(now, place))
                 .find(|slot| slot.key == key && slot.is_live(now.epoch)),
-            Lookup::Ternary { .. } => self
-                .slots
-                .iter()
-                .zip(&self.masks)
-                .find(|&(slot, mask)| (slot.key ^ key) & mask == 0 && slot.valid)
-                .map(|(slot, _)| slot),
+            Lookup::Ternary { .. } => {
+                let valid = self.slots.iter().zip(&self.masks).enumerate().filter(|(_, (slot, _))| slot.valid);
+                let entries = valid.map(|(place, (slot, &mask))| (place, slot.key, mask));
+                let place = self.ternary_index.get_or_init(|| TernaryIndex::new(entries)).find(key)?;
+                Some(&self.slots[place])
+            }
         }
     }
 
-    /// Refreshes the entry with this key, or else takes the first free place. Says `false` if there is none.
+    /// The place of the entry with this key, or else the first free one.
     #[inline]
-    pub fn learn(&mut self, now: Moment, entry: &Entry) -> bool {
+    pub fn room_for(&self, now: Moment, key: u128) -> Room {
         let (mut own, mut free) = (None, None);
-        for place in self.places(entry.key) {
+        for place in self.places(key) {
             let slot = self.read(now, place);
             if !slot.is_live(now.epoch) {
                 free = free.or(Some(place));
-            } else if slot.key == entry.key {
+            } else if slot.key == key {
                 if !slot.learned {
-                    return true;
+                    return Room::NotNeeded;
                 }
                 own = own.or(Some(place));
             }
         }
-        let Some(place) = own.or(free) else { return false };
+        own.or(free).map_or(Room::None, Room::At)
+    }
+
+    pub fn key_at(&self, place: usize) -> u128 {
+        self.slots[place].key
+    }
+
+    /// Puts a learned entry in the place that [`Self::room_for`] gave.
+    #[inline]
+    pub fn learn(&mut self, now: Moment, place: usize, entry: &Entry) -> Change {
         // The choice was made without seeing the write of a cycle ago, so that write must stand.
-        if !self.is_stale(now, place) {
-            self.write(now, place, Slot::new(entry, now.epoch), 0);
+        if self.is_stale(now, place) {
+            return Change::None;
         }
-        true
+        let (old, new) = (&self.slots[place], Slot::new(entry, now.epoch));
+        let change = if !old.is_live(now.epoch) || old.key != new.key {
+            Change::Any
+        } else if (old.action, old.data) != (new.action, new.data) {
+            Change::Data
+        } else {
+            Change::None
+        };
+        self.write(now, place, new, 0);
+        change
     }
 
     #[inline]

@@ -3,18 +3,23 @@
 mod array;
 mod balancer;
 mod hash;
+mod memo;
 mod memory;
 mod table;
+mod ternary;
+#[cfg(test)]
+mod tests;
 mod trail;
 mod values;
 
 use super::parser::Headers;
-use super::rewriter::rewrite;
+use super::rewriter::{patch_checksums, write_fields};
 use crate::frame::Frame;
 use array::Array;
 use balancer::Balancer;
 use hash::Hash;
-use roce_spec::headers::Field;
+use memo::{Change, Course, Entry, Key, Memo};
+use roce_spec::headers::{Field, Source};
 use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Program};
 use roce_spec::registers::BitField;
 use roce_spec::time::Cycle;
@@ -30,7 +35,7 @@ pub(super) struct Moment {
 }
 
 /// What the program decides for a frame.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Verdict {
     /// Every port that is to get a copy.
     pub ports: u64,
@@ -42,7 +47,7 @@ pub(super) struct Verdict {
     pub event: (u8, u32),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Tagging {
     pub pop: bool,
     pub push_ports: u64,
@@ -61,7 +66,7 @@ pub(super) struct Staging {
 pub(super) struct MatchAction {
     /// The present frame's variables, in the order of [`Layout`].
     values: Vec<u128>,
-    fields: Vec<Field>,
+    fields: Vec<Source>,
     /// Each header field that can be set, with its place in `values`.
     written: Vec<(Field, usize)>,
     order: Vec<Node>,
@@ -69,6 +74,7 @@ pub(super) struct MatchAction {
     arrays: Vec<Array>,
     hashes: Vec<Hash>,
     balancer: Option<Balancer>,
+    memo: Memo,
     pub hash_seed: u32,
     pub flowlet_gap_cycles: u32,
     pub staging: Staging,
@@ -91,38 +97,83 @@ impl MatchAction {
             flowlet_gap_cycles: 0,
             staging: Staging::default(),
             trail: None,
-            fields: layout.fields,
+            fields: layout.fields.iter().map(|field| field.source()).collect(),
+            memo: Memo::new(&layout),
         }
     }
 
     /// Also writes the header fields that the program sets into the frame.
+    #[inline]
     pub fn run(&mut self, now: Moment, port: usize, frame: &mut Frame, headers: &Headers) -> Verdict {
+        self.memo.begin(now, self.hash_seed);
+        let key = if self.trail.is_none() { self.memo.key(port, frame, headers) } else { None };
+        let Some(entry) = key.as_ref().and_then(|key| self.memo.recall(key)) else {
+            return self.interpret(now, port, frame, headers, key, None);
+        };
+        if let (Some((question, then)), Some(balancer)) = (entry.course.choice, &mut self.balancer) {
+            let chosen = balancer.choose(now, self.flowlet_gap_cycles, question, frame.length());
+            if chosen != then {
+                return self.interpret(now, port, frame, headers, key, Some(chosen));
+            }
+        }
+        if !self.written.is_empty() {
+            memo::flip(frame, &entry.flipped);
+            patch_checksums(frame, headers, entry.changes);
+        }
+        let verdict = entry.verdict;
+        if let Some(lesson) = entry.course.lesson {
+            self.memo.note(now.cycle, self.tables[usize::from(lesson.table)].repeat(now, lesson));
+        }
+        verdict
+    }
+
+    /// Goes through the whole program. `chosen` is the balancer's answer, if it has already been asked.
+    #[inline(never)]
+    fn interpret(
+        &mut self,
+        now: Moment,
+        port: usize,
+        frame: &mut Frame,
+        headers: &Headers,
+        key: Option<Key>,
+        chosen: Option<Option<u8>>,
+    ) -> Verdict {
         let values = &mut self.values[..];
         let (state, parsed) = values.split_at_mut(values.len() - self.fields.len());
         state.fill(0);
         state[slot::INGRESS_PORT] = port as u128;
         state[slot::LENGTH] = frame.length().into();
         state[slot::TIME] = u128::from(now.cycle) & values::mask(roce_spec::program::TIME_BITS);
-        for (value, &field) in parsed.iter_mut().zip(&self.fields) {
-            *value = headers.field(frame, field);
+        for (value, &source) in parsed.iter_mut().zip(&self.fields) {
+            *value = headers.value(frame, source);
         }
-        let mut learn_failed = false;
+        let (mut learn_failed, mut course) = (false, Course::default());
         for &node in &self.order {
             if let Some(trail) = &mut self.trail {
                 trail::leave(trail, now, node, &self.tables, values);
             }
             match node {
-                Node::Table(index) => learn_failed |= !self.tables[index].apply(now, values),
-                Node::Array(index) => self.arrays[index].apply(values),
+                Node::Table(index) => match self.tables[index].apply(now, index, values, &mut course) {
+                    Some(change) => self.memo.note(now.cycle, change),
+                    None => learn_failed = true,
+                },
+                Node::Array(index) => course.is_unique |= self.arrays[index].apply(values),
                 Node::Hash(index) => self.hashes[index].apply(self.hash_seed, values),
                 Node::Balancer => {
-                    self.balancer.iter_mut().for_each(|balancer| balancer.apply(now, self.flowlet_gap_cycles, values))
+                    let Some(balancer) = &mut self.balancer else { continue };
+                    let Some(question) = balancer.question(values) else { continue };
+                    let choose = || balancer.choose(now, self.flowlet_gap_cycles, question, frame.length());
+                    let port = chosen.unwrap_or_else(choose);
+                    course.choice = Some((question, port));
+                    (values[slot::EGRESS_PORTS], values[slot::EGRESS_PORT]) =
+                        port.map_or((0, 0), |port| (1 << port, port.into()));
                 }
             }
         }
-        if !self.written.is_empty() {
-            rewrite(frame, headers, self.written.iter().map(|&(field, slot)| (field, values[slot])));
-        }
+        let before = memo::words(frame);
+        let changes = write_fields(frame, headers, self.written.iter().map(|&(field, slot)| (field, values[slot])));
+        let flipped = memo::flipped(before, frame);
+        patch_checksums(frame, headers, changes);
 
         let value = |slot: usize| values[slot] as u64;
         let allowed = match (value(slot::DROPPED), value(slot::HAIRPIN)) {
@@ -130,7 +181,7 @@ impl MatchAction {
             (0, _) => u64::MAX,
             _ => 0,
         };
-        Verdict {
+        let verdict = Verdict {
             ports: value(slot::EGRESS_PORTS) & allowed | value(slot::MIRROR_PORTS),
             priority: value(slot::PRIORITY) as usize,
             dropped: DropReason::ALL.into_iter().find(|&reason| reason as u64 == value(slot::DROPPED)),
@@ -141,7 +192,11 @@ impl MatchAction {
                 tci: (value(slot::TAG_PCP) << 13 | value(slot::TAG_DEI) << 12 | value(slot::TAG_ID)) as u16,
             },
             event: (value(slot::EVENT) as u8, value(slot::EVENT_VALUE) as u32),
+        };
+        if let Some(key) = key {
+            self.memo.remember(now.cycle, key, Entry { verdict, flipped, changes, course });
         }
+        verdict
     }
 
     /// Carries out a `table_command`. One that names no table, array or way does nothing.
@@ -155,6 +210,9 @@ impl MatchAction {
                 self.arrays.get_mut(array).filter(|_| way == 0).and_then(|array| array.access(index, written))
             }
         };
+        if written.is_some() && number < FIRST_ARRAY_NUMBER {
+            self.memo.note(now.cycle, Change::Any);
+        }
         self.staging = read.unwrap_or(self.staging);
     }
 }

@@ -1,6 +1,7 @@
 //! One table of a program: its conditions, keys and actions around its memory.
 
-use super::memory::{Memory, Slot};
+use super::memo::{Change, Course, Lesson};
+use super::memory::{Memory, Room, Slot};
 use super::values::{Layout, Packing, Step, Tests, mask};
 use super::{Moment, Staging};
 use crate::journey::Lookup;
@@ -23,6 +24,12 @@ struct Learning {
     conditions: Tests,
     action: usize,
     arguments: Packing,
+}
+
+impl Learning {
+    fn entry(&self, key: u128, data: u128) -> Entry {
+        Entry { key, mask: 0, action: self.action, data, learned: true }
+    }
 }
 
 impl Table {
@@ -52,23 +59,42 @@ impl Table {
         }
     }
 
-    /// Says `false` if it should have learned from the frame and had no room.
+    /// Says what learning from the frame has changed, or `None` if it had no room. `number` is the table's own.
     #[inline]
-    pub fn apply(&mut self, now: Moment, values: &mut [u128]) -> bool {
-        let look_up = || {
+    pub fn apply(&mut self, now: Moment, number: usize, values: &mut [u128], course: &mut Course) -> Option<Change> {
+        let mut chosen = None;
+        if self.conditions.hold(values) {
+            course.read_learned |= self.learning.is_some();
             let slot = self.memory.find(now, self.key.pack(values));
-            slot.map(|slot| (slot.action.into(), slot.data)).or(self.default)
-        };
-        let chosen = if self.conditions.hold(values) { look_up() } else { None };
-        let learned =
-            self.learning.as_ref().filter(|learning| learning.conditions.hold(values)).is_none_or(|learning| {
-                let (key, data) = (learning.key.pack(values), learning.arguments.pack(values));
-                self.memory.learn(now, &Entry { key, mask: 0, action: learning.action, data, learned: true })
-            });
+            chosen = slot.map(|slot| (slot.action.into(), slot.data)).or(self.default);
+        }
+        let change = if self.learning.is_some() { self.learn(now, number, values, course) } else { Some(Change::None) };
         if let Some((action, data)) = chosen {
             self.actions.get(action).into_iter().flatten().for_each(|step| step.run(values, data));
         }
-        learned
+        change
+    }
+
+    fn learn(&mut self, now: Moment, number: usize, values: &[u128], course: &mut Course) -> Option<Change> {
+        let Some(learning) = self.learning.as_ref().filter(|learning| learning.conditions.hold(values)) else {
+            return Some(Change::None);
+        };
+        let (key, data) = (learning.key.pack(values), learning.arguments.pack(values));
+        let place = match self.memory.room_for(now, key) {
+            Room::At(place) => place,
+            Room::NotNeeded => return Some(Change::None),
+            Room::None => return None,
+        };
+        let lesson = Lesson { table: number as u16, place: place as u32, data: data as u32 };
+        course.is_unique |= course.lesson.replace(lesson).is_some() || u128::from(lesson.data) != data;
+        Some(self.memory.learn(now, place, &learning.entry(key, data)))
+    }
+
+    /// Learns again what an earlier frame taught, whose entry is still in its place.
+    #[inline]
+    pub fn repeat(&mut self, now: Moment, Lesson { place, data, .. }: Lesson) -> Change {
+        let (Some(learning), place) = (&self.learning, place as usize) else { return Change::None };
+        self.memory.learn(now, place, &learning.entry(self.memory.key_at(place), data.into()))
     }
 
     /// How a frame with these values will fare.

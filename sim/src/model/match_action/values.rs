@@ -2,6 +2,7 @@
 
 use roce_spec::headers::Field;
 use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
+use std::cell::RefCell;
 
 /// Where the variables that every program has are. The metadata follows them, and then the header fields.
 pub(super) mod slot {
@@ -31,12 +32,18 @@ pub(super) fn mask(bits: u32) -> u128 {
 pub(super) struct Layout<'a> {
     pub program: &'a Program,
     pub fields: Vec<Field>,
+    /// The variables whose slots have been asked for.
+    used: RefCell<Vec<Variable>>,
 }
 
 /// Variables side by side, each with the position of its lowest bit.
 pub(super) struct Packing(Vec<(usize, u32)>);
 
-pub(super) struct Tests(Vec<(usize, u128, Relation, Source)>);
+pub(super) struct Tests {
+    /// Most tests are of this kind: a slot, a mask, and what the masked value must equal.
+    equalities: Vec<(usize, u128, u128)>,
+    others: Vec<(usize, u128, Relation, Source)>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Source {
@@ -62,7 +69,7 @@ pub(super) enum Step {
 
 impl<'a> Layout<'a> {
     pub fn new(program: &'a Program) -> Self {
-        Self { program, fields: program.header_fields().into_iter().collect() }
+        Self { program, fields: program.header_fields().into_iter().collect(), used: RefCell::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -73,7 +80,12 @@ impl<'a> Layout<'a> {
         slot::METADATA + self.program.metadata.len() + self.fields.partition_point(|&other| other < field)
     }
 
+    pub fn has_used(&self, variable: Variable) -> bool {
+        self.used.borrow().contains(&variable)
+    }
+
     pub fn slot(&self, variable: Variable) -> usize {
+        self.used.borrow_mut().push(variable);
         match variable {
             Variable::IngressPort => slot::INGRESS_PORT,
             Variable::Length => slot::LENGTH,
@@ -118,12 +130,14 @@ impl<'a> Layout<'a> {
     }
 
     pub fn tests(&self, conditions: &[Condition]) -> Tests {
-        Tests(
-            conditions
-                .iter()
-                .map(|it| (self.slot(it.variable), it.mask, it.relation, self.source(it.other, None)))
-                .collect(),
-        )
+        let mut tests = Tests { equalities: Vec::new(), others: Vec::new() };
+        for &Condition { variable, mask, relation, other } in conditions {
+            match (relation, self.source(other, None)) {
+                (Relation::Equal, Source::Constant(value)) => tests.equalities.push((self.slot(variable), mask, value)),
+                (_, other) => tests.others.push((self.slot(variable), mask, relation, other)),
+            }
+        }
+        tests
     }
 
     pub fn steps(&self, action: &Action) -> Vec<Step> {
@@ -152,7 +166,12 @@ impl Packing {
 impl Tests {
     #[inline]
     pub fn hold(&self, values: &[u128]) -> bool {
-        self.0.iter().all(|&(slot, mask, relation, other)| {
+        self.equalities.iter().all(|&(slot, mask, value)| values[slot] & mask == value)
+            && (self.others.is_empty() || self.others_hold(values))
+    }
+
+    fn others_hold(&self, values: &[u128]) -> bool {
+        self.others.iter().all(|&(slot, mask, relation, other)| {
             let order = (values[slot] & mask).cmp(&other.get(values, 0));
             match relation {
                 Relation::Equal => order.is_eq(),
