@@ -32,7 +32,7 @@ const MODEL_RUNS: u32 = 50;
 /// Far longer than a cycle or a batch's delivery takes, and shorter than a time slice.
 const LONGEST_LAP: Duration = Duration::from_micros(500);
 
-const LEAST_RATIO: f64 = 20.0;
+const LEAST_RATIO: f64 = 50.0;
 const MOST_HARNESS_SHARE: f64 = 0.1;
 const MOST_GENERATION_SECONDS: f64 = 5.0;
 

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard};
 
 /// A round of fewer frames is over before a second thread could help.
-const LEAST_SHARED_EFFORT: usize = 128;
+const LEAST_SHARED_EFFORT: usize = 48;
 
 /// The fabric as all threads see it.
 pub(super) struct Shards<'a> {
