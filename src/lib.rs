@@ -9,6 +9,7 @@ pub mod failure;
 pub mod findings;
 pub mod integration;
 pub mod output;
+pub mod serial;
 pub mod stages;
 pub mod summary;
 pub mod waves;

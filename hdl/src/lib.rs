@@ -5,6 +5,7 @@
 
 mod aggregation;
 pub mod alu;
+pub mod board;
 mod buffer;
 mod control;
 mod egress;

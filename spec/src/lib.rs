@@ -2,6 +2,7 @@
 //! programs and wire formats. Nothing here says how the switch behaves.
 
 pub mod aggregation;
+pub mod board;
 pub mod buffer_plan;
 pub mod counters;
 pub mod design;

@@ -9,6 +9,7 @@ mod run;
 mod schema;
 mod serve;
 mod sweep;
+mod synth;
 mod verify;
 
 use crate::failure::Failure;
@@ -31,6 +32,8 @@ pub enum Command {
     Serve(serve::Arguments),
     /// Read and change the tables, settings and counters of a running switch
     Ctl(ctl::Arguments),
+    /// Build a bitstream for a board, or place and time the core for a part
+    Synth(synth::Arguments),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
     /// Print the JSON Schema of design or scenario files, for an editor
@@ -48,6 +51,7 @@ impl Command {
             Self::Verify(arguments) => verify::run(&arguments),
             Self::Serve(arguments) => serve::run(&arguments),
             Self::Ctl(arguments) => ctl::run(&arguments),
+            Self::Synth(arguments) => synth::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
             Self::Schema(arguments) => schema::run(&arguments),
         }

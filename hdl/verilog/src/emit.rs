@@ -9,8 +9,8 @@ use crate::error::EmitError;
 use crate::lower::lower;
 use crate::names::{Namespace, flatten};
 use crate::print::{self, Interface};
-use crate::ram::{self, Ram};
-use crate::scope::Scope;
+use crate::ram::Ram;
+use crate::scope::{Scope, Terminal};
 
 /// A whole design in Verilog.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -91,6 +91,7 @@ impl Emitter {
             Part::Module(module) => self.module(module),
             Part::Block { module_name, doc, block } => self.block(module_name, doc, &Scope::of(block.as_ref())),
             Part::Ram(ram) => Ok(self.ram(*ram)),
+            Part::External(external) => Ok(interface_of_text(external.heading(), external.ports())),
         }
     }
 
@@ -117,11 +118,9 @@ impl Emitter {
     }
 
     fn ram(&mut self, ram: Ram) -> Rc<Interface> {
-        let ports: Vec<String> = ram.ports().into_iter().map(|port| port.path).collect();
-        let mut identifiers = Namespace::default();
-        ports.iter().for_each(|port| drop(identifiers.claim(port)));
-        let module = self.file_for(ram::NAME, ram::DOC, ram::TEXT.to_owned());
-        Rc::new(Interface { module: format!("{module} {}", ram.parameters()), ports, identifiers })
+        let (name, doc, text) = ram.template();
+        let module = self.file_for(name, doc, text.to_owned());
+        interface_of_text(format!("{module} {}", ram.parameters()), ram.ports())
     }
 
     fn keep(&mut self, name: &str, doc: &str, printed: print::Printed) -> Rc<Interface> {
@@ -139,4 +138,12 @@ impl Emitter {
         };
         entry.or_insert_with_key(add_file).clone()
     }
+}
+
+/// The interface of a module that is not printed from a netlist.
+fn interface_of_text(module: String, ports: Vec<Terminal>) -> Rc<Interface> {
+    let ports: Vec<String> = ports.into_iter().map(|port| port.path).collect();
+    let mut identifiers = Namespace::default();
+    ports.iter().for_each(|port| drop(identifiers.claim(port)));
+    Rc::new(Interface { module, ports, identifiers })
 }

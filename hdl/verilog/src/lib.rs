@@ -21,6 +21,7 @@
 mod builder;
 mod emit;
 mod error;
+mod external;
 mod graph;
 mod lower;
 mod names;
@@ -29,6 +30,7 @@ mod print;
 mod ram;
 mod scope;
 
-pub use builder::{Instance, Module, Operand, Sig};
+pub use builder::{Domain, Instance, Module, Operand, Sig};
 pub use emit::{Direction, Port, Rtl, VerilogFile, emit, emit_as};
 pub use error::{EmitError, Fault};
+pub use external::External;

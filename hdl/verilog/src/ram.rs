@@ -1,20 +1,20 @@
-//! The RAM template: the only Verilog that is written as text.
+//! The RAM templates: the only Verilog that is written as text.
 
 use rust_hdl::core::atom::AtomKind::{InputParameter, OutputParameter};
 
 use crate::graph::index_width;
 use crate::scope::Terminal;
 
-pub(crate) const NAME: &str = "ram";
-pub(crate) const DOC: &str = "Simple dual-port RAM with no initial contents. A read takes one cycle, and read_data \
+const DOC: &str = "Simple dual-port RAM with no initial contents. A read takes one cycle, and read_data \
     holds while read_enable is low. Reading the address that is being written gives an undefined word.";
-/// Everything between the module's name and `endmodule`.
-pub(crate) const TEXT: &str = include_str!("ram.v");
+const DUAL_CLOCK_DOC: &str = "Simple dual-port RAM with a clock for each port and no initial contents. A read takes \
+    one cycle, and read_data holds while read_enable is low. Its user never reads a word that is being written.";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Ram {
     pub width: u32,
     pub depth: u32,
+    pub has_two_clocks: bool,
 }
 
 impl Ram {
@@ -22,16 +22,26 @@ impl Ram {
         index_width(self.depth.into())
     }
 
+    /// The template's name, its description, and everything between its name and `endmodule`.
+    pub fn template(self) -> (&'static str, &'static str, &'static str) {
+        if self.has_two_clocks {
+            ("dual_clock_ram", DUAL_CLOCK_DOC, include_str!("dual_clock_ram.v"))
+        } else {
+            ("ram", DOC, include_str!("ram.v"))
+        }
+    }
+
     pub fn ports(self) -> Vec<Terminal> {
-        vec![
-            Terminal::new("clk", InputParameter, 1),
+        let clocks: &[&str] = if self.has_two_clocks { &["write_clk", "read_clk"] } else { &["clk"] };
+        let others = [
             Terminal::new("write_enable", InputParameter, 1),
             Terminal::new("write_address", InputParameter, self.address_width()),
             Terminal::new("write_data", InputParameter, self.width),
             Terminal::new("read_enable", InputParameter, 1),
             Terminal::new("read_address", InputParameter, self.address_width()),
             Terminal::new("read_data", OutputParameter, self.width),
-        ]
+        ];
+        clocks.iter().map(|clock| Terminal::new(clock, InputParameter, 1)).chain(others).collect()
     }
 
     /// What follows the template's name in an instance.

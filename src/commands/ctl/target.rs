@@ -3,17 +3,26 @@
 use super::refusal;
 use crate::control_socket::{Client, socket_path};
 use crate::failure::Failure;
+use crate::serial::SerialBus;
 use roce_sim::driver::{Driver, DriverError, RegisterBus};
+use roce_spec::board::Board;
+use roce_spec::board::serial::DEFAULT_BAUD;
 use roce_spec::design::Design;
 use roce_spec::design_file;
 use roce_spec::registers::Kind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Target {
     /// The control socket of `roce-switch serve`
     #[arg(long, value_name = "unix:PATH", value_parser = socket_path, global = true)]
     control: Option<PathBuf>,
+    /// The serial port of a board, such as /dev/ttyUSB0
+    #[arg(long, value_name = "DEVICE", conflicts_with = "control", global = true)]
+    serial: Option<PathBuf>,
+    /// The board that `synth` built for, which gives the baud rate and what was left out
+    #[arg(long, value_name = "NAME", conflicts_with = "control", global = true)]
+    board: Option<String>,
     /// The preset or design file that the switch was built from. A served switch tells its own
     #[arg(long, global = true)]
     design: Option<String>,
@@ -38,13 +47,31 @@ impl Target {
 
     fn open(&self) -> Result<(Design, Box<dyn RegisterBus>), Failure> {
         let given = self.design.as_ref().map(|name| design_file::load(name, &self.overrides)).transpose()?;
+        if let Some(device) = &self.serial {
+            return self.open_board(device, given);
+        }
         let (client, text) = Client::connect(self.control()?).map_err(Failure::input)?;
         Ok((given.map_or_else(|| text.load(), Ok)?, Box::new(client)))
     }
 
+    fn open_board(&self, device: &Path, design: Option<Design>) -> Result<(Design, Box<dyn RegisterBus>), Failure> {
+        let cure = "add --design, with the preset or file that `synth` was given";
+        let design = design.ok_or_else(|| refusal("--serial", "a board does not tell its design", cure))?;
+        let (design, baud) = match self.board.as_deref().map(Board::load).transpose()? {
+            Some(board) => (board.fit(&design)?.design, board.baud),
+            None => (design, DEFAULT_BAUD),
+        };
+        let bus = SerialBus::open(device, baud).map_err(|error| {
+            let cure = "check the device and your right to use it, that the bitstream is loaded, and --board";
+            refusal(device.display(), format!("no switch was reached at {baud} baud: {error}"), cure)
+        })?;
+        Ok((design, Box::new(bus)))
+    }
+
     fn control(&self) -> Result<&PathBuf, Failure> {
-        let cure = "give --control unix:PATH, as it was given to `roce-switch serve`";
-        self.control.as_ref().ok_or_else(|| refusal("ctl", "no switch is named", cure))
+        let cure = "give --control unix:PATH, as it was given to `roce-switch serve`, or --serial DEVICE for a board";
+        let reason = if self.serial.is_some() { "only a served switch can do this" } else { "no switch is named" };
+        self.control.as_ref().ok_or_else(|| refusal("ctl", reason, cure))
     }
 }
 

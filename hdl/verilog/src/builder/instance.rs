@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use rust_hdl::core::atom::AtomKind;
 use rust_hdl::core::block::Block;
 
-use super::{CLOCK, Module, Operand, RESET, Role, Sig, Step};
+use super::{CLOCK, Domain, Module, Operand, RESET, Role, Sig, Step};
+use crate::external::External;
 use crate::graph::NetId;
 use crate::ram::Ram;
 use crate::scope::{Scope, Terminal};
@@ -16,6 +17,23 @@ pub(crate) enum Part {
     Module(Rc<Module>),
     Block { module_name: String, doc: String, block: Box<dyn Block> },
     Ram(Ram),
+    External(External),
+}
+
+impl Part {
+    pub(super) fn block(module_name: &str, doc: &str, block: impl Block + 'static) -> Self {
+        Part::Block { module_name: module_name.to_owned(), doc: doc.to_owned(), block: Box::new(block) }
+    }
+
+    fn ports(&self) -> Vec<Terminal> {
+        let terminals = match self {
+            Part::Module(module) => module.terminals(),
+            Part::Block { block, .. } => Scope::of(block.as_ref()).terminals,
+            Part::Ram(ram) => ram.ports(),
+            Part::External(external) => external.ports(),
+        };
+        terminals.into_iter().filter(Terminal::is_port).collect()
+    }
 }
 
 pub(crate) struct Child {
@@ -41,17 +59,13 @@ impl Module {
     /// One of many copies of a finished module, which is translated only once.
     #[track_caller]
     pub fn shared_instance(&self, name: &str, child: &Rc<Module>) -> Instance<'_> {
-        let ports = child.terminals().into_iter().filter(Terminal::is_port).collect();
-        self.place(name, Part::Module(Rc::clone(child)), ports)
+        self.place(name, Part::Module(Rc::clone(child)), None)
     }
 
     /// A `#[hdl_gen]` block, emitted as `module_name`. An interface's fields are ports named `interface_field`.
     #[track_caller]
     pub fn block(&self, name: &str, module_name: &str, doc: &str, block: impl Block + 'static) -> Instance<'_> {
-        self.check_name(module_name);
-        let ports = Scope::of(&block).terminals.into_iter().filter(Terminal::is_port).collect();
-        let part = Part::Block { module_name: module_name.to_owned(), doc: doc.to_owned(), block: Box::new(block) };
-        self.place(name, part, ports)
+        self.place(name, Part::block(module_name, doc, block), None)
     }
 
     /// A simple dual-port RAM with no initial contents.
@@ -62,13 +76,30 @@ impl Module {
     #[track_caller]
     pub fn ram(&self, name: &str, width: u32, depth: u32) -> Instance<'_> {
         self.check_fits(name, width.min(depth), 0);
-        let ram = Ram { width, depth };
-        self.place(name, Part::Ram(ram), ram.ports())
+        self.place(name, Part::Ram(Ram { width, depth, has_two_clocks: false }), None)
     }
 
+    /// A [`ram`](Self::ram) with the further ports `write_clk` and `read_clk` in place of the implicit clock.
     #[track_caller]
-    fn place(&self, name: &str, part: Part, ports: Vec<Terminal>) -> Instance<'_> {
+    pub fn dual_clock_ram(&self, name: &str, width: u32, depth: u32) -> Instance<'_> {
+        self.check_fits(name, width.min(depth), 0);
+        self.place(name, Part::Ram(Ram { width, depth, has_two_clocks: true }), None)
+    }
+
+    /// A module whose Verilog comes from elsewhere.
+    #[track_caller]
+    pub fn external(&self, name: &str, external: External) -> Instance<'_> {
+        self.place(name, Part::External(external), None)
+    }
+
+    /// The part's `clk` and `rst` are those of `domain`, or else the module's own.
+    #[track_caller]
+    pub(super) fn place(&self, name: &str, part: Part, domain: Option<Domain>) -> Instance<'_> {
         self.claim_part_name(name);
+        if let Part::Block { module_name, .. } = &part {
+            self.check_name(module_name);
+        }
+        let ports = part.ports();
         let body = &mut *self.body.borrow_mut();
         let mut pins = IndexMap::new();
         for port in ports {
@@ -77,7 +108,9 @@ impl Module {
                 [("clk", CLOCK), ("rst", RESET)].into_iter().find(|&(name, _)| is_input && port.path == name);
             let role = Role::Pin { open: is_input && implicit.is_none() };
             let net = body.add_net(format!("{name}${}", port.path), port.width, role);
-            if let Some((_, source)) = implicit {
+            if let (Some((_, source)), Some(Domain { clock, reset })) = (implicit, domain) {
+                body.steps.push(Step::Drive(net, if source == CLOCK { clock.id } else { reset.id }));
+            } else if let Some((_, source)) = implicit {
                 body.uses_clock |= source == CLOCK;
                 body.uses_reset |= source == RESET;
                 body.steps.push(Step::Drive(net, body.graph.net(source, 1)));

@@ -5,6 +5,7 @@
 
 mod block;
 mod combine;
+mod domain;
 mod instance;
 mod registers;
 mod sig;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashSet;
 
 use crate::graph::{Graph, Id, NetId};
 use crate::names::is_identifier;
+pub use domain::Domain;
 pub use instance::Instance;
 pub(crate) use instance::{Child, Part};
 use registers::Register;

@@ -1,0 +1,10 @@
+//! The board's top module at its pins, and the flow from a design file to a bitstream.
+
+mod bench;
+mod flow;
+mod frames;
+mod gates;
+mod mac;
+mod peer;
+mod traffic;
+mod uart;
