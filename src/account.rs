@@ -28,6 +28,7 @@ pub fn of(design: &Design) -> String {
     for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
         lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
     }
+    lines.extend(crate::telemetry::account(design).map(|feram| format!("\n{feram}")));
     lines.join("\n")
 }
 

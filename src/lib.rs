@@ -12,4 +12,5 @@ pub mod output;
 pub mod serial;
 pub mod stages;
 pub mod summary;
+pub mod telemetry;
 pub mod waves;

@@ -18,6 +18,7 @@ mod port;
 mod record;
 pub mod rewrite;
 mod signals;
+mod telemetry;
 mod top;
 mod unit;
 

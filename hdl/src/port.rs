@@ -19,6 +19,7 @@ use crate::record::Record;
 use crate::signals::{
     Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Retag, RxBeat, TxBeat, cell_bits,
 };
+use crate::telemetry::place_port_watch;
 use crate::unit::{Assembly, Built, Site, Unit, status_port};
 use roce_spec::aggregation::PICK_TO_FIRST_BEAT;
 use roce_spec::geometry::Geometry;
@@ -51,6 +52,7 @@ struct Receive<'m> {
     framer: Instance<'m>,
     parser: Instance<'m>,
     fifo: Instance<'m>,
+    loss: Loss<'m>,
 }
 
 struct Transmit<'m> {
@@ -99,6 +101,7 @@ pub(crate) fn port(site: Site) -> Built {
     let transmit = builder.transmit(&receive);
     let paused = builder.flow_control(&receive, &transmit);
     builder.watchdog(&transmit, paused);
+    builder.telemetry(&receive, &transmit);
 
     let accumulators = place_accumulators(&m, site, &builder.parts.events).set("number", number);
     m.take::<Visit>().feed([accumulators]);
@@ -147,9 +150,9 @@ impl<'m> Builder<'m, '_> {
         }
 
         let events = self.parts.add(loss_events(site)).set("own_request", self.own_request);
-        m.take::<Loss>().feed([events]);
+        let loss = m.take::<Loss>().feed([events]);
         self.request.feed([fifo]);
-        Receive { framer, parser, fifo }
+        Receive { framer, parser, fifo, loss }
     }
 
     fn transmit(&mut self, receive: &Receive<'m>) -> Transmit<'m> {
@@ -254,6 +257,21 @@ impl<'m> Builder<'m, '_> {
         let receiver = self.parts.add(pause_receiver(site));
         feed_fields(receive.parser, pause_receiver::FIELDS_READ, receiver);
         receiver.set("good", receive.framer.get("good")).set("link_up", self.link_up).get("paused")
+    }
+
+    fn telemetry(&self, receive: &Receive<'m>, transmit: &Transmit<'m>) {
+        self.m.output("release_depth", transmit.queues.get("release_depth"));
+        if self.site.design.settings().log.is_none() {
+            return;
+        }
+        let watch = place_port_watch(self.m, self.site, &self.parts.events);
+        watch.set("number", self.number).set("slot", self.slot).set("own_request", self.own_request);
+        for name in ["admitted", "admission_depth"] {
+            watch.set(name, transmit.queues.get(name));
+        }
+        self.request.feed([watch]);
+        self.release.feed([watch]);
+        receive.loss.feed([watch]);
     }
 
     /// Stands between the pause timers and the scheduler.

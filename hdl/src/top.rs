@@ -18,6 +18,7 @@ use crate::signals::{
     Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Raised, Release, Request, Retag, Startup, Tagging,
     Verdict,
 };
+use crate::telemetry::{self, Neighbours};
 use crate::unit::{Assembly, Built, Site, setting_port};
 use roce_spec::design::Design;
 use roce_spec::registers::Register;
@@ -77,6 +78,10 @@ pub(crate) fn top(design: &Design) -> Module {
     if design.geometry().aggregation.is_some() {
         top.aggregation(&mut parts, bus, answer);
     }
+    let Top { sequencer, ticker, match_action, buffer, register_bus, counters, .. } = top;
+    let around =
+        Neighbours { registers, sequencer, ticker, ports: &top.ports, match_action, buffer, register_bus, counters };
+    telemetry::place(&m, site, &mut parts, &around);
     m
 }
 

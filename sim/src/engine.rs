@@ -5,6 +5,7 @@
 //! Every engine gives the same departures and replies, with the same times, but may report them at different points
 //! of the run, so callers order them by time and never by arrival in the [`Outbox`].
 
+use crate::feram::Socket;
 use crate::frame::Frame;
 use roce_spec::time::Picos;
 
@@ -18,6 +19,14 @@ pub trait Engine {
 
     /// Changes a port's `link_up` pin at `at`, which is not before the time advanced to. Calls come in time order.
     fn set_link(&mut self, port: usize, at: Picos, up: bool);
+
+    /// Puts a chip on the FeRAM pins, before the first `advance`. It counts its time from the switch's reset.
+    fn attach_feram(&mut self, socket: Socket);
+
+    fn has_feram(&self) -> bool;
+
+    /// Changes the `power_fail` pin, as `set_link` does a link's.
+    fn set_power_fail(&mut self, at: Picos, failing: bool);
 
     /// Queues a register access, which begins at `at` or as soon after as those before it are done.
     fn submit(&mut self, at: Picos, access: Access);

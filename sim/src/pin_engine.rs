@@ -1,9 +1,10 @@
 //! The frame face on top of real pins: a MAC at each port and a master on the register bus.
 
 use crate::engine::{Access, Departure, Engine, EngineError, Outbox, Reply};
+use crate::feram::Socket;
 use crate::frame::Frame;
 use crate::pacing::{RxPacer, TxPacer};
-use crate::pins::{Beat, BusInputs, Inputs, Pins};
+use crate::pins::{Beat, BusInputs, Inputs, Pins, SpiPins};
 use roce_spec::design::Design;
 use roce_spec::time::{Clock, Cycle, Picos};
 use std::collections::VecDeque;
@@ -21,6 +22,11 @@ pub struct PinEngine<P> {
     link_changes: VecDeque<(Cycle, usize, bool)>,
     accesses: VecDeque<(Cycle, Access)>,
     access_begun: bool,
+    power_changes: VecDeque<(Cycle, bool)>,
+    /// The chip, and what it has last been shown.
+    feram: Option<(Socket, SpiPins)>,
+    /// The switch's cycle at time 0.
+    origin: Cycle,
 }
 
 struct Receiver {
@@ -69,6 +75,9 @@ impl<P: Pins> PinEngine<P> {
             link_changes: VecDeque::new(),
             accesses: VecDeque::new(),
             access_begun: false,
+            power_changes: VecDeque::new(),
+            feram: None,
+            origin: design.schedule().startup,
         }
     }
 
@@ -97,8 +106,23 @@ impl<P: Pins> PinEngine<P> {
             }
         }
         self.drive_bus(outbox);
+        self.drive_feram();
         self.cycle += 1;
         Ok(self.pins.clock(&self.inputs)?)
+    }
+
+    #[inline]
+    fn drive_feram(&mut self) {
+        while let Some(&(_, failing)) = self.power_changes.front().filter(|change| change.0 <= self.cycle) {
+            self.inputs.power_fail = failing;
+            self.power_changes.pop_front();
+        }
+        if let Some((socket, shown)) = self.feram.as_mut().filter(|(_, shown)| *shown != self.pins.outputs().spi) {
+            *shown = self.pins.outputs().spi;
+            let mut chip = socket.chip();
+            chip.drive(self.clock.start_of(self.origin + self.cycle), *shown);
+            self.inputs.feram_miso = chip.miso();
+        }
     }
 
     fn drive_bus(&mut self, outbox: &mut Outbox) {
@@ -185,6 +209,18 @@ impl<P: Pins> Engine for PinEngine<P> {
 
     fn set_link(&mut self, port: usize, at: Picos, up: bool) {
         self.link_changes.push_back((self.clock.first_cycle_from(at), port, up));
+    }
+
+    fn attach_feram(&mut self, socket: Socket) {
+        self.feram = Some((socket, SpiPins::IDLE));
+    }
+
+    fn has_feram(&self) -> bool {
+        self.feram.is_some()
+    }
+
+    fn set_power_fail(&mut self, at: Picos, failing: bool) {
+        self.power_changes.push_back((self.clock.first_cycle_from(at), failing));
     }
 
     fn submit(&mut self, at: Picos, access: Access) {

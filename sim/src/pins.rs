@@ -23,6 +23,8 @@ pub struct Inputs {
     /// A bit for each port.
     pub tx_ready: u64,
     pub bus: BusInputs,
+    pub feram_miso: bool,
+    pub power_fail: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,19 @@ pub struct Outputs {
     pub ready: bool,
     pub tx: Vec<Beat>,
     pub bus: BusOutputs,
+    /// Idle in a design without a checkpointer.
+    pub spi: SpiPins,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpiPins {
+    pub cs_n: bool,
+    pub sck: bool,
+    pub mosi: bool,
+}
+
+impl SpiPins {
+    pub const IDLE: Self = Self { cs_n: true, sck: false, mosi: false };
 }
 
 /// One cycle of an AXI4-Stream. The switch drives zeros wherever `valid` or `keep` is clear.
@@ -77,17 +92,25 @@ pub fn low_bits(count: usize) -> u64 {
 }
 
 impl Inputs {
-    /// Every link up, and nothing else going on.
+    /// Every link up, no FeRAM, and nothing else going on.
     pub fn idle(ports: usize) -> Self {
         let bus = BusInputs::default();
-        Self { reset: false, link_up: low_bits(ports), rx: vec![Beat::IDLE; ports], tx_ready: 0, bus }
+        Self {
+            reset: false,
+            link_up: low_bits(ports),
+            rx: vec![Beat::IDLE; ports],
+            tx_ready: 0,
+            bus,
+            feram_miso: true,
+            power_fail: false,
+        }
     }
 }
 
 impl Outputs {
     /// As reset leaves them.
     pub fn idle(ports: usize) -> Self {
-        Self { ready: false, tx: vec![Beat::IDLE; ports], bus: BusOutputs::default() }
+        Self { ready: false, tx: vec![Beat::IDLE; ports], bus: BusOutputs::default(), spi: SpiPins::IDLE }
     }
 }
 

@@ -56,16 +56,16 @@ impl Serialize for Counts {
 }
 
 impl PortStatistics {
-    /// A counter of the port, or the sum of one over its queues.
+    /// A counter of the port, or the sum of one over its queues. Of peaks it is the largest.
     pub fn sum(&self, counter: Counter) -> u64 {
-        self.counts.get(counter) + self.queues.iter().map(|queue| queue.get(counter)).sum::<u64>()
+        self.queues.iter().fold(self.counts.get(counter), |sum, queue| counter.combine(sum, queue.get(counter)))
     }
 }
 
 impl Statistics {
     /// The sum of a counter over all ports and queues.
     pub fn sum(&self, counter: Counter) -> u64 {
-        self.ports.iter().map(|port| port.sum(counter)).sum()
+        self.ports.iter().fold(0, |sum, port| counter.combine(sum, port.sum(counter)))
     }
 
     /// The totals that a switch knows. Hosts know the others, which are 0 here.

@@ -1,4 +1,7 @@
 //! The 64-bit counters of each port and queue.
+//!
+//! Checkpoints store them in the order of this list, and a release restores an older one's checkpoint as a prefix of
+//! its own. So a new counter goes at the end, whatever its scope.
 
 use crate::settings::Settings;
 
@@ -39,6 +42,8 @@ pub(crate) enum Feature {
     Pfc,
     Watchdog,
     Aggregation,
+    Log,
+    Feram,
 }
 
 impl Feature {
@@ -49,6 +54,8 @@ impl Feature {
             Self::Pfc => settings.pfc.is_some(),
             Self::Watchdog => settings.watchdog.is_some(),
             Self::Aggregation => settings.aggregation.is_some(),
+            Self::Log => settings.log.is_some(),
+            Self::Feram => settings.feram.is_some(),
         }
     }
 }
@@ -88,6 +95,8 @@ counters! {
     PauseSent "pause_sent" Queue 7 Pfc "Frames sent that ask this priority to pause.";
     PauseReceived "pause_received" Queue 8 Pfc "Frames obeyed that ask this priority to pause.";
     Storms "storms" Queue 9 Watchdog "Times that the watchdog found this queue stuck.";
+    PeakBytes "peak_bytes" Queue 10 Always "The most bytes that this queue has held when a frame left it: its high-water mark.";
+    PausedCycles "paused_cycles" Queue 11 Pfc "Cycles for which the peer has paused this priority.";
     AggContributions "agg_contributions" Port 40 Aggregation "Packets from this port that were taken into a slot.";
     AggDuplicates "agg_duplicates" Port 41 Aggregation "Packets that had been taken before, and answers older than the last.";
     AggReplays "agg_replays" Port 42 Aggregation "The duplicates for which the result was sent again.";
@@ -107,6 +116,16 @@ impl Counter {
     /// Whether it counts frames that are dropped for one reason.
     pub fn is_drop(self) -> bool {
         self.name().starts_with("drop_")
+    }
+
+    /// Whether it is the largest of some values and not their sum.
+    pub fn is_peak(self) -> bool {
+        self == Self::PeakBytes
+    }
+
+    /// Its value over two stretches of time, or over two queues.
+    pub fn combine(self, one: u64, other: u64) -> u64 {
+        if self.is_peak() { one.max(other) } else { one.wrapping_add(other) }
     }
 
     /// Whether a design with these settings has it.

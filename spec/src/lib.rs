@@ -7,6 +7,8 @@ pub mod buffer_plan;
 pub mod counters;
 pub mod design;
 pub mod design_file;
+pub mod event_log;
+pub mod feram;
 pub mod geometry;
 pub mod headers;
 pub mod program;

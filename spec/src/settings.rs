@@ -2,6 +2,8 @@
 
 use crate::aggregation::Aggregation;
 use crate::design_file::UserProgram;
+use crate::event_log::Log;
+use crate::feram::Feram;
 use crate::headers::ParserSettings;
 use crate::routing::{Router, Vlan};
 use crate::time::Picos;
@@ -36,6 +38,10 @@ pub struct Settings {
     pub pfc: Option<Pfc>,
     /// `None` leaves the watchdog out of the hardware, as does leaving out `pfc`.
     pub watchdog: Option<Watchdog>,
+    /// `None` leaves the event log out of the hardware.
+    pub log: Option<Log>,
+    /// `None` leaves the checkpointer out of the hardware, as does leaving out `log`.
+    pub feram: Option<Feram>,
     /// The tables and registers that the file declares.
     pub user: UserProgram,
 }

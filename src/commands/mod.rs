@@ -2,6 +2,7 @@
 
 mod ctl;
 mod demo;
+mod feram;
 mod generate;
 mod preset;
 mod replay;
@@ -34,6 +35,8 @@ pub enum Command {
     Ctl(ctl::Arguments),
     /// Build a bitstream for a board, or place and time the core for a part
     Synth(synth::Arguments),
+    /// Read the image of a FeRAM
+    Feram(feram::Arguments),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
     /// Print the JSON Schema of design or scenario files, for an editor
@@ -52,6 +55,7 @@ impl Command {
             Self::Serve(arguments) => serve::run(&arguments),
             Self::Ctl(arguments) => ctl::run(&arguments),
             Self::Synth(arguments) => synth::run(&arguments),
+            Self::Feram(arguments) => feram::run(&arguments),
             Self::Preset(arguments) => preset::run(&arguments),
             Self::Schema(arguments) => schema::run(&arguments),
         }

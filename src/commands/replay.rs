@@ -6,12 +6,14 @@ use crate::failure::Failure;
 use crate::findings;
 use crate::output::Output;
 use crate::summary::Summary;
+use crate::telemetry::{self, FeramArgument};
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use roce_sim::capture::CaptureWriter;
 use roce_sim::driver::DriverError;
 use roce_sim::engine::{EngineError, Mismatch};
 use roce_sim::replay::{Findings, Input, Options, Pace, Replay, ReplayError, Sink};
 use roce_sim::statistics::Statistics;
+use roce_sim::telemetry::Telemetry;
 use roce_spec::counters::Counter;
 use roce_spec::time::Picos;
 use roce_spec::units;
@@ -36,6 +38,8 @@ pub struct Arguments {
     #[arg(long)]
     ignore_pause: bool,
     #[command(flatten)]
+    feram: FeramArgument,
+    #[command(flatten)]
     engine: EngineArguments,
     #[command(flatten)]
     out: OutArgument,
@@ -47,6 +51,8 @@ struct Details {
     statistics: Statistics,
     #[serde(flatten)]
     findings: Findings,
+    #[serde(flatten)]
+    telemetry: Telemetry,
 }
 
 /// A path may hold `=` too, so only a number before it names a port.
@@ -68,14 +74,17 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut replay = Replay::open(&design, &arguments.inputs, Options { pace, max_gap, ignore_pause })?;
     let output = arguments.out.stage("replay")?;
     let probes = arguments.engine.probes([("", &design)], &arguments.inputs, &output)?;
+    let image = arguments.feram.open(&design)?;
     let mut writers = (0..design.ports()).map(|port| capture_of(&output, port)).collect::<Result<Vec<_>, _>>()?;
     let mut engine = roce_tb::engine::build(arguments.engine.engine, &design, probes.get(0)).map_err(Failure::input)?;
+    image.iter().for_each(|image| engine.attach_feram(image.socket()));
 
     let began = Instant::now();
     let sink: Sink = &mut |sent| writers[sent.port].write(sent.start, &sent.frame);
-    let result = replay
-        .run(&mut *engine, sink)
-        .and_then(|statistics| Ok(Details { statistics, findings: replay.findings(&mut *engine, sink)? }));
+    let result = replay.run(&mut *engine, sink).and_then(|statistics| {
+        let findings = replay.findings(&mut *engine, sink)?;
+        Ok(Details { statistics, findings, telemetry: replay.close(&mut *engine, sink)? })
+    });
     let simulation_seconds = began.elapsed().as_secs_f64();
     // This closes the waveform.
     drop(engine);
@@ -99,6 +108,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Ok(details) = &ending {
         print_drops(&details.statistics);
         findings::print(&details.findings, &details.statistics);
+        telemetry::print_log(&details.telemetry.log);
+        image.iter().zip(&details.telemetry.feram).try_for_each(|(image, status)| telemetry::close(image, status))?;
     }
     say(format!("Wrote port0.pcap to port{}.pcap and summary.json in {}", design.ports() - 1, folder.display()));
     let reported = probes.report(&folder);

@@ -23,6 +23,9 @@ const MEANINGS: &[(&str, &str)] = &[
     ("txN_tlast", "The frame's last beat."),
     ("txN_tuser", "Always 0."),
     ("txN_tready", "The MAC takes the beat."),
+    ("feram_miso", "From the FeRAM, sampled as SCK falls. It needs a pull-up; without a chip, tie it high."),
+    ("feram_", "To an SPI FeRAM, in mode 0. Tie its /WP and /HOLD high."),
+    ("power_fail", "A rising edge saves a checkpoint. It may be asynchronous. Tie it low if there is no such signal."),
     ("s_axil_", "AXI4-Lite, for the [registers](registers.md)."),
 ];
 

@@ -49,6 +49,8 @@ impl<M: Pins, V: Pins> Lockstep<M, V> {
             ("rdata", format!("{:#010x}", bus.rdata)),
         ];
         signals.extend(pins.map(|(name, value)| (format!("s_axil_{name}"), value)));
+        let spi = [("cs_n", outputs.spi.cs_n), ("sck", outputs.spi.sck), ("mosi", outputs.spi.mosi)];
+        signals.extend(spi.map(|(name, value)| (format!("feram_{name}"), bit(value))));
         signals
     }
 }

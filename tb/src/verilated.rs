@@ -2,7 +2,7 @@
 
 use crate::verilator::{BuildError, Dut, Options, Pin};
 use roce_sim::engine::Mismatch;
-use roce_sim::pins::{BusInputs, BusOutputs, Inputs, Outputs, Pins};
+use roce_sim::pins::{BusInputs, BusOutputs, Inputs, Outputs, Pins, SpiPins};
 use roce_spec::design::Design;
 use roce_spec::time::Picos;
 use roce_verilog::Rtl;
@@ -19,6 +19,8 @@ pub struct Verilated {
     ports: Vec<(Stream, Stream, Pin)>,
     bus_inputs: [Pin; 9],
     bus_outputs: [Pin; 8],
+    /// MISO and `power_fail`, then CS, SCK and MOSI.
+    feram: Option<([Pin; 2], [Pin; 3])>,
     driven_bus: BusInputs,
     outputs: Outputs,
 }
@@ -53,6 +55,9 @@ impl Verilated {
             bus_inputs: ["awaddr", "awvalid", "wdata", "wstrb", "wvalid", "bready", "araddr", "arvalid", "rready"]
                 .map(bus),
             bus_outputs: ["awready", "wready", "bvalid", "bresp", "arready", "rvalid", "rresp", "rdata"].map(bus),
+            feram: design
+                .checkpoint()
+                .map(|_| (["feram_miso", "power_fail"].map(pin), ["feram_cs_n", "feram_sck", "feram_mosi"].map(pin))),
             driven_bus: BusInputs { awaddr: u32::MAX, ..BusInputs::default() },
             outputs: Outputs::idle(design.ports()),
             dut,
@@ -100,6 +105,10 @@ impl Verilated {
             dut.set(rx.user, beat.user.into());
             dut.set(*ready, inputs.tx_ready >> port & 1);
         }
+        if let Some(([miso, power_fail], _)) = self.feram {
+            dut.set(miso, inputs.feram_miso.into());
+            dut.set(power_fail, inputs.power_fail.into());
+        }
         if self.driven_bus != inputs.bus {
             self.driven_bus = inputs.bus;
             let BusInputs { awaddr, awvalid, wdata, wstrb, wvalid, bready, araddr, arvalid, rready } = inputs.bus;
@@ -125,6 +134,9 @@ impl Verilated {
             dut.get_bytes(tx.data, &mut beat.data[..self.beat_bytes]);
             beat.keep = dut.get(tx.keep);
             [beat.valid, beat.last, beat.user] = [tx.valid, tx.last, tx.user].map(|pin| dut.get(pin) == 1);
+        }
+        if let Some([cs_n, sck, mosi]) = self.feram.map(|(_, outputs)| outputs.map(|pin| dut.get(pin) == 1)) {
+            self.outputs.spi = SpiPins { cs_n, sck, mosi };
         }
         let [awready, wready, bvalid, bresp, arready, rvalid, rresp, rdata] = self.bus_outputs.map(|pin| dut.get(pin));
         self.outputs.bus = BusOutputs {

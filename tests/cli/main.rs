@@ -4,6 +4,7 @@ mod bad_input;
 mod captures;
 mod ctl;
 mod fabrics;
+mod feram;
 mod fuzz;
 mod generate;
 mod integration;

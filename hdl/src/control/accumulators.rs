@@ -24,7 +24,8 @@ pub(super) fn accumulator_bits(site: Site, counter: Counter) -> u32 {
     let one_in = |spacing: u64| cycles / spacing + 2;
     let per_slot = one_in(g.copy_cycles(MIN_FRAME_BYTES));
     bits_for(match counter {
-        RxFrames | DropNotReady | DropBad | DropRunt => cycles,
+        RxFrames | DropNotReady | DropBad | DropRunt | PausedCycles => cycles,
+        PeakBytes => (1 << g.byte_count_bits()) - 1,
         RxBytes | TxBytes => cycles * u64::from(g.beat_bytes) * 9 / 8 + 2 * u64::from(g.mtu_bytes),
         RxControl | DropOversize | DropBacklog | DropBacklogLossless | RoceDropBacklog | TxControl | TxPause
         | PauseSent | PauseReceived => one_in(g.beats(MIN_FRAME_BYTES).into()),
@@ -78,7 +79,7 @@ pub(crate) fn place_accumulators<'m>(parent: &'m Module, site: Site, events: &[E
 }
 
 /// Accumulators of these counters for every queue of every port. Each counter has an input of its own name, which
-/// says how much it gains.
+/// says how much it gains, or for a peak what it is raised to.
 pub(super) fn bank(site: Site, name: &str, gains: &[(Counter, u32)]) -> Module {
     let m = Module::new(
         name,
@@ -100,7 +101,8 @@ pub(super) fn bank(site: Site, name: &str, gains: &[(Counter, u32)]) -> Module {
     let sums = m.ram("sums", width, depth).set("read_enable", reading).set("read_address", read_place);
     let added = gains.iter().enumerate().map(|(position, &(counter, bits))| {
         let gain = m.delay(counter.name(), m.input(counter.name(), bits), 2);
-        field(sums.get("read_data"), position) + gain.resize(widths[position])
+        let (before, gain) = (field(sums.get("read_data"), position), gain.resize(widths[position]));
+        if counter.is_peak() { before.lt(gain).mux(gain, before) } else { before + gain }
     });
     let added = m.wire("added", m.concat(added).gate(startup.done));
     let copy = m.instance("copy", transparent_ram(width, depth));

@@ -18,6 +18,15 @@ record! {
     }
 }
 
+record! {
+    /// The checkpointer's wish for a counter's total. It holds until it is taken, which a read from the bus puts off.
+    Errand "errand" (g) {
+        valid: 1,
+        port: g.port_bits(),
+        index: INDEX_BITS,
+    }
+}
+
 pub(crate) fn counters(site: Site) -> Built {
     let m = site.unit(
         "counters",
@@ -40,7 +49,9 @@ pub(crate) fn counters(site: Site) -> Built {
     let wants_high = bus.address.bit(2);
     let reading = m.wire("reading", m.delay_flag("start", start, 2) & is_read & hit & !wants_high);
 
-    let (swept, first_pass) = sweep(&m, site, !reading);
+    let errand = site.design.checkpoint().map(|_| m.take::<Errand>());
+    let (swept, first_pass) = sweep(&m, site, !errand.map_or(reading, |errand| reading | errand.valid));
+    let swept = errand.map_or(swept, |Errand { valid, port, index }| Visit { port, index }.or_else(valid, swept));
     let visit = wanted.or_else(reading, swept).flop("asked").output();
     let amount = m.flop("gained", m.input("amount", amount_bits(site)) + banks(&m, site, visit));
 
@@ -61,6 +72,10 @@ pub(crate) fn counters(site: Site) -> Built {
     ram.set("write_enable", m.delay_flag("visiting", m.ones(1), 5) & address(storing).ne(address(fetching)));
     ram.set("write_address", address(storing)).set("write_data", total);
 
+    if let Some(errand) = errand {
+        m.output("errand_done", m.delay_flag("errand", m.output("errand_taken", errand.valid & !reading), 5));
+        m.output("errand_total", total);
+    }
     let (low, high) = (m.state("low_half", 32), m.reg("high_half", 32, 0));
     let was_read = m.delay_flag("reading", reading, 5);
     low.set_if(was_read, total.slice(0, 32));
@@ -104,6 +119,7 @@ fn banks<'m>(m: &'m Unit, site: Site, visit: Visit<'m>) -> Sig<'m> {
         (Counter::TxFrames, sent),
         (Counter::TxBytes, release.sent_length.gate(sent)),
         (Counter::EcnMarked, release.marked),
+        (Counter::PeakBytes, m.input("release_depth", site.geometry().byte_count_bits())),
         (Counter::DropWred, release.wred),
         (Counter::DropWatchdog, release.storm),
     ];

@@ -47,7 +47,13 @@ pub(crate) fn switch_registers(site: Site) -> Module {
     let bus = Bus::input(&m, site.geometry());
     let selected = m.wire("selected", (bus.address >> OFFSET_BITS).is_zero());
     m.output("settings_written", m.flag("written", bus.write));
-    for (name, register) in [("table_access", Register::TableCommand), ("event_taken", Register::EventNext)] {
+    let strobes = [
+        ("table_access", Register::TableCommand),
+        ("event_taken", Register::EventNext),
+        ("store_fetch", Register::StoreIndex),
+        ("feram_commanded", Register::FeramCommand),
+    ];
+    for (name, register) in strobes {
         let addressed = word_offset(bus.address).eq(word_offset_of(register.address(0, 0)));
         m.output(name, m.flag(&format!("{name}_strobe"), bus.write & selected & addressed));
     }

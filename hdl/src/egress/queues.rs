@@ -29,7 +29,10 @@ pub(crate) fn queues(site: Site) -> Built {
         sums.set("taking", releasing).set("take_amount", taken.resize(width))
     };
     let cells = sums("cells", g.cell_count_bits(), request.cells, release.cells);
-    let bytes = sums("bytes", g.byte_count_bits(), request.length, release.length).get("sums");
+    let bytes = sums("bytes", g.byte_count_bits(), request.length, release.length);
+    m.output("admission_depth", bytes.get("before_add"));
+    m.output("release_depth", bytes.get("before_take"));
+    let bytes = bytes.get("sums");
     m.output("below_threshold", cells.get("before_add").resize(request.threshold.width()).lt(request.threshold));
     m.status(Register::QueueCells, cells.get("sums"));
     m.status(Register::QueueBytes, bytes);

@@ -44,6 +44,7 @@ pub(crate) fn pause_receiver(site: Site) -> Built {
     };
     let lanes: Vec<_> = site.pausable().map(lane).collect();
     m.status(Register::Paused, m.output("paused", m.for_pausable(1, |lane, _| lanes[lane].0)));
+    m.count(Counter::PausedCycles, m.for_pausable(1, |lane, _| lanes[lane].0));
     m.count(Counter::PauseReceived, m.for_pausable(1, |lane, _| lanes[lane].1));
     m.finish()
 }

@@ -9,6 +9,7 @@ mod entries;
 mod forwarding;
 mod staging;
 mod state;
+mod telemetry;
 mod ternary;
 
 pub use aggregation::WorkerStatus;
@@ -46,6 +47,10 @@ pub enum DriverError {
     Misfit(#[from] Misfit),
     #[error("there is no port {0}")]
     NoSuchPort(usize),
+    #[error("the design has no checkpointer; set `feram.enabled` and `log.enabled` to true")]
+    NoFeram,
+    #[error("the checkpointer stays busy for longer than any restore and save can take")]
+    FeramBusy,
 }
 
 fn describe(access: &Access) -> String {

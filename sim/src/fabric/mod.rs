@@ -150,15 +150,17 @@ impl<'a> Fabric<'a> {
             load.busy.reach(self.now - 1);
         }
         trace.close(self.now);
+        let engine_offset = switches.first().map_or(0, |switch| switch.origin);
+        let finished = crew::map(self.threads, switches, |_, switch| switch.finish());
+        let (switches, telemetry) = finished.into_iter().collect::<Result<_, _>>()?;
         Ok(Outcome {
             ending,
             end: self.now,
-            engine_offset: switches.first().map_or(0, |switch| switch.origin),
+            engine_offset,
             flows: flows.collect(),
             collectives,
-            switches: crew::map(self.threads, switches, |_, switch| switch.statistics())
-                .into_iter()
-                .collect::<Result<_, _>>()?,
+            switches,
+            telemetry,
             wires,
             trace,
             samples,

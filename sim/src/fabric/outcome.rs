@@ -7,6 +7,7 @@ use crate::host::{Status, Tally};
 use crate::packet::roce::{Opcode, Place};
 use crate::scenario::{Flow, Scenario, WireId};
 use crate::statistics::{Statistics, Totals};
+use crate::telemetry::Telemetry;
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::{GAP_BYTES, MIN_FRAME_BYTES, OVERHEAD_BYTES, cable_delay};
 
@@ -21,6 +22,7 @@ pub struct Outcome {
     pub flows: Vec<FlowResult>,
     pub collectives: Vec<CollectiveResult>,
     pub switches: Vec<Statistics>,
+    pub telemetry: Vec<Telemetry>,
     pub wires: Vec<WireLog>,
     pub trace: Trace,
     pub samples: Samples,

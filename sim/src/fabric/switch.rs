@@ -6,6 +6,7 @@ use crate::engine::{Access, Departure, Engine, Outbox};
 use crate::frame::Frame;
 use crate::scenario::{self, Link, Scenario};
 use crate::statistics::Statistics;
+use crate::telemetry::Telemetry;
 use roce_spec::time::Picos;
 use std::collections::VecDeque;
 
@@ -123,7 +124,9 @@ impl<'a> Switch<'a> {
         Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)).min(next_write))
     }
 
-    pub fn statistics(mut self) -> Result<Statistics, FabricError> {
+    /// Reads the counters and the log, and saves a last checkpoint if there is a chip.
+    pub fn finish(mut self) -> Result<(Statistics, Telemetry), FabricError> {
+        let has_chip = self.engine.has_feram();
         // The run may have ended in the middle of a reroute.
         self.writes.clear();
         while self.outbox.replies.len() < self.reads.len() {
@@ -131,7 +134,8 @@ impl<'a> Switch<'a> {
             self.advance(self.now + access_time, 0, &mut Vec::new())?;
         }
         let mut driver = Driver::new(&self.plan.design, self.engine.as_mut(), self.origin + self.now);
-        driver.statistics().map_err(|error| driver_error(self.plan, error))
+        let read = driver.statistics().and_then(|statistics| Ok((statistics, driver.close_telemetry(has_chip)?)));
+        read.map_err(|error| driver_error(self.plan, error))
     }
 }
 

@@ -73,6 +73,9 @@ impl Switch {
         let open = self.open_ports(now, charge, reserved, &verdict);
         let granted = if lossless { self.grant_lossless(open, charge) } else { self.grant_lossy(now, open, charge) };
         if granted != open {
+            if lossless {
+                self.log_lossless_drop(now, ingress_port, Some(priority));
+            }
             let Packet { frame, headers, .. } = &self.packets[handle];
             let is_roce = headers.field(frame, Field::RoceValid) as u32;
             self.ports[ingress_port].counters.add(Counter::RoceDropBuffer, 0, is_roce);
@@ -85,6 +88,7 @@ impl Switch {
         (packet.lossless, packet.copies, packet.tagging) = (lossless, granted.count_ones(), verdict.tagging);
         self.account(now, charge, charge.cells as i32);
         for port in set_bits(granted) {
+            self.watch_admission(now, port, priority, length);
             let queues = &mut self.ports[port].queues;
             let was_empty = !has_bit(queues.occupied(), priority);
             queues.push(priority, handle, now + ADMISSION_TO_PICK);
@@ -104,6 +108,7 @@ impl Switch {
         if let (number @ 1.., value) = verdict.event {
             counters.count(Counter::EventsRaised);
             counters.add(Counter::EventsLost, 0, (!self.events.push(Event { number, port, value, cycle: now })).into());
+            self.log_table_event(now, port, number, value);
         }
     }
 

@@ -9,6 +9,7 @@ use roce_spec::time::Cycle;
 /// it, so that it sees the value of the last cycle, as hardware does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {
+    Checkpoint,
     BusAccess,
     Transmit,
     Backpressure,
@@ -20,14 +21,30 @@ pub(super) enum Step {
     Arrive,
     Launch,
     Link,
+    Log,
     BusWrite,
     /// After `BusWrite`, since a write stops a group in its own cycle.
     Aggregate,
 }
 
-const STEPS: [Step; 12] = {
+const STEPS: [Step; 14] = {
     use Step::*;
-    [BusAccess, Transmit, Backpressure, Watchdog, Admit, Release, Pick, Arrive, Launch, Link, BusWrite, Aggregate]
+    [
+        Checkpoint,
+        BusAccess,
+        Transmit,
+        Backpressure,
+        Watchdog,
+        Admit,
+        Release,
+        Pick,
+        Arrive,
+        Launch,
+        Link,
+        Log,
+        BusWrite,
+        Aggregate,
+    ]
 };
 const PORT_BITS: u32 = u64::BITS.ilog2();
 const TIMER_BITS: u32 = PORT_BITS + STEPS.len().next_power_of_two().ilog2();

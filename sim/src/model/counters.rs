@@ -16,6 +16,12 @@ impl Counters {
         self.0[queue][counter as usize] += u64::from(amount);
     }
 
+    #[inline]
+    pub fn raise(&mut self, counter: Counter, queue: usize, value: u32) {
+        let peak = &mut self.0[queue][counter as usize];
+        *peak = (*peak).max(value.into());
+    }
+
     /// Adds one to a counter of the whole port.
     #[inline]
     pub fn count(&mut self, counter: Counter) {

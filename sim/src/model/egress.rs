@@ -159,9 +159,13 @@ impl Switch {
     }
 
     pub(super) fn release(&mut self, now: Cycle, number: usize) {
-        let port = &mut self.ports[number];
-        let Some(Release { charge, is_last_copy, length, sent_length, fate }) = port.release.take() else { return };
+        let Some(Release { charge, is_last_copy, length, sent_length, fate }) = self.ports[number].release.take()
+        else {
+            return;
+        };
         let queue = charge.priority;
+        self.watch_release(now, number, queue, length);
+        let port = &mut self.ports[number];
         port.queues[queue].cells -= charge.cells;
         port.queues[queue].bytes -= length;
         if let Fate::Dropped(counter) = fate {
@@ -240,6 +244,7 @@ impl Switch {
             let begun = port.watchdog.poll(now, self.watchdog_policy, &poll);
             set_bits(begun).for_each(|queue| port.counters.add(Counter::Storms, queue, 1));
             self.watched_ports &= !(u64::from(paused == 0 && port.watchdog.is_at_rest()) << number);
+            set_bits(begun).for_each(|queue| self.log_storm(now, number, queue));
             self.plan_pick(now, number);
         }
         self.plan_watchdogs(now);

@@ -1,9 +1,11 @@
 //! The model as an [`Engine`]: works out the cycle of each frame's last beat, and skips all those before it.
 
 use super::NEVER;
+use super::checkpointer::Peer;
 use super::switch::Switch;
 use super::transmitter::Sink;
 use crate::engine::{Access, Engine, EngineError, Outbox, Reply};
+use crate::feram::Socket;
 use crate::frame::Frame;
 use crate::journey::Follow;
 use crate::pacing::{RxPacer, TxPacer};
@@ -60,6 +62,20 @@ impl Engine for Model {
         self.switch.set_links(self.origin + self.clock.first_cycle_from(at).max(self.next_cycle), link_up);
     }
 
+    fn attach_feram(&mut self, socket: Socket) {
+        if let Some(keeper) = &mut self.switch.checkpointer {
+            keeper.spi.peer = Peer::Chip(socket);
+        }
+    }
+
+    fn has_feram(&self) -> bool {
+        self.switch.checkpointer.as_ref().is_some_and(|keeper| matches!(keeper.spi.peer, Peer::Chip(_)))
+    }
+
+    fn set_power_fail(&mut self, at: Picos, failing: bool) {
+        self.switch.set_power_fail(self.origin + self.clock.first_cycle_from(at).max(self.next_cycle), failing);
+    }
+
     fn submit(&mut self, at: Picos, access: Access) {
         let request = self.clock.first_cycle_from(at).max(self.next_cycle).max(self.bus_free);
         self.bus_free = request + self.bus_access;
@@ -82,6 +98,6 @@ impl Engine for Model {
 
     fn next_event(&self) -> Option<Picos> {
         let cycle = self.switch.agenda.next_cycle();
-        (cycle != NEVER).then(|| self.clock.start_of(cycle - self.origin))
+        (cycle != NEVER).then(|| self.clock.start_of(cycle.saturating_sub(self.origin)))
     }
 }

@@ -69,8 +69,13 @@ impl Switch {
         let beats = self.geometry.beats(frame.length());
         let guarded = || port.fifo.guards(&frame, &headers);
         if !port.fifo.has_room(beats) || port.fifo.congested.at(now) && !guarded() {
-            port.counters.count(if guarded() { Counter::DropBacklogLossless } else { Counter::DropBacklog });
-            return port.counters.add(Counter::RoceDropBacklog, 0, headers.field(&frame, Field::RoceValid) as u32);
+            let is_lossless = guarded();
+            port.counters.count(if is_lossless { Counter::DropBacklogLossless } else { Counter::DropBacklog });
+            port.counters.add(Counter::RoceDropBacklog, 0, headers.field(&frame, Field::RoceValid) as u32);
+            if is_lossless {
+                self.log_lossless_drop(now, number, None);
+            }
+            return;
         }
         let handle = self.packets.insert(Packet {
             frame,

@@ -20,11 +20,13 @@ pub(super) struct PauseReceiver {
     quantum: Ratio,
     /// For each priority, the first cycle after its last pause.
     pub paused_until: [Cycle; MAX_PRIORITIES],
+    /// For each priority, the cycles of all its pauses, up to `paused_until`.
+    paused_for: [Cycle; MAX_PRIORITIES],
 }
 
 impl PauseReceiver {
     pub fn new(quantum: Ratio) -> Self {
-        Self { quantum, paused_until: [0; MAX_PRIORITIES] }
+        Self { quantum, paused_until: [0; MAX_PRIORITIES], paused_for: [0; MAX_PRIORITIES] }
     }
 
     /// Obeys a MAC control frame, and gives the mask of priorities that it pauses.
@@ -45,11 +47,10 @@ impl PauseReceiver {
         };
         let mut paused = 0;
         for priority in set_bits(addressed) {
-            let until = &mut self.paused_until[priority];
             if quanta[priority] == 0 {
-                *until = (now + 1).min(*until);
+                self.move_end(priority, now + 1, self.paused_until[priority].min(now + 1));
             } else {
-                *until = now + 1 + self.quantum.ceil(quanta[priority].into());
+                self.move_end(priority, now + 1, now + 1 + self.quantum.ceil(quanta[priority].into()));
                 paused |= 1 << priority;
             }
         }
@@ -57,7 +58,18 @@ impl PauseReceiver {
     }
 
     pub fn resume_all(&mut self, from: Cycle) {
-        self.paused_until = self.paused_until.map(|until| until.min(from));
+        (0..MAX_PRIORITIES).for_each(|priority| self.move_end(priority, from, self.paused_until[priority].min(from)));
+    }
+
+    /// From cycle `from` on, the priority is paused up to `until`.
+    fn move_end(&mut self, priority: usize, from: Cycle, until: Cycle) {
+        let before = std::mem::replace(&mut self.paused_until[priority], until);
+        self.paused_for[priority] = self.paused_for[priority] + until.max(from) - before.max(from);
+    }
+
+    /// How many of the cycles before `now` the priority was paused in.
+    pub fn paused_cycles(&self, now: Cycle, priority: usize) -> Cycle {
+        self.paused_for[priority] - self.paused_until[priority].saturating_sub(now)
     }
 
     pub fn paused(&self, now: Cycle) -> u8 {

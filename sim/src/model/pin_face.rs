@@ -1,5 +1,6 @@
 //! The model at its pins: gathers beats into frames, and cuts departing frames into beats.
 
+use super::checkpointer::Peer;
 use super::register_bus::RegisterBus;
 use super::set_bits;
 use super::switch::Switch;
@@ -21,6 +22,7 @@ pub struct PinModel {
     receiving: Vec<Option<Gathered>>,
     /// Each port's frame on offer, and which of its beats is on the pins.
     sending: Vec<(Vec<u8>, usize)>,
+    power_fail: bool,
     outputs: Outputs,
 }
 
@@ -32,9 +34,12 @@ struct Gathered {
 
 impl PinModel {
     pub fn new(design: &Design) -> Self {
+        let mut switch = Switch::new(design, |_| Sink::Pins { taken: 0, at: 0 });
+        switch.checkpointer.iter_mut().for_each(|keeper| keeper.spi.peer = Peer::Pins);
         Self {
             design: design.clone(),
-            switch: Switch::new(design, |_| Sink::Pins { taken: 0, at: 0 }),
+            switch,
+            power_fail: false,
             bus: RegisterBus::default(),
             now: 0,
             receiving: (0..design.ports()).map(|_| None).collect(),
@@ -91,6 +96,9 @@ impl Pins for PinModel {
         if inputs.link_up != self.switch.last_links() {
             self.switch.set_links(self.now, inputs.link_up);
         }
+        if inputs.power_fail != std::mem::replace(&mut self.power_fail, inputs.power_fail) {
+            self.switch.set_power_fail(self.now, inputs.power_fail);
+        }
         for (port, beat) in inputs.rx.iter().enumerate().filter(|(_, beat)| beat.valid) {
             self.gather(port, beat);
         }
@@ -111,6 +119,10 @@ impl Pins for PinModel {
         }
         let schedule = self.design.schedule();
         self.bus.clock(self.now, &inputs.bus, &self.outputs.bus, schedule.bus_effect_to_response, &mut self.switch);
+        if let Some(keeper) = &mut self.switch.checkpointer {
+            keeper.spi.sample(self.now, inputs.feram_miso);
+            self.outputs.spi = keeper.spi.pins(self.now + 1);
+        }
         self.now += 1;
         self.outputs.ready = self.now >= schedule.startup;
         self.outputs.bus = self.bus.outputs(self.now, self.outputs.ready);

@@ -1,5 +1,6 @@
 //! One port's egress queues, with the cells and bytes that each holds.
 
+use super::microbursts::Burst;
 use super::switch::Handle;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MAX_PRIORITIES;
@@ -20,6 +21,7 @@ pub(super) struct Queue {
     pub bytes: u32,
     /// The cycle after the last pick.
     pub picked_before: Cycle,
+    pub burst: Burst,
 }
 
 impl Queues {

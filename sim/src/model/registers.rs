@@ -5,6 +5,7 @@ use super::switch::Switch;
 
 use super::{NEVER, has_bit};
 use crate::engine::Access;
+use roce_spec::counters::Counter;
 use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Scope, Target};
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
@@ -75,12 +76,27 @@ impl Switch {
                 Kind::Status | Kind::Staging => self.read_state(now, placed),
             },
             Target::CounterLow { counter, port, queue } => {
-                let value = self.ports[port].counters.get(counter, queue);
+                let value = self.counter(now, counter, port, queue);
                 self.registers.latched_high = (value >> 32) as u32;
                 value as u32
             }
             Target::CounterHigh => self.registers.latched_high,
         }
+    }
+
+    /// What has been counted before cycle `now`, none of whose steps has run.
+    pub(super) fn counter(&self, now: Cycle, counter: Counter, port: usize, queue: usize) -> u64 {
+        match counter {
+            Counter::PausedCycles => self.ports[port].pause_receiver.paused_cycles(now, queue),
+            _ => self.ports[port].counters.get(counter, queue),
+        }
+    }
+
+    /// Whether the bus is about to read a counter's low half in this cycle.
+    pub(super) fn reads_counter(&self, now: Cycle) -> bool {
+        let Some(&(cycle, Access::Read { address })) = self.registers.accesses.front() else { return false };
+        let target = self.registers.map.decode(address & ((1 << ADDRESS_BITS) - 1));
+        cycle == now && matches!(target, Some(Target::CounterLow { .. }))
     }
 
     pub(super) fn read_state(&self, now: Cycle, Placed { register, port: number, queue, .. }: Placed) -> u32 {
@@ -106,10 +122,11 @@ impl Switch {
             Register::QueueCells => port.queues[queue].cells,
             Register::IngressCells => port.pause_generator.cells[queue],
             Register::TableEntry => staging.entry,
-            // That leaves the key, the mask, the data, and `buffer_fault`, which the model has no free list to raise.
+            // That leaves the key, the mask, the data, telemetry, and `buffer_fault`, which the model never raises.
             _ => word(staging.key, Register::TABLE_KEY)
                 .or(word(staging.mask, Register::TABLE_MASK))
                 .or(word(staging.data, Register::TABLE_DATA))
+                .or_else(|| self.read_telemetry(now, register))
                 .unwrap_or(0),
         }
     }
@@ -122,6 +139,9 @@ impl Switch {
             self.table_access_cycle = now;
             let moment = self.moment(now);
             self.match_action.access(moment, value);
+        }
+        if let (Register::StoreIndex, Some(log)) = (placed.register, &mut self.log) {
+            log.store.fetch(value & placed.mask);
         }
         self.registers.landing = Some((placed, value & placed.mask));
         self.agenda.wake(Step::BusWrite, 0, now);
@@ -138,6 +158,7 @@ impl Switch {
         if is_of_group(placed) {
             self.write_group(now, placed, value);
         }
+        self.plan_checkpointer(now);
         let shared = !placed.register.scope().is_in_port();
         for port in if shared { 0..self.ports.len() } else { placed.port..placed.port + 1 } {
             self.plan_pick(now, port);
@@ -197,7 +218,7 @@ impl Switch {
             Register::GuardDscpHigh => port.fifo.guard_dscp = port.fifo.guard_dscp << 32 >> 32 | u64::from(value) << 32,
             Register::GuardPcp => port.fifo.guard_pcp = value as u8,
             Register::GuardTrustPcp => port.fifo.guard_trusts_pcp = value == 1,
-            _ => {}
+            _ => self.apply_telemetry(from, register, value),
         }
     }
 }

@@ -5,9 +5,11 @@
 use super::admission::{Pool, Request};
 use super::agenda::{Agenda, Step};
 use super::aggregation::Aggregator;
+use super::checkpointer::Checkpointer;
 use super::counters::Counters;
 use super::ecn_marker::{EcnMarker, Line};
 use super::egress::Release;
+use super::event_log::EventLog;
 use super::event_queue::EventQueue;
 use super::ingress::Incoming;
 use super::ingress_fifo::IngressFifo;
@@ -65,6 +67,10 @@ pub(super) struct Switch {
     /// Frames between launch and admission.
     pub pipeline: VecDeque<Request>,
     pub events: EventQueue,
+    pub log: Option<Box<EventLog>>,
+    /// No queue reaches it in a design without a log.
+    pub microburst_bytes: u32,
+    pub checkpointer: Option<Box<Checkpointer>>,
     pub pool: Pool,
     pub ecn_marker: EcnMarker,
     pub ticker: Ticker,
@@ -147,6 +153,9 @@ impl Switch {
             table_access_cycle: NEVER,
             pipeline: VecDeque::new(),
             events: EventQueue::default(),
+            log: EventLog::new(design),
+            microburst_bytes: u32::MAX,
+            checkpointer: Checkpointer::new(design),
             pool: Pool::new(geometry.usable_cells()),
             ecn_marker: EcnMarker::new(),
             ticker: Ticker::default(),
@@ -161,6 +170,7 @@ impl Switch {
         for placed in design.registers().registers() {
             switch.apply_setting(0, placed, placed.reset);
         }
+        switch.plan_checkpointer(0);
         switch
     }
 
@@ -177,6 +187,7 @@ impl Switch {
     #[inline(always)]
     pub fn step(&mut self, now: Cycle, step: Step, port: usize) {
         match step {
+            Step::Checkpoint => self.run_checkpointer(now),
             Step::BusAccess => self.bus_access(now),
             Step::Transmit => self.transmit(now, port),
             Step::Backpressure => self.backpressure(now, port),
@@ -187,6 +198,7 @@ impl Switch {
             Step::Arrive => self.arrive(now, port),
             Step::Launch => self.launch(now, port),
             Step::Link => self.change_links(now),
+            Step::Log => self.run_log(now),
             Step::BusWrite => self.bus_write(now),
             Step::Aggregate => self.aggregate(now),
         }

@@ -15,6 +15,7 @@ use crate::driver::{Driver, DriverError};
 use crate::engine::{Departure, Engine, EngineError, Outbox};
 use crate::packet::pause::Pause;
 use crate::statistics::{Statistics, Totals};
+use crate::telemetry::Telemetry;
 use findings::EventReader;
 use inputs::Inputs;
 use roce_spec::design::Design;
@@ -120,6 +121,12 @@ impl<'a> Replay<'a> {
         self.event_reader.watch(engine, self.now, self.now);
         let registers = self.with_driver(engine, sink, |driver| findings::read_registers(design, driver))?;
         Ok(Findings { registers, events: std::mem::take(&mut self.event_reader.events) })
+    }
+
+    /// At the very end: saves a last checkpoint if there is a chip, and reads the event log.
+    pub fn close(&mut self, engine: &mut dyn Engine, sink: Sink) -> Result<Telemetry, ReplayError> {
+        let has_chip = engine.has_feram();
+        self.with_driver(engine, sink, |driver| driver.close_telemetry(has_chip))
     }
 
     /// How far the engine has been run.

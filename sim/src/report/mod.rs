@@ -6,6 +6,7 @@ mod collectives;
 mod completion;
 mod csv;
 mod drawing;
+mod events;
 mod fabric;
 mod facts;
 mod figures;

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::verdict::{Finding, Tone, Verdict};
 use super::words::{count, escape, thousands, time};
-use super::{Completion, balance, collectives, completion, fabric, figures, tables};
+use super::{Completion, balance, collectives, completion, events, fabric, figures, tables};
 use crate::fabric::Outcome;
 use crate::scenario::Scenario;
 
@@ -28,6 +28,8 @@ pub fn page(scenario: &Scenario, outcome: &Outcome) -> String {
         ("Completion time and slowdown by flow size", completion::sheet(&facts, &by_size)),
         ("Flows", tables::flows(&facts)),
         ("Links", tables::links(&facts)),
+        ("Microbursts", events::microbursts(&facts)),
+        ("Events", events::others(&facts)),
         ("Switches", fabric::designs(&facts)),
         ("Thresholds", tables::thresholds(&facts)),
     ];

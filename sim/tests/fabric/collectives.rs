@@ -178,6 +178,18 @@ impl Engine for Meddler {
         self.model.set_link(port, at, up);
     }
 
+    fn attach_feram(&mut self, socket: roce_sim::feram::Socket) {
+        self.model.attach_feram(socket);
+    }
+
+    fn has_feram(&self) -> bool {
+        self.model.has_feram()
+    }
+
+    fn set_power_fail(&mut self, at: Picos, failing: bool) {
+        self.model.set_power_fail(at, failing);
+    }
+
     fn submit(&mut self, at: Picos, access: Access) {
         self.model.submit(at, access);
     }

@@ -30,7 +30,19 @@ pub(super) fn check(settings: &Settings) -> Result<(), Refusal> {
     }
     check_bridge(settings)?;
     check_pfc(settings)?;
-    check_timers(settings)
+    check_timers(settings)?;
+    check_telemetry(settings)
+}
+
+fn check_telemetry(settings: &Settings) -> Result<(), Refusal> {
+    let Some(log) = settings.log else { return Ok(()) };
+    power_of_two("log.entries", log.entries, 4..=4096, "")?;
+    within("log.microburst", log.microburst_bytes, 1..=u32::MAX.into(), " bytes")?;
+    let Some(feram) = &settings.feram else { return Ok(()) };
+    within("feram.clock", feram.clock_hz as f64 / 1e6, 0.1..=crate::feram::MAX_CLOCK_HZ as f64 / 1e6, " MHz")?;
+    let ticks = |time: u64| time.div_ceil(settings.tick);
+    within("feram.power_up", ticks(feram.power_up), 0..=u32::MAX.into(), " ticks")?;
+    feram.interval.map_or(Ok(()), |time| within("feram.interval", ticks(time), 1..=u32::MAX.into(), " ticks"))
 }
 
 fn check_port(number: usize, port: &Port, priorities: usize) -> Result<(), Refusal> {

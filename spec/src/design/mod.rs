@@ -4,6 +4,7 @@ pub(crate) mod checks;
 mod names;
 
 use crate::buffer_plan::BufferPlan;
+use crate::feram::Layout;
 use crate::geometry::Geometry;
 use crate::program::Program;
 use crate::registers::RegisterMap;
@@ -11,6 +12,7 @@ use crate::schedule::Schedule;
 use crate::settings::{Refusal, Settings};
 use crate::time::{Clock, LineRate};
 use crate::wire::FCS_BYTES;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -20,6 +22,7 @@ pub struct Design {
     schedule: Schedule,
     buffer_plan: BufferPlan,
     registers: RegisterMap,
+    checkpoint: Option<Arc<Layout>>,
 }
 
 impl Design {
@@ -36,14 +39,20 @@ impl Design {
             settings.watchdog = None;
             settings.ports.iter_mut().for_each(|port| port.lossless = 0);
         }
+        if settings.log.is_none() {
+            settings.feram = None;
+        }
         checks::check(&settings)?;
         let geometry = Geometry::new(&settings)?;
         settings.aggregation.iter().try_for_each(|aggregation| aggregation.check(&settings, &geometry))?;
         let program = program(&settings)?;
         let schedule = Schedule::new(&settings, &geometry, &program);
         let buffer_plan = BufferPlan::new(&settings, &geometry, &schedule)?;
+        let kept = settings.log.zip(settings.feram.as_ref());
+        let checkpoint =
+            kept.map(|(log, feram)| Layout::new(&settings, log, feram, &program)).transpose()?.map(Arc::new);
         let registers = RegisterMap::new(&settings, &geometry, &program, &buffer_plan);
-        Ok(Self { settings, geometry, program, schedule, buffer_plan, registers })
+        Ok(Self { settings, geometry, program, schedule, buffer_plan, registers, checkpoint })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -68,6 +77,11 @@ impl Design {
 
     pub fn registers(&self) -> &RegisterMap {
         &self.registers
+    }
+
+    /// What a checkpoint holds, if the design has a checkpointer.
+    pub fn checkpoint(&self) -> Option<&Arc<Layout>> {
+        self.checkpoint.as_ref()
     }
 
     pub fn ports(&self) -> usize {

@@ -3,7 +3,7 @@
 use super::aggregation::aggregation;
 use super::numbered::Count;
 use super::program::{self, UserProgram};
-use super::routing;
+use super::{routing, telemetry};
 use crate::headers::ParserSettings;
 use crate::settings::{
     Bridge, Class, Classing, Marking, PauseKind, Pfc, Port, Settings, Shaper, StaticAddress, Trust, Watchdog,
@@ -23,7 +23,7 @@ const TABLES: [&str; 9] = ["port", "classing", "priority", "ecn", "pfc", "watchd
 
 /// Every key of the top level, after `extra`.
 pub fn top_level(extra: &[&'static str]) -> Vec<&'static str> {
-    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES, &["aggregation"], &program::KEYS].concat()
+    [extra, &CORE_KEYS, &PORT_KEYS, &TABLES, &["aggregation"], &telemetry::KEYS, &program::KEYS].concat()
 }
 
 pub fn settings(name: String, root: &Node) -> Result<Settings> {
@@ -57,6 +57,8 @@ pub fn settings(name: String, root: &Node) -> Result<Settings> {
         ecn: enabled(&*root.section("ecn", &["enabled"])?)?,
         pfc: pfc(root)?,
         watchdog: watchdog(root)?,
+        log: telemetry::log(root, mtu_bytes)?,
+        feram: telemetry::feram(root)?,
         user: UserProgram::default(),
     };
     program::read(root, &mut settings)?;
@@ -78,7 +80,7 @@ fn each<T>(count: Count, table: Option<&Node>, read: impl Fn(Option<&Node>) -> R
     count.entries(table)?.into_iter().map(read).collect()
 }
 
-fn enabled(section: &Node) -> Result<bool> {
+pub(super) fn enabled(section: &Node) -> Result<bool> {
     Ok(section.optional("enabled", Node::boolean)?.unwrap_or(true))
 }
 

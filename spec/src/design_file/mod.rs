@@ -7,6 +7,7 @@ mod program;
 mod routing;
 #[cfg(test)]
 mod routing_tests;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 mod text;

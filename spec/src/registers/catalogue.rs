@@ -104,6 +104,17 @@ registers! {
     EventTimeLow "event_time_low" Switch 0x090 Status Always "Bits 31:0 of the cycle since reset in which it was queued.";
     EventTimeHigh "event_time_high" Switch 0x094 Status Always "Bits 47:32 of that cycle.";
     EventNext "event_next" Switch 0x098 Setting Always "Any write removes the oldest event.";
+    MicroburstBytes "microburst_bytes" Switch 0x0a0 Setting Log "A frame that joins a queue of this many bytes begins a microburst. It ends at half of it.";
+    LogEntries "log_entries" Switch 0x0a4 Constant Log "The places in the event log's ring.";
+    LogCount "log_count" Switch 0x0a8 Status Log "Events logged since reset. Event N, counted from 0, is in place N modulo `log_entries`.";
+    LogLost "log_lost" Switch 0x0ac Status Log "Events since reset that came too fast to be logged.";
+    StoreIndex "store_index" Switch 0x0b0 Setting Log "Writing it fetches a word of the log or of the restored counters into `store_data`.";
+    StoreData "store_data" Switch 0x0b4 Status Log "That word, or 0 if nothing is there.";
+    FeramStatus "feram_status" Switch 0x0c0 Status Feram "Bits 3:0 state, bit 4 busy, bit 5 restored, bit 6 a copy was damaged, bits 11:8 log2 of the chip's KiB.";
+    FeramCommand "feram_command" Switch 0x0c4 Setting Feram "Writing 0x01 saves a checkpoint. Writing 0xe5 forgets all that the chip holds and starts anew.";
+    FeramInterval "feram_interval" Switch 0x0c8 Setting Feram "Ticks between checkpoints. 0 stops them.";
+    FeramSequence "feram_sequence" Switch 0x0cc Status Feram "The number of the last checkpoint restored or begun.";
+    Boot "boot" Switch 0x0d0 Status Feram "One more than the restored checkpoint's boot number, or 1.";
     TableCommand "table_command" Switch 0x100 Setting Always "Writing it reads or writes one entry. Bits 19:0 index, 22:20 way, 30:24 table (an array is 64 plus its number), 31 write.";
     TableEntry "table_entry" Switch 0x104 Staging Always "Bit 0 valid, bit 1 learned, bits 9:2 action.";
     TableKey0 "table_key_0" Switch 0x140 Staging Always "Bits 31:0 of a hashed or ternary entry's key.";

@@ -1,6 +1,7 @@
 //! The registers that hold several things, and the name of each part.
 
 use super::{BitField, Register};
+use crate::feram;
 
 impl Register {
     /// Its named parts, lowest first. A register that is one number or one mask has none.
@@ -16,6 +17,13 @@ impl Register {
                 ("valid", BitField::ENTRY_VALID),
                 ("learned", BitField::ENTRY_LEARNED),
                 ("action", BitField::ENTRY_ACTION),
+            ],
+            Self::FeramStatus => &[
+                ("state", feram::STATUS_STATE),
+                ("busy", feram::STATUS_BUSY),
+                ("restored", feram::STATUS_RESTORED),
+                ("damaged_copy", feram::STATUS_DAMAGED_COPY),
+                ("density", feram::STATUS_DENSITY),
             ],
             _ => &[],
         }

@@ -3,12 +3,16 @@
 use super::{ALPHA_MAX_LOG2, BitField, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS, Scope};
 use crate::aggregation::GroupRegisters;
 use crate::buffer_plan::BufferPlan;
+use crate::counters::Counter;
+use crate::feram::{STATUS_DENSITY, format::BOOT_NUMBER};
 use crate::geometry::{Geometry, bits_for};
 use crate::program::{EPOCHS_ALIVE, EVENT_QUEUE_DEPTH, Program, TIME_BITS, Table, Variable};
 use crate::settings::{Class, PauseKind, Settings, Trust};
 use crate::time::{Clock, NANOSECOND};
 
 const MAP_VERSION: u64 = 1;
+/// `feram_interval` has at least this many bits: 17 minutes of the default tick.
+const INTERVAL_BITS: u32 = 20;
 
 pub(super) struct Values<'a> {
     pub settings: &'a Settings,
@@ -80,6 +84,20 @@ impl Values<'_> {
             EventValue | EventTimeLow => event(32)?,
             EventTimeHigh => event(TIME_BITS - 32)?,
             EventNext => event(1)?,
+            MicroburstBytes => (geometry.byte_count_bits(), settings.log?.microburst_bytes),
+            LogEntries => (16, settings.log?.entries.into()),
+            LogCount | LogLost | StoreData | FeramSequence => (32, 0),
+            StoreIndex => {
+                let restored = settings.feram.as_ref().map_or(0, |_| Counter::of_port(settings).len());
+                (bits_for(settings.log?.ring_words() + 2 * (restored * geometry.ports) as u32 - 1), 0)
+            }
+            FeramStatus => (STATUS_DENSITY.low + STATUS_DENSITY.bits, 0),
+            FeramCommand => (8, 0),
+            FeramInterval => {
+                let ticks = settings.feram.as_ref()?.interval.map_or(0, |time| time.div_ceil(settings.tick));
+                (bits_for(ticks).max(INTERVAL_BITS), ticks)
+            }
+            Boot => (BOOT_NUMBER.bits, 1),
             AlphaShift => (4, (ALPHA_MAX_LOG2 as i32 - class.alpha_log2) as u64),
             Strict => (mask_bits, self.class_mask(|class| class.strict)),
             ShaperRate => (

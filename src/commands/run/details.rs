@@ -5,6 +5,7 @@ use roce_sim::fabric::{Ending, Outcome};
 use roce_sim::report::Completion;
 use roce_sim::scenario::{End, Scenario, Survey};
 use roce_sim::statistics::Statistics;
+use roce_sim::telemetry::Telemetry;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
 
@@ -49,6 +50,8 @@ struct Switch {
     name: String,
     #[serde(flatten)]
     statistics: Statistics,
+    #[serde(flatten)]
+    telemetry: Telemetry,
 }
 
 impl Details {
@@ -83,7 +86,11 @@ impl Details {
             fabric: Survey::new(scenario),
             completion: Completion::new(&outcome),
             links: directions.collect(),
-            switches: names.zip(outcome.switches).map(|(name, statistics)| Switch { name, statistics }).collect(),
+            switches: names
+                .zip(outcome.switches)
+                .zip(outcome.telemetry)
+                .map(|((name, statistics), telemetry)| Switch { name, statistics, telemetry })
+                .collect(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What `run` and `sweep` simulate: a scenario file, or the files of the ns-3 RDMA simulator.
 
 use crate::arguments::SetArgument;
+use roce_sim::feram::Image;
 use roce_sim::scenario::Scenario;
 use roce_sim::scenario::ns3::{FctFile, Files, Import};
 use roce_spec::source::InputError;
@@ -32,13 +33,15 @@ pub struct Input {
     /// Only ns-3 files have it.
     pub fct: Option<FctFile>,
     pub warnings: Vec<String>,
+    /// The FeRAM of each switch, or none.
+    pub images: Vec<Image>,
 }
 
 impl From<Scenario> for Input {
     fn from(scenario: Scenario) -> Self {
         let warnings = scenario.switches.iter().flat_map(|switch| &switch.design.settings().user.warnings);
         let warnings = warnings.collect::<BTreeSet<_>>().into_iter().map(ToString::to_string).collect();
-        Self { scenario, fct: None, warnings }
+        Self { scenario, fct: None, warnings, images: Vec::new() }
     }
 }
 

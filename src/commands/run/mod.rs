@@ -11,6 +11,7 @@ use crate::console::{say, warn};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::summary::Summary;
+use crate::telemetry::{self, FeramArgument};
 use crate::waves::Probes;
 use captures::Captures;
 use details::Details;
@@ -21,6 +22,7 @@ use roce_sim::engine::{EngineError, Mismatch};
 use roce_sim::fabric::{Fabric, FabricError, Outcome, Progress};
 use roce_sim::report::{self, Verdict};
 use roce_sim::statistics::Totals;
+use roce_sim::telemetry::FeramStatus;
 use roce_spec::units::show_duration;
 use std::fs::File;
 use std::io::BufWriter;
@@ -39,6 +41,8 @@ pub struct Arguments {
     /// The most threads to use, which changes no result [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    feram: FeramArgument,
     #[command(flatten)]
     engine: EngineArguments,
     /// Use --engine for only these switches or groups, and the model for the rest
@@ -66,13 +70,16 @@ impl From<FabricError> for Stop {
 /// A run whose files are written, and what is left to say of it.
 pub struct Finished {
     verdict: Option<Verdict>,
+    /// For each switch that has a chip.
+    feram: Vec<FeramStatus>,
     summary: Summary<Option<Details>>,
     /// Whether the command succeeds.
     pub result: Result<(), Failure>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let input = arguments.input.load(&[])?;
+    let mut input = arguments.input.load(&[])?;
+    input.images = arguments.feram.open_each(&input.scenario)?;
     input.warnings.iter().for_each(warn);
     let scenario = &input.scenario;
     let engines = Engines::choose(scenario, arguments.engine.engine, &arguments.switches)?;
@@ -90,6 +97,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         ));
     }
     finished.print();
+    input.images.iter().zip(&finished.feram).try_for_each(|(image, status)| telemetry::close(image, status))?;
     match finished.verdict {
         Some(_) => {
             let fct = if input.fct.is_some() { "fct.txt, " } else { "" };
@@ -114,7 +122,8 @@ pub fn simulate(
     output: &Output,
 ) -> Result<Finished, Failure> {
     let scenario = &input.scenario;
-    let (engine, engines) = (choice.kind, choice.build(scenario, probes)?);
+    let (engine, mut engines) = (choice.kind, choice.build(scenario, probes)?);
+    input.images.iter().zip(&mut engines).for_each(|(image, engine)| engine.attach_feram(image.socket()));
     let (began, bar) = (Instant::now(), progress_bar(BAR_STEPS));
     let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let ending =
@@ -130,6 +139,7 @@ pub fn simulate(
     captures.map_or(Ok(()), Captures::finish).map_err(|error| output.failure(&error))?;
     let mut summary =
         Summary { engine, cycles: 0, simulation_seconds, mismatched: false, totals: Totals::default(), details: None };
+    let feram = ending.iter().flat_map(|outcome| &outcome.telemetry).filter_map(|switch| switch.feram).collect();
     let (verdict, result) = match ending {
         Ok(outcome) => {
             write_reports(input, &outcome, output)?;
@@ -147,7 +157,7 @@ pub fn simulate(
         Err(Stop::Failure(failure)) => return Err(failure),
     };
     summary.write(output)?;
-    Ok(Finished { verdict, summary, result })
+    Ok(Finished { verdict, feram, summary, result })
 }
 
 impl Finished {

@@ -6,6 +6,8 @@ use rand::Rng;
 use roce_sim::pins::{BusInputs, BusOutputs};
 use roce_spec::aggregation::GroupRegisters;
 use roce_spec::design::Design;
+use roce_spec::event_log::ENTRY_STRIDE;
+use roce_spec::feram::{COMMAND_ERASE, COMMAND_SAVE};
 use roce_spec::program::{BridgeTable, FIRST_ARRAY_NUMBER};
 use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Scope, Target};
 use std::collections::VecDeque;
@@ -145,6 +147,7 @@ impl<'a> BusMaster<'a> {
                 1..4 => self.plan_table_access(random),
                 4..8 if self.design.program().raises_events() => return (Register::EventNext.address(0, 0), 0),
                 8 if !self.group_settings.is_empty() && random.random_ratio(1, 3) => self.plan_restart(random),
+                9..13 if self.design.settings().log.is_some() => self.plan_store_fetch(random),
                 _ => self.plan_setting(random),
             }
         }
@@ -175,6 +178,8 @@ impl<'a> BusMaster<'a> {
             Register::LossyPool | Register::LimitCells => 4 * some_cells,
             Register::XoffCells | Register::XonCells => some_cells,
             Register::Kmin | Register::ShaperBurst | Register::RefreshCycles => geometry.mtu_bytes,
+            Register::MicroburstBytes => 3 * geometry.mtu_bytes,
+            Register::FeramInterval => 2_000,
             Register::Kmax => 8 * geometry.mtu_bytes,
             Register::ShaperRate => geometry.word_bytes() << SHAPER_FRACTION_BITS,
             _ => u32::MAX,
@@ -182,10 +187,26 @@ impl<'a> BusMaster<'a> {
         let value = match random.random_range(0..20) {
             0 => random.random(),
             1 => pick(random, &[0, u32::MAX]),
+            // An erase at every turn would leave no restore to be seen.
+            2 if placed.register == Register::FeramCommand && random.random_ratio(1, 8) => COMMAND_ERASE,
+            2..5 if placed.register == Register::FeramCommand => COMMAND_SAVE,
             2..6 if placed.register != Register::TickCycles => placed.reset,
             _ => random.random_range(0..=telling_limit),
         };
         self.planned_writes.push_back((placed.register.address(placed.port, placed.queue), value));
+    }
+
+    /// Anywhere, or near the ends of the log's ring, where its first new entries and the restored ones are.
+    fn plan_store_fetch(&mut self, random: &mut Random) {
+        let ring_words = self.design.settings().log.map_or(0, |log| log.ring_words());
+        let near = random.random_range(0..4 * ENTRY_STRIDE);
+        let anywhere = random.random();
+        let index = pick(random, &[near, ring_words - 1 - near, ring_words + near, anywhere]);
+        self.planned_writes.push_back((Register::StoreIndex.address(0, 0), index));
+        if self.planned_reads.is_empty() {
+            let reads = [Register::LogCount, Register::StoreData, Register::FeramStatus];
+            self.planned_reads.extend(reads.map(|register| register.address(0, 0)));
+        }
     }
 
     /// Mostly where a station's address hashes to, so that it meets lookups and learning.

@@ -1,7 +1,8 @@
-//! Random lockstep: frames with gaps and faults, transmit stalls, pauses, link changes, register traffic and a reset in
-//! mid-frame. Afterwards the switch must drain, with every cell free and every frame counted.
+//! Random lockstep: frames with gaps and faults, transmit stalls, pauses, link changes, register traffic, a FeRAM and
+//! a reset in mid-frame. Afterwards the switch must drain, with every cell free and every frame counted.
 
 mod bus;
+mod feram;
 mod frames;
 mod traffic;
 mod workers;
@@ -10,12 +11,14 @@ use crate::engine::{self, BuildError};
 use crate::lockstep::Comparison;
 use crate::waves::Probe;
 use bus::BusMaster;
+use feram::Feram;
 use rand::SeedableRng;
 use roce_sim::driver::{Driver, DriverError};
 use roce_sim::engine::{EngineError, Mismatch};
 use roce_sim::pin_engine::PinEngine;
 use roce_sim::pins::{Inputs, Pins, low_bits};
 use roce_sim::statistics::{Statistics, Totals};
+use roce_sim::telemetry::Telemetry;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::registers::Register;
@@ -41,6 +44,7 @@ pub struct Outcome {
     /// The counters since the reset in mid-run. Empty after a mismatch.
     pub statistics: Statistics,
     pub totals: Totals,
+    pub telemetry: Telemetry,
     pub mismatch: Option<Mismatch>,
     /// Something that the model and the Verilog agree on, and that is wrong all the same.
     pub fault: Option<String>,
@@ -69,16 +73,18 @@ pub fn run_on(design: &Design, mut pins: impl Comparison, seed: u64, cycles: u64
     let began = Instant::now();
     let mut bench = Bench::new(design, seed);
     let stimulated = bench.stimulate(&mut pins, cycles).map_err(Failure::Mismatch);
+    let stimulated =
+        stimulated.and(bench.feram.breach.as_ref().map_or(Ok(()), |breach| Err(Failure::Fault(breach.to_string()))));
     let mut engine = PinEngine::running(design, pins);
     let result =
         stimulated.and_then(|()| drain(design, &mut Driver::new(design, &mut engine, 0), bench.traffic.frames_sent));
-    let (statistics, mismatch, fault) = match result {
-        Ok(statistics) => (statistics, None, None),
-        Err(Failure::Mismatch(mismatch)) => (Statistics::default(), Some(mismatch), None),
-        Err(Failure::Fault(fault)) => (Statistics::default(), None, Some(fault)),
+    let ((statistics, telemetry), mismatch, fault) = match result {
+        Ok(found) => (found, None, None),
+        Err(Failure::Mismatch(mismatch)) => (Default::default(), Some(mismatch), None),
+        Err(Failure::Fault(fault)) => (Default::default(), None, Some(fault)),
     };
     let (cycles, simulation_seconds) = (engine.pins().cycles(), began.elapsed().as_secs_f64());
-    Outcome { cycles, simulation_seconds, totals: statistics.totals(), statistics, mismatch, fault }
+    Outcome { cycles, simulation_seconds, totals: statistics.totals(), statistics, telemetry, mismatch, fault }
 }
 
 struct Bench<'a> {
@@ -87,12 +93,20 @@ struct Bench<'a> {
     inputs: Inputs,
     traffic: Traffic<'a>,
     bus: BusMaster<'a>,
+    feram: Feram<'a>,
 }
 
 impl<'a> Bench<'a> {
     fn new(design: &'a Design, seed: u64) -> Self {
         let (random, inputs) = (Random::seed_from_u64(seed), Inputs::idle(design.ports()));
-        Self { design, random, inputs, traffic: Traffic::new(design), bus: BusMaster::new(design) }
+        Self {
+            design,
+            random,
+            inputs,
+            traffic: Traffic::new(design),
+            bus: BusMaster::new(design),
+            feram: Feram::new(design),
+        }
     }
 
     fn stimulate(&mut self, pins: &mut impl Pins, cycles: u64) -> Result<(), Mismatch> {
@@ -113,6 +127,7 @@ impl<'a> Bench<'a> {
         self.traffic.drive(&mut self.random, true, &mut self.inputs);
         pins.clock(&Inputs { reset: true, ..self.inputs.clone() })?;
         self.traffic.frames_sent = 0;
+        self.feram.reset(&mut self.random);
         self.bus = BusMaster::new(self.design);
         self.inputs.bus = Default::default();
         let startup = self.design.schedule().startup;
@@ -123,11 +138,13 @@ impl<'a> Bench<'a> {
         self.traffic.drive(&mut self.random, begin_more, &mut self.inputs);
         self.traffic.listen(&mut self.random, pins.outputs(), &self.inputs);
         self.inputs.bus = self.bus.drive(&mut self.random, begin_more, &pins.outputs().bus);
+        self.feram.drive(&mut self.random, pins.outputs().spi, &mut self.inputs);
         pins.clock(&self.inputs)
     }
 }
 
-fn drain(design: &Design, driver: &mut Driver, frames_sent: u64) -> Result<Statistics, Failure> {
+fn drain(design: &Design, driver: &mut Driver, frames_sent: u64) -> Result<(Statistics, Telemetry), Failure> {
+    let feram = design.checkpoint().map(|_| driver.feram_status()).transpose()?;
     for port in 0..design.ports() {
         driver.write(Register::ShaperRate, port, 0, 0)?;
         if design.settings().pfc.is_some() {
@@ -153,7 +170,7 @@ fn drain(design: &Design, driver: &mut Driver, frames_sent: u64) -> Result<Stati
     driver.read(Register::BufferFault, 0, 0)?;
     let statistics = driver.statistics()?;
     match statistics.sum(Counter::RxFrames) {
-        counted if counted == frames_sent => Ok(statistics),
+        counted if counted == frames_sent => Ok((statistics, Telemetry { log: driver.read_log()?, feram })),
         counted => Err(Failure::Fault(format!("{frames_sent} frames went in, and rx_frames counts {counted}"))),
     }
 }

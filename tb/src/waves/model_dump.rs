@@ -12,7 +12,7 @@ use roce_sim::pins::{Beat, Inputs, Outputs, Pins};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::headers::Field;
-use roce_spec::registers::{ADDRESS_BITS, Kind, Placed};
+use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register};
 use roce_spec::time::{Cycle, Picos};
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Arguments;
@@ -23,6 +23,8 @@ use std::path::Path;
 /// Shown even where the hardware has no use for them.
 const USUAL_FIELDS: [Field; 6] =
     [Field::EthType, Field::Ipv4Src, Field::Ipv4Dst, Field::BthOpcode, Field::BthDstQp, Field::BthPsn];
+/// The model has these right when the bus reads them, but not in the cycle of each change.
+const UNTIMED: [Register; 4] = [Register::StoreData, Register::FeramStatus, Register::FeramSequence, Register::Boot];
 const BLOCK_BYTES: usize = 8 << 20;
 
 /// Takes a signal's path, its width, and its value with the lowest byte first.
@@ -66,7 +68,8 @@ struct Dump {
 impl ModelDump {
     pub fn new(design: &Design) -> Self {
         let mut statuses: BTreeMap<String, Vec<Placed>> = BTreeMap::new();
-        for placed in design.registers().registers().filter(|placed| placed.register.kind() == Kind::Status) {
+        let is_shown = |register: Register| register.kind() == Kind::Status && !UNTIMED.contains(&register);
+        for placed in design.registers().registers().filter(|placed| is_shown(placed.register)) {
             let port =
                 if placed.register.scope().is_in_port() { format!("port_{}.", placed.port) } else { String::new() };
             statuses.entry(format!("{port}registers.stat_{}", placed.register.name())).or_default().push(placed);
@@ -233,6 +236,16 @@ impl State {
             ("s_axil_rready", 1, request.rready.into()),
         ];
         pins.iter().for_each(|(name, bits, value)| each(format_args!("{name}"), *bits, &value.to_le_bytes()));
+        let feram = [
+            ("feram_cs_n", outputs.spi.cs_n),
+            ("feram_sck", outputs.spi.sck),
+            ("feram_mosi", outputs.spi.mosi),
+            ("feram_miso", inputs.feram_miso),
+            ("power_fail", inputs.power_fail),
+        ];
+        for (name, value) in feram.into_iter().filter(|_| self.design.checkpoint().is_some()) {
+            each(format_args!("{name}"), 1, &[value.into()]);
+        }
         for (port, (rx, tx)) in inputs.rx.iter().zip(&outputs.tx).enumerate() {
             for (side, &Beat { data, keep, valid, last, user }) in [("rx", rx), ("tx", tx)] {
                 each(format_args!("{side}{port}_tdata"), 8 * beat_bytes, &data[..beat_bytes as usize]);

@@ -8,7 +8,7 @@ pub(super) const OVERVIEW: &str = "rx#_tvalid port_#.registers.stat_ingress_cell
     port_#.registers.stat_paused port_#.registers.stat_queue_bytes tx#_tvalid port_#.model.dropped";
 
 /// Each stage's title, its shared signals, and those of each port.
-pub(super) const STAGES: [(&str, &str, &str); 11] = [
+pub(super) const STAGES: [(&str, &str, &str); 12] = [
     ("clock and reset", "clk rst ready link_up", ""),
     ("1 receive", "", "rx#_* port_#.rx_framer.good port_#.rx_framer.stat_drop_*"),
     (
@@ -38,6 +38,7 @@ pub(super) const STAGES: [(&str, &str, &str); 11] = [
          port_#.registers.stat_pausing port_#.registers.stat_paused port_#.registers.stat_storm",
     ),
     ("9 transmit", "", "tx#_* port_#.registers.stat_tx_busy"),
+    ("event log and FeRAM", "registers.stat_log_* registers.stat_feram_* feram_* power_fail", ""),
     ("register bus", "s_axil_*", ""),
 ];
 

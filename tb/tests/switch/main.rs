@@ -19,4 +19,5 @@ mod pause_received;
 mod pause_sent;
 mod rtl;
 mod scheduling;
+mod telemetry;
 mod watchdog;

@@ -5,6 +5,7 @@ mod balancer;
 mod context;
 mod exact;
 mod hash;
+mod kept;
 mod node;
 mod stage;
 mod ternary;
@@ -48,6 +49,7 @@ pub(crate) fn match_action(site: Site) -> Built {
     };
 
     let mut stages = stages(&m, site);
+    stages.kept = kept::Kept::new(&m, site, launched.valid | escort.table_access);
     let (mut context, mut escort) = (launched.flop("s0"), escort.delay("s0", 1));
     for (number, nodes) in program.stages().iter().enumerate() {
         (context, escort) = stages.add(number, nodes, &context, escort);
@@ -67,6 +69,7 @@ pub(crate) fn match_action(site: Site) -> Built {
         m.output("edit", patch.get("edit"));
     }
     load_staging(&m, site, &stages.readable);
+    stages.kept.into_iter().for_each(kept::Kept::finish);
     m.finish()
 }
 
@@ -97,6 +100,7 @@ fn stages<'m>(m: &'m Unit, site: Site<'m>) -> Stages<'m> {
         hash_seed: setting(Register::HashSeed),
         flowlet_gap: setting(Register::FlowletGap),
         readable: Vec::new(),
+        kept: None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! One stage: its nodes look up side by side, and two cycles later act in program order.
 
 use super::context::Context;
+use super::kept::{Kept, Use};
 use super::node::{Command, STAGED};
 use super::{array::array, balancer::balancer, exact::exact, hash::hash, ternary::ternary};
 use crate::record::Record;
@@ -43,6 +44,7 @@ pub(super) struct Stages<'m> {
     pub flowlet_gap: Sig<'m>,
     /// The nodes placed so far that the registers can read.
     pub readable: Vec<Instance<'m>>,
+    pub kept: Option<Kept<'m>>,
 }
 
 impl<'m> Stages<'m> {
@@ -74,6 +76,7 @@ impl<'m> Stages<'m> {
                 Node::Balancer => self.balancer(start, escort, &mut context),
             }
         }
+        self.kept.iter_mut().for_each(|kept| kept.end_stage(number));
         let next = format!("s{}", number + 1);
         (context.flop(&next), escort.delay(&next, STAGE as u32))
     }
@@ -150,15 +153,20 @@ impl<'m> Stages<'m> {
         context: &mut Context<'m>,
     ) {
         let (m, name) = (self.m, format!("array_{}", shape.name));
-        let instance = m.instance(&name, array(self.site.geometry(), shape));
+        let built = self.kept.as_ref().map_or_else(|| shape.clone(), |kept| kept.shape(number, shape));
+        let instance = m.instance(&name, array(self.site.geometry(), &built));
         self.connect_registers(instance, FIRST_ARRAY_NUMBER + number, escort);
         let selector = shape.selector.map_or(m.ones(1), |selector| context.get(selector));
         let selector = selector.resize(selector.width().max(8));
         let selected = m.concat((1..=shape.operations.len() as u64).map(|operation| selector.eq(operation)));
         let operations =
             m.wire(&format!("{name}_runs"), selected.gate(context.valid & context.holds(&shape.conditions)));
-        instance.set("index", start.operand(shape.index).resize(shape.index_bits)).set("operations", operations);
-        instance.set("operand", context.operand(shape.operand).resize(shape.bits));
+        let (index, operand) = (start.operand(shape.index), context.operand(shape.operand));
+        let mut used = Use { index: index.resize(shape.index_bits), operations, operand: operand.resize(shape.bits) };
+        if let Some(kept) = &mut self.kept {
+            used = kept.share(number, &built, instance, used);
+        }
+        instance.set("index", used.index).set("operations", used.operations).set("operand", used.operand);
         instance.set("expected", context.operand(shape.expected).resize(shape.bits));
         for (variable, port) in [(shape.old, "old"), (shape.new, "new")] {
             if let Some(variable) = variable {

@@ -42,8 +42,20 @@ impl Array {
             selected.and_then(|position| self.operations.get(position)).filter(|_| self.conditions.hold(values));
         let Some(operation) = operation else { return false };
         let index = self.index.get(values, 0) as usize % self.numbers.len();
-        let [operand, expected] = [self.operand, self.expected].map(|source| source.get(values, 0) as u64 & self.mask);
-        let old = self.numbers[index];
+        let [operand, expected] = [self.operand, self.expected].map(|source| source.get(values, 0) as u64);
+        let (old, new) = self.operate(index, *operation, operand, expected);
+        for (destination, value) in [(self.old, old), (self.new, new)] {
+            if let Some(destination) = destination {
+                destination.set(values, value.into());
+            }
+        }
+        true
+    }
+
+    /// Gives the number from before and after.
+    #[inline]
+    pub fn operate(&mut self, index: usize, operation: Operation, operand: u64, expected: u64) -> (u64, u64) {
+        let (old, operand, expected) = (self.numbers[index], operand & self.mask, expected & self.mask);
         let new = match operation {
             Operation::Write => operand,
             Operation::Add => old.wrapping_add(operand) & self.mask,
@@ -53,12 +65,7 @@ impl Array {
             Operation::WriteIfEqual | Operation::Read => old,
         };
         self.numbers[index] = new;
-        for (destination, value) in [(self.old, old), (self.new, new)] {
-            if let Some(destination) = destination {
-                destination.set(values, value.into());
-            }
-        }
-        true
+        (old, new)
     }
 
     /// Stores `written`, or else gives the number.

@@ -20,7 +20,7 @@ use balancer::Balancer;
 use hash::Hash;
 use memo::{Change, Course, Entry, Key, Memo};
 use roce_spec::headers::{Field, Source};
-use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Program};
+use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation, Program};
 use roce_spec::registers::BitField;
 use roce_spec::time::Cycle;
 use table::Table;
@@ -197,6 +197,12 @@ impl MatchAction {
             self.memo.remember(now.cycle, key, Entry { verdict, flipped, changes, course });
         }
         verdict
+    }
+
+    /// Gives a number of an array to the checkpointer, and applies its operation if it has one.
+    pub fn exchange(&mut self, array: usize, index: u32, merged: Option<(Operation, u64)>) -> u64 {
+        let (operation, operand) = merged.unwrap_or((Operation::Read, 0));
+        self.arrays[array].operate(index as usize, operation, operand, 0).0
     }
 
     /// Carries out a `table_command`. One that names no table, array or way does nothing.

@@ -75,9 +75,9 @@ impl Source {
         }
     }
 
-    /// Whether it only ever rises.
+    /// Whether it is a sum, which only ever rises.
     fn is_total(self) -> bool {
-        matches!(self, Self::Counter(_))
+        matches!(self, Self::Counter(counter) if !counter.is_peak())
     }
 }
 

@@ -1,0 +1,100 @@
+//! `--feram`, and what commands say of a switch's log and checkpoints.
+
+use crate::console::{say, warn};
+use crate::failure::Failure;
+use roce_sim::feram::Image;
+use roce_sim::scenario::Scenario;
+use roce_sim::telemetry::{EventLog, FeramState, FeramStatus, What};
+use roce_spec::design::Design;
+use roce_spec::time::SECOND;
+use roce_spec::units::{show_duration, show_frequency, show_size};
+use std::path::{Path, PathBuf};
+
+const EVENTS_SHOWN: usize = 5;
+
+#[derive(clap::Args)]
+pub struct FeramArgument {
+    /// A file that stands for the FeRAM chip; it is created if missing, and gets a last checkpoint at the end
+    #[arg(long, value_name = "IMAGE")]
+    feram: Option<PathBuf>,
+}
+
+impl FeramArgument {
+    pub fn open(&self, design: &Design) -> Result<Option<Image>, Failure> {
+        Ok(self.feram.as_ref().map(|path| Image::open(path, design)).transpose()?)
+    }
+
+    /// An image for each switch, or none. The first switch has IMAGE itself, and the others add their names to it.
+    pub fn open_each(&self, scenario: &Scenario) -> Result<Vec<Image>, Failure> {
+        let Some(first) = &self.feram else { return Ok(Vec::new()) };
+        let images = scenario.switches.iter().enumerate().map(|(index, switch)| {
+            Image::open(&if index == 0 { first.clone() } else { with_name(first, &switch.name) }, &switch.design)
+        });
+        Ok(images.collect::<Result<_, _>>()?)
+    }
+}
+
+fn with_name(path: &Path, name: &str) -> PathBuf {
+    let mut file = path.file_stem().unwrap_or_default().to_owned();
+    file.push(format!("-{name}"));
+    if let Some(extension) = path.extension() {
+        file.push(".");
+        file.push(extension);
+    }
+    path.with_file_name(file)
+}
+
+/// Writes the image of a run that has ended with this status, and says what became of it.
+pub fn close(image: &Image, status: &FeramStatus) -> Result<(), Failure> {
+    if let Some(breach) = image.socket().chip().breach() {
+        return Err(Failure::check(format!("{}: {breach}; the image is left as it was", image.name())));
+    }
+    image.write()?;
+    match status.state {
+        FeramState::Ready if status.damaged_copy => warn(format!("{}: {status}", image.name())),
+        FeramState::Ready => say(format!("FeRAM {}: {status}.", image.name())),
+        FeramState::Unreadable | FeramState::OtherDesign | FeramState::NewerFormat => {
+            warn(format!("{}: {status}\n  to start anew, remove the file or give --feram another", image.name()))
+        }
+        _ => warn(format!("{}: {status}", image.name())),
+    }
+    Ok(())
+}
+
+/// The last few events of this boot, but for those of the tables, which are listed by themselves.
+pub fn print_log(log: &EventLog) {
+    let shown: Vec<_> = log.of_this_boot().iter().filter(|event| !matches!(event.what, What::Table { .. })).collect();
+    if !shown.is_empty() {
+        say(format!("Event log: {} logged and {} lost. The last:", log.logged, log.lost));
+    }
+    shown[shown.len().saturating_sub(EVENTS_SHOWN)..].iter().for_each(|event| say(format!("  {event}")));
+}
+
+/// For `generate`: the size and time of a checkpoint, and how long the chip lasts.
+pub fn account(design: &Design) -> Option<String> {
+    let (layout, clock) = (design.checkpoint()?, design.clock());
+    let time = clock.start_of(layout.save_cycles(design.schedule().launch_to_admission));
+    let (size, sck) = (layout.copy_bytes(), design.settings().clock_hz / (2 * layout.half_period));
+    let part = layout.part;
+    let life = match layout.interval_ticks.saturating_mul(design.settings().tick) {
+        0 => format!("2e{} checkpoints; no interval is set", part.endurance_log10),
+        interval => {
+            // Each save writes one of the two copies.
+            let seconds = 2.0 * 10f64.powi(part.endurance_log10 as i32) * interval.max(time) as f64 / SECOND as f64;
+            format!(
+                "{:.0} years at one checkpoint every {}",
+                seconds / (365.25 * 86_400.0),
+                show_duration(interval.max(time))
+            )
+        }
+    };
+    Some(
+        [
+            "FeRAM:".into(),
+            format!("  checkpoint  {size} bytes in {}, with SCK at {}", show_duration(time), show_frequency(sck)),
+            format!("  chip        {} or more, such as the {}", show_size(1024 << layout.least_density()), part.name),
+            format!("  its life    {life}"),
+        ]
+        .join("\n"),
+    )
+}
