@@ -19,7 +19,7 @@ fn forwards(mut rig: Rig) -> FeramStatus {
     rig.send(0, frame_of(60));
     let status = settle(&mut rig);
     rig.send(0, frame_of(60));
-    assert_eq!(rig.drain().len(), 2);
+    assert_eq!(rig.drain().len(), 2 * (rig.design.ports() - 1));
     status
 }
 
