@@ -2,6 +2,8 @@
 
 use crate::peer::{Femtos, MICROSECOND, Peer};
 use roce_sim::driver::Driver;
+use roce_sim::feram::Chip;
+use roce_sim::pins::SpiPins;
 use roce_spec::board::Board;
 use roce_spec::design::Design;
 use roce_spec::design_file;
@@ -21,6 +23,9 @@ pub struct Bench {
     /// Port 0's receive clock is 200 ppm faster than the board's, and port 1's 200 ppm slower.
     pub peers: [Peer; 2],
     pub uart: Uart,
+    pub chip: Option<Chip>,
+    /// `cs_n`, `sck`, `mosi` and `miso`.
+    spi: [Pin; 4],
     dut: Dut,
     vco: Pin,
     vco_half_period: Femtos,
@@ -63,6 +68,8 @@ impl Bench {
                 sending: None,
                 receiving: None,
             },
+            chip: None,
+            spi: ["feram_cs_n", "feram_sck", "feram_mosi", "feram_miso"].map(pin),
             vco: pin("oscillator"),
             vco_half_period: SECOND / (2 * vco_hz),
             vco_edges: 0,
@@ -136,6 +143,11 @@ impl Bench {
         self.dut.eval();
         self.peers.iter_mut().for_each(|peer| peer.sample(&self.dut, self.now));
         self.uart.step(&mut self.dut, self.now);
+        if let Some(chip) = &mut self.chip {
+            let [cs_n, sck, mosi, _] = self.spi.map(|pin| self.dut.get(pin) == 1);
+            chip.drive(self.now / 1000, SpiPins { cs_n, sck, mosi });
+            self.dut.set(self.spi[3], chip.miso().into());
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The board's top module at its pins, and the flow from a design file to a bitstream.
 
 mod bench;
+mod feram;
 mod flow;
 mod frames;
 mod gates;

@@ -155,17 +155,21 @@ impl<'m> Top<'m> {
         self.m.output(name, level);
     }
 
+    /// A design that has been fitted to a board without these pins has no checkpointer.
     fn feram(&self) {
-        let m = self.m;
+        let (m, core) = (self.m, self.fitted.design.settings().feram.is_some().then_some(self.core));
         if !self.fitted.board.has_feram {
             return;
         }
         m.comment("The FeRAM.");
         for name in ["feram_miso", "power_fail"] {
-            m.input(name, 1);
+            let pin = m.input(name, 1);
+            if let Some(core) = core {
+                core.set(name, pin);
+            }
         }
         for (name, idle) in [("feram_cs_n", 1), ("feram_sck", 0), ("feram_mosi", 0)] {
-            m.output(name, m.lit(1, idle));
+            m.output(name, core.map_or(m.lit(1, idle), |core| core.get(name)));
         }
     }
 }

@@ -46,7 +46,11 @@ impl Board {
             // The peer may be a board like this one, whose FIFOs also go on sending after its core has stopped.
             pfc.mac_latency = pfc.mac_latency.max(2 * (mac_latency(design) + self.phys.latency));
         }
-        Ok(Fitted { board: self, design: Design::new(settings)?, pll, uart_bit_cycles, warnings: Vec::new() })
+        let mut warnings = Vec::new();
+        if settings.feram.take_if(|_| !self.has_feram).is_some() {
+            warnings.push(format!("{} has no pins for a FeRAM, so the checkpointer is left out", self.name));
+        }
+        Ok(Fitted { board: self, design: Design::new(settings)?, pll, uart_bit_cycles, warnings })
     }
 
     fn check_ports(&self, design: &Design) -> Result<(), Refusal> {

@@ -8,7 +8,7 @@ mod cells;
 use cells::{Clocked, Logic};
 use roce_fpga::{Net, Netlist};
 use roce_sim::engine::Mismatch;
-use roce_sim::pins::{BusOutputs, Inputs, Outputs, Pins};
+use roce_sim::pins::{BusOutputs, Inputs, Outputs, Pins, SpiPins};
 use roce_spec::design::Design;
 use std::collections::BTreeMap;
 
@@ -51,6 +51,10 @@ impl Gates {
     fn drive(&mut self, inputs: &Inputs) {
         let mut set = |port: &str, value: u64| self.levels.set(&self.ports[port], value);
         set("rst", inputs.reset.into());
+        if self.ports.contains_key("power_fail") {
+            set("power_fail", inputs.power_fail.into());
+            set("feram_miso", inputs.feram_miso.into());
+        }
         set("link_up", inputs.link_up);
         for (port, beat) in inputs.rx.iter().enumerate() {
             let data = u64::from_le_bytes(*beat.data.first_chunk().unwrap());
@@ -74,6 +78,10 @@ impl Gates {
 
     fn sample(&mut self) {
         let get = |port: &str| self.levels.get(&self.ports[port]);
+        if self.ports.contains_key("power_fail") {
+            let [cs_n, sck, mosi] = ["feram_cs_n", "feram_sck", "feram_mosi"].map(|port| get(port) == 1);
+            self.outputs.spi = SpiPins { cs_n, sck, mosi };
+        }
         self.outputs.ready = get("ready") == 1;
         for (port, beat) in self.outputs.tx.iter_mut().enumerate() {
             let [data, keep, valid, last, user] = STREAM.map(|name| get(&format!("tx{port}_{name}")));
