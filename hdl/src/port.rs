@@ -14,7 +14,7 @@ use crate::flow_control::pause_receiver::{self, pause_receiver};
 use crate::flow_control::watchdog::watchdog;
 use crate::ingress::ingress_fifo::{self, ingress_fifo};
 use crate::ingress::{loss_events::loss_events, rx_framer::rx_framer};
-use crate::parser::{parser, port_name};
+use crate::parser::{port_name, port_parser};
 use crate::record::Record;
 use crate::signals::{
     Answer, Bus, Congestion, Fetch, FrameInfo, Grant, Loss, Pick, Release, Request, Retag, RxBeat, TxBeat, cell_bits,
@@ -94,7 +94,7 @@ pub(crate) fn port(site: Site) -> Built {
         slot: m.flag("slot", before_slot),
         link_up,
         request,
-        own_request: m.wire("own_request", request.valid & request.port.eq(number)),
+        own_request: m.flag("own_request", request.next_ports.bit_at(number)),
         release: m.take(),
     };
     let receive = builder.receive();
@@ -122,9 +122,8 @@ impl<'m> Builder<'m, '_> {
         for (name, width) in rx_inputs(g) {
             framer.set(name, m.input(&format!("rx_{name}"), width));
         }
-        let settings = &site.design.settings().parser;
-        let parser =
-            m.instance("parser", parser(g.beat_bytes, g.mtu_bytes, settings, &site.design.schedule().parsed_fields));
+        let vector = ingress_fifo::vector(site);
+        let parser = m.instance("parser", port_parser(site.design, &vector));
         for name in ["valid", "data", "last", "length"] {
             parser.set(name, framer.get(&format!("parse_{name}")));
         }
@@ -132,6 +131,9 @@ impl<'m> Builder<'m, '_> {
         let fifo = self.parts.add(ingress_fifo(site));
         RxBeat::of(framer, g).feed([fifo]);
         feed_fields(parser, ingress_fifo::fields_read(site), fifo);
+        for (name, _) in vector.shared_ports() {
+            fifo.set(&name, parser.get(&name));
+        }
         fifo.set("good", framer.get("good"))
             .set("oversize", framer.get("oversize"))
             .set("frame_beats", framer.get("beats"));
@@ -247,7 +249,7 @@ impl<'m> Builder<'m, '_> {
         self.request.feed([generator]);
         self.release.feed([generator]);
         generator.set("number", self.number).set("own_request", self.own_request).set("link_up", self.link_up);
-        generator.set("takes_lossless", m.input("takes_lossless", 1)).set("source_mac", m.input("source_mac", 48));
+        generator.set("may_take", m.input("may_take", 1)).set("source_mac", m.input("source_mac", 48));
         generator.set("congested", receive.fifo.get("congested")).set("taken", transmit.transmitter.get("pause_taken"));
         offer(TxBeat::of(generator, g));
         for name in ["lossless", "has_headroom"] {

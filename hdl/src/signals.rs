@@ -115,6 +115,8 @@ record! {
         queue: g.priorities as u32,
         next_queue: g.priorities as u32,
         next_cells: g.cell_count_bits(),
+        /// That request's ingress port one-hot, or 0 if there is none.
+        next_ports: g.ports as u32,
     }
 }
 

@@ -184,7 +184,7 @@ impl<'m> Top<'m> {
         if let Some(pfc) = &settings.pfc {
             admission.set("lossless", self.any_port("lossless")).set("has_headroom", self.any_port("has_headroom"));
             for (port, mac) in self.ports.iter().zip(pfc.source_mac..) {
-                port.set("takes_lossless", admission.get("takes_lossless")).set("source_mac", mac);
+                port.set("may_take", admission.get("may_take")).set("source_mac", mac);
             }
         } else {
             admission.set("lossless", 0).set("has_headroom", 0);

@@ -34,6 +34,8 @@ pub const BUS_START_TO_EFFECT: Cycle = 3;
 pub struct Schedule {
     /// What the parser extracts: the fields that the tables or the fixed blocks read.
     pub parsed_fields: BTreeSet<Field>,
+    /// Those of them that a port's own blocks read.
+    pub port_fields: BTreeSet<Field>,
     /// Those of them that go into the pipeline with each frame.
     pub pipeline_fields: BTreeSet<Field>,
     /// How the fields that the program sets get into the frame, if there are any.
@@ -57,7 +59,7 @@ impl Schedule {
         let rewrite = (!written.is_empty()).then(|| Rewrite::new(&written, &settings.parser));
         let mut pipeline_fields = program.header_fields();
         pipeline_fields.extend(rewrite.iter().flat_map(Rewrite::old_fields));
-        let mut parsed_fields = pipeline_fields.clone();
+        let mut parsed_fields = BTreeSet::new();
         parsed_fields.extend(program.changes_tags().then_some(Field::VlanCount));
         let retagging = if program.changes_tags() { Cycle::from(geometry.beats(TAG_BYTES)) + 1 } else { 0 };
         parsed_fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
@@ -83,6 +85,8 @@ impl Schedule {
         // No RAM of counters or settings has more than 128 words for a port.
         let port_words = 128 * geometry.ports as u32;
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
+        let port_fields = parsed_fields.clone();
+        parsed_fields.extend(&pipeline_fields);
         Self {
             startup: geometry
                 .cells
@@ -99,6 +103,7 @@ impl Schedule {
             parsed_fields,
             pipeline_fields,
             rewrite,
+            port_fields,
         }
     }
 

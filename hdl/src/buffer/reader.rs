@@ -27,12 +27,12 @@ pub(super) fn reader(site: Site) -> Module {
     let g = site.geometry();
     let (pick, descriptor) = (Pick::input(&m, g), Descriptor::input(&m, g));
     let described = pick.flop("described");
-    let stored = Pick { valid: described.valid & !described.composed, ..described };
-    let last_copy = m.flop("fetched_last_copy", count_copies(&m, g, pick, stored, descriptor) & stored.valid);
     let queued_length = descriptor.length.gate(!described.composed);
     let descriptor =
         if g.aggregation.is_some() { composed(&m, g).or_else(described.composed, descriptor) } else { descriptor };
     let (picked, frame) = (described.flop("fetched"), descriptor.flop("fetched"));
+    let stored = Pick { valid: picked.valid & !picked.composed, ..picked };
+    let last_copy = count_copies(&m, g, [pick, described, stored], frame.copies) & stored.valid;
 
     m.comment("What becomes of the copy.");
     let flushed = m.wire("flushed", picked.link_down | picked.storm);
@@ -110,21 +110,18 @@ fn retag<'m>(m: &'m Module, g: &Geometry, copy: Pick<'m>, length: Sig<'m>) -> Si
     (pop ^ push).mux(push.mux(length + tag, shrunk), length)
 }
 
-/// Whether the described copy is its frame's last. The count of copies picked is back at 0 after that one.
-fn count_copies<'m>(
-    m: &'m Module,
-    g: &Geometry,
-    pick: Pick<'m>,
-    described: Pick<'m>,
-    descriptor: Descriptor<'m>,
-) -> Sig<'m> {
-    let startup = Startup::input(m, g);
-    let counts = m.instance("copies_picked", transparent_ram(g.port_bits(), g.cells));
-    let count = m.wire("copies_with_this", counts.set("read_address", pick.cell).get("read_data") + 1);
-    let is_last = m.wire("is_last_copy", count.eq(descriptor.copies));
-    counts.set("write_enable", startup.done.mux(described.valid, startup.index.lt(u64::from(g.cells))));
-    counts.set("write_address", startup.done.mux(described.cell, startup.index.resize(cell_bits(g))));
-    counts.set("write_data", count.gate(startup.done & !is_last));
+/// Whether the fetched copy is its frame's last. The count of copies picked is back at 0 after that one. It is read at
+/// the pick and written at the fetch, and that write is passed to the two picks behind it.
+fn count_copies<'m>(m: &'m Module, g: &Geometry, picks: [Pick<'m>; 3], copies: Sig<'m>) -> Sig<'m> {
+    let ([pick, described, fetched], startup) = (picks, Startup::input(m, g));
+    let earlier = m.state("earlier_copies", g.port_bits());
+    let is_last = m.wire("is_last_copy", (earlier + 1).eq(copies));
+    let count = m.wire("copies_with_this", (earlier + 1).gate(startup.done & !is_last));
+    let counts = m.instance("copies_picked", transparent_ram(g.port_bits(), g.cells)).set("read_address", pick.cell);
+    counts.set("write_enable", startup.done.mux(fetched.valid, startup.index.lt(u64::from(g.cells))));
+    counts.set("write_address", startup.done.mux(fetched.cell, startup.index.resize(cell_bits(g))));
+    counts.set("write_data", count);
+    earlier.set((fetched.valid & fetched.cell.eq(described.cell)).mux(count, counts.get("read_data")));
     is_last
 }
 

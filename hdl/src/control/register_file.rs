@@ -8,6 +8,7 @@ use crate::unit::{Site, setting_port, status_port};
 use roce_spec::geometry::Geometry;
 use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, Register};
 use roce_verilog::{Module, Sig};
+use std::collections::BTreeMap;
 
 const OFFSET_BITS: u32 = PORT_STRIDE.ilog2();
 
@@ -24,8 +25,9 @@ fn write_delay(register: Register) -> u32 {
 
 /// Whether the bus's address is in a port's block, and in which.
 pub(crate) fn addressed_port<'m>(address: Sig<'m>, geometry: &Geometry) -> (Sig<'m>, Sig<'m>) {
-    let number = address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS) - u64::from(PORT_BASE >> OFFSET_BITS);
-    (number.lt(geometry.ports as u64), number.resize(geometry.port_bits()))
+    let (block, first) = (address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS), u64::from(PORT_BASE >> OFFSET_BITS));
+    let is_port = address.module().or_all((first..first + geometry.ports as u64).map(|own| block.eq(own)));
+    (is_port, block.resize(geometry.port_bits()) - first % (1 << geometry.port_bits()))
 }
 
 /// The word of a port's or the switch's block that the bus addresses.
@@ -86,16 +88,20 @@ fn fill<'m>(
     stored: Option<Stored<'m>>,
 ) -> Vec<(Register, Sig<'m>)> {
     let offset = m.wire("offset", word_offset(bus.address));
-    let mut strobes = vec![m.wire("write", bus.write & selected)];
+    let mut strobes = vec![m.wire("write", bus.write & m.flop("was_selected", selected))];
     let belongs =
         |placed: &Placed| placed.register.scope().is_in_port() == stored.is_some() && placed.port == site.port;
     let mut placed: Vec<_> = site.design.registers().registers().filter(belongs).collect();
     placed.sort_by_key(|placed| placed.register);
 
+    m.comment("The address comes two cycles ahead, so it is decoded into registers.");
+    let offset_of = |placed: &Placed| word_offset_of(placed.register.address(placed.port, placed.queue));
+    let decoded = |word: u64| (word, m.flop(&format!("at_{:03x}", 4 * word), offset.eq(word)));
+    let at: BTreeMap<_, _> = placed.iter().map(offset_of).map(decoded).collect();
+
     let mut words = Vec::new();
     for copies in placed.chunk_by(|a, b| a.register == b.register) {
         let Placed { register, bits, .. } = copies[0];
-        let offset_of = |placed: &Placed| word_offset_of(register.address(placed.port, placed.queue));
         let values: Vec<_> = match register.kind() {
             Kind::Constant => vec![m.constant(register.name(), bits, copies[0].reset.into())],
             Kind::Status => {
@@ -111,7 +117,7 @@ fn fill<'m>(
                 let store = |placed: &Placed| {
                     let suffix = if copies.len() > 1 { format!("_{}", placed.queue) } else { String::new() };
                     let value = m.reg(&format!("{}{suffix}", register.name()), bits, placed.reset.into());
-                    let written = strobes[write_delay(register) as usize] & offset.eq(offset_of(placed));
+                    let written = strobes[write_delay(register) as usize] & at[&offset_of(placed)];
                     value.set_if(written, bus.data.resize(bits) & u64::from(placed.mask));
                     value
                 };
@@ -125,16 +131,15 @@ fn fill<'m>(
     words.sort_by_key(|&(offset, ..)| offset);
 
     let by_offset = |name, width, entry: &dyn Fn(Placed) -> Option<Sig<'m>>| {
-        let entries = words.iter().filter_map(|&(offset, placed, _)| Some((offset, entry(placed)?.resize(width))));
-        m.wire(name, m.lookup(offset, width, entries))
+        let entries = words.iter().filter_map(|&(word, placed, _)| Some(entry(placed)?.resize(width).gate(at[&word])));
+        m.wire(name, m.or_all(entries.chain([m.zero(width)])))
     };
     let is_writable = |placed: Placed| matches!(placed.register.kind(), Kind::Setting | Kind::Staging);
-    let allowed = by_offset("allowed", 2, &|placed| Some(m.lit(2, if is_writable(placed) { 3 } else { 1 })));
-    m.comment("The address comes two cycles ahead, so it is decoded into registers.");
+    let rights =
+        words.iter().map(|&(word, placed, _)| m.lit(2, if is_writable(placed) { 3 } else { 1 }).gate(offset.eq(word)));
+    let allowed = m.wire("allowed", m.or_all(rights));
     let own = words.iter().filter(|&&(_, placed, _)| stored.is_none() || !is_writable(placed));
-    let mut data = m.or_all(
-        own.map(|&(word, _, value)| value.gate(m.flop(&format!("at_{:03x}", 4 * word), offset.eq(word))).resize(32)),
-    );
+    let mut data = m.or_all(own.map(|&(word, _, value)| value.gate(at[&word]).resize(32)));
     if let Some(stored) = stored {
         let mask = by_offset("setting_mask", 32, &|placed| is_writable(placed).then(|| m.lit(32, placed.mask.into())));
         let reset = by_offset("setting_reset", 32, &|placed| Some(m.lit(32, placed.reset.into())));

@@ -32,17 +32,16 @@ pub(crate) fn setting_store(site: Site) -> Built {
     let offsets: BTreeSet<_> =
         settings.map(|placed| word_offset_of(placed.register.address(0, placed.queue))).collect();
     let index_bits = bits_for(offsets.len() as u64 - 1);
-    let index = m.lookup(
-        word_offset(bus.address),
-        index_bits,
-        offsets.into_iter().zip((0..).map(|index| m.lit(index_bits, index))),
-    );
+    // Synthesis would make a lookup into a ROM, whose multiplexers are twice as deep.
+    let numbered = offsets.into_iter().zip(0..);
+    let index =
+        m.or_all(numbered.map(|(word, index)| m.lit(index_bits, index).gate(word_offset(bus.address).eq(word))));
     let (is_port, port) = addressed_port(bus.address, g);
     let place = m.flop("place", m.concat([index, port.gate(is_port)]));
 
     let depth = (g.ports as u32) << index_bits;
-    let ram = m.ram("words", 33, depth).set("read_enable", startup.done & !bus.write).set("read_address", place);
-    let write = bus.write & m.flop("is_port", is_port) & m.input("writable", 1);
+    let write = m.wire("write", m.flag("effect", bus.write & m.flop("is_port", is_port)) & m.input("writable", 1));
+    let ram = m.ram("words", 33, depth).set("read_enable", startup.done & !write).set("read_address", place);
     ram.set("write_enable", startup.done.mux(write, startup.index.lt(u64::from(depth))));
     ram.set("write_address", startup.done.mux(place, startup.index.resize(place.width())));
     ram.set("write_data", Stored { written: startup.done, data: bus.data }.pack(&m));

@@ -35,7 +35,7 @@ pub(crate) fn marking_lines(site: Site) -> Built {
         let (name, bits) = (register.name(), site.bits(register));
         let queues = (0..g.priorities)
             .map(|queue| (word_offset_of(register.address(0, queue)), m.lit(PRIORITY_BITS + 1, 8 | queue as u128)));
-        let found = m.wire(&format!("{name}_found"), m.lookup(word_offset(bus.address), PRIORITY_BITS + 1, queues));
+        let found = m.flop(&format!("{name}_found"), m.lookup(word_offset(bus.address), PRIORITY_BITS + 1, queues));
         let place = m.concat([found.resize(PRIORITY_BITS), port]);
         let initial = (0..g.priorities).filter_map(|queue| site.design.registers().find(register, 0, queue));
         let initial = initial.map(|placed| (placed.queue as u64, m.lit(bits, placed.reset.into())));

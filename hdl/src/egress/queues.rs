@@ -64,7 +64,7 @@ fn lists<'m>(m: &'m Unit, site: Site, picked: Sig<'m>) {
     m.output("occupied", occupied);
 
     let head = m.output("picked_cell", chosen(picked, heads.iter().copied()));
-    let emptied = m.wire("emptied", picked.gate(head.eq(chosen(picked, tails.iter().copied()))));
+    let emptied = m.wire("emptied", picked & m.concat(heads.iter().zip(&tails).map(|(head, &tail)| head.eq(tail))));
     let staying = m.wire("staying", occupied & !emptied);
     let joining = m.wire("joining", one_hot(grant.priority, g.priorities).gate(joins));
     occupied.set(staying | joining);

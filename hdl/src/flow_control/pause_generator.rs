@@ -83,13 +83,13 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
         & release.last_copy
         & release.lossless
         & release.ingress_port.eq(m.input("number", g.port_bits()));
-    let takes = m.input("takes_lossless", 1);
+    let takes = m.forward("takes", 1);
     let (before_add, sums) = match site.pausable().count() {
         0 => (m.zero(width), m.zero(width)),
         lanes => {
             let in_lanes = |mask: Sig<'m>| m.concat(site.pausable().map(|priority| mask.bit(priority)));
             let cells = m.instance("cells", tally(width, lanes)).set("upcoming", in_lanes(request.next_queue));
-            cells.set("add", is_own & takes).set("add_amount", request.cells);
+            cells.set("add", takes).set("add_amount", request.cells);
             cells
                 .set("taking", in_lanes(one_hot(release.priority, g.priorities)).gate(returns))
                 .set("take_amount", release.cells);
@@ -100,8 +100,10 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
     m.status(Register::IngressCells, m.for_pausable(width, |lane, _| held(lane)));
 
     let room = m.flop("room", m.setting(Register::LimitCells).resize(width + 1) - request.next_cells.resize(width + 1));
-    m.output("lossless", is_own & (lossless & request.queue).any());
-    m.output("has_headroom", is_own & !room.bit(width) & before_add.le(room.resize(width)));
+    let is_lossless = m.output("lossless", is_own & (lossless & request.queue).any());
+    let has_headroom = m.output("has_headroom", is_own & !room.bit(width) & before_add.le(room.resize(width)));
+    // Admission comes to the same answer, but too late to bring it back here.
+    m.drive(takes, is_lossless & has_headroom & m.input("may_take", 1));
 
     let (xoff, xon) = (m.setting(Register::XoffCells), m.setting(Register::XonCells));
     let over = m.reg("over", lossless.width(), 0);

@@ -1,7 +1,7 @@
 //! Holds whole frames until the port's slot, launches their headers into the tables, and then feeds the buffer.
 
 use crate::kit::fifo;
-use crate::parser::port_name;
+use crate::parser::{Vector, port_name};
 use crate::record::Record;
 use crate::rewrite::{edit_bits, rewriter};
 use crate::signals::{FrameInfo, Request, RxBeat, last_piece, pieces};
@@ -17,9 +17,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 type Fields<'m> = BTreeMap<Field, Sig<'m>>;
 
-/// The parser's outputs that this block reads.
+/// What goes into the tables with each frame.
+pub(crate) fn vector(site: Site) -> Vector {
+    Vector::new(&site.design.schedule().pipeline_fields)
+}
+
+/// The fields that this block reads from the parser, beside the vector's shared bits.
 pub(crate) fn fields_read(site: Site) -> BTreeSet<Field> {
-    let mut fields = site.design.schedule().pipeline_fields.clone();
+    let mut fields = vector(site).whole;
     fields.extend(site.design.program().changes_tags().then_some(Field::VlanCount));
     fields.extend([Field::EthDst, Field::RoceValid, Field::ControlValid]);
     if site.design.settings().ecn {
@@ -67,8 +72,9 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
     m.count(Counter::RoceDropBacklog, refused & fields[&Field::RoceValid]);
 
     let (launch, launched_length) = descriptors(&m, site, keep, beat.length, &fields);
-    frames.set(frames + keep.resize(frames.width()) - launch.resize(frames.width()));
-    beats.set(keep.mux(with_new, beats) - pieces(launched_length, g.beat_bytes, beat_bits).gate(launch));
+    frames.set_if(keep ^ launch, frames + launch.mux(m.ones(frames.width()), m.lit(frames.width(), 1)));
+    let leaving = m.wire("leaving", pieces(launched_length, g.beat_bytes, beat_bits).gate(launch));
+    beats.set(keep.mux(with_new - leaving, beats - leaving));
     data(&m, site, beat, oversize, keep);
     m.finish()
 }
@@ -98,7 +104,9 @@ fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fiel
         tags: field(Field::VlanCount),
         for_peer: if g.aggregation.is_some() { m.input("for_peer", 2) } else { m.zero(2) },
     };
-    let keys = m.concat(site.design.schedule().pipeline_fields.iter().copied().map(field));
+    let vector = vector(site);
+    let shared = vector.shared_ports().map(|(name, bits)| m.input(&name, bits));
+    let keys = m.concat(vector.whole.iter().copied().map(field).chain(shared));
     let descriptor = m.concat([keys, info.pack(m)]);
     let depth = site.design.buffer_plan().ports[site.port].fifo_capacity.frames.next_power_of_two();
     let queue = m.instance("descriptors", fifo(descriptor.width(), depth));

@@ -40,6 +40,8 @@ pub(crate) fn rx_framer(site: Site) -> Built {
     beat.map(|name, value| m.output(&format!("parse_{name}"), value));
 
     let latency = site.design.schedule().last_beat_to_arrival as u32 - 1;
+    let (runt, oversize) = (length.lt(u64::from(MIN_FRAME_BYTES)), length.eq(too_long));
+    let good = m.delay_flag("good", beat.valid & beat.last & !(early | bad | runt | oversize), latency);
     let beat = beat.delay("beat", latency).output();
     m.output("beats", m.delay("beats", pieces(length, g.beat_bytes, g.length_bits()), latency));
     let arrives = m.wire("arrives", beat.valid & beat.last);
@@ -47,11 +49,11 @@ pub(crate) fn rx_framer(site: Site) -> Built {
     let faults = [
         (Counter::DropNotReady, m.delay("early", early, latency)),
         (Counter::DropBad, m.delay("bad", bad, latency)),
-        (Counter::DropRunt, m.delay("runt", length.lt(u64::from(MIN_FRAME_BYTES)), latency)),
-        (Counter::DropOversize, m.delay("oversize", length.eq(too_long), latency)),
+        (Counter::DropRunt, m.delay("runt", runt, latency)),
+        (Counter::DropOversize, m.delay("oversize", oversize, latency)),
     ];
     m.output("oversize", faults[3].1);
-    let good = faults.into_iter().fold(arrives, |sound_so_far, (counter, fault)| {
+    faults.into_iter().fold(arrives, |sound_so_far, (counter, fault)| {
         m.count(counter, sound_so_far & fault);
         sound_so_far & !fault
     });

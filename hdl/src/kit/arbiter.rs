@@ -22,6 +22,8 @@ pub struct Arbiter {
     outranked: Signal<Local, Bits<8>>,
     unspent: Signal<Local, Bits<8>>,
     in_round: Signal<Local, Bits<8>>,
+    /// Some of those in the round come after the last turn.
+    goes_on: Signal<Local, Bit>,
     candidates: Signal<Local, Bits<8>>,
     /// Those that have a candidate up to four places below them, and at all.
     nearly_passed: Signal<Local, Bits<8>>,
@@ -42,11 +44,13 @@ impl Logic for Arbiter {
 
         self.unspent.next = self.requests.val() & !self.spent.q.val();
         self.in_round.next = self.requests.val();
+        self.goes_on.next = (self.requests.val() & self.later.q.val()).any();
         if self.unspent.val().any() {
             self.in_round.next = self.unspent.val();
+            self.goes_on.next = (self.unspent.val() & self.later.q.val()).any();
         }
         self.candidates.next = self.in_round.val();
-        if (self.in_round.val() & self.later.q.val()).any() {
+        if self.goes_on.val() {
             self.candidates.next = self.in_round.val() & self.later.q.val();
         }
         self.nearly_passed.next = (self.candidates.val() << 1)

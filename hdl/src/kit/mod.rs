@@ -2,12 +2,14 @@
 
 mod arbiter;
 mod fifo;
+mod parities;
 mod ram;
 mod random;
 mod tally;
 
 pub use arbiter::Arbiter;
 pub use fifo::fifo;
+pub(crate) use parities::parities;
 pub use ram::transparent_ram;
 pub use random::Xorshift32;
 pub use tally::tally;

@@ -16,7 +16,8 @@ pub fn tally(width: u32, count: usize) -> Module {
 
     let sums: Vec<_> = (0..count).map(|index| m.reg(&format!("sum_{index}"), width, 0)).collect();
     let (adding, before_add) = (m.flag("adding", upcoming), m.reg("adding_sum", width, 0));
-    let added = m.wire("added", before_add + (add_amount - take_amount.gate((taking & adding).any())));
+    let grown = m.wire("grown", before_add + add_amount);
+    let added = m.wire("added", (taking & adding).any().mux(grown - take_amount, grown));
     let taken = m.wire("taken", m.output("before_take", chosen(taking, sums.iter().copied())) - take_amount);
     for (&sum, (takes, adds)) in sums.iter().zip(bits(taking).zip(bits(adding))) {
         sum.set_if(takes, taken);

@@ -13,16 +13,19 @@ mod network;
 mod outputs;
 mod stage;
 mod transport;
+mod vector;
 mod window;
 
 use std::collections::BTreeSet;
 
+use roce_spec::design::Design;
 use roce_spec::headers::{Field, ParserSettings, parser_latency};
 use roce_verilog::Module;
 
 use outputs::Outputs;
 use stage::Stage;
 pub(crate) use stage::{HEADER_PHASE_BYTES, bits_for};
+pub(crate) use vector::Vector;
 
 const DOC: &str = "Finds the headers of each frame and delivers their fields, a fixed time after its last beat.";
 
@@ -31,11 +34,28 @@ const DOC: &str = "Finds the headers of each frame and delivers their fields, a 
 /// The inputs are `valid`, `data` (first byte lowest), `last`, and `length`: the bytes of the frame up to and including
 /// this beat, saturating at `mtu_bytes + 1`. Every beat but the last is full. There is one output for each field.
 pub fn parser(beat_bytes: u32, mtu_bytes: u32, settings: &ParserSettings, fields: &BTreeSet<Field>) -> Module {
-    let latency = parser_latency(fields, settings);
+    build(beat_bytes, mtu_bytes, parser_latency(fields, settings), settings, fields, &Vector::default())
+}
+
+/// The parser of a design's ports, which delivers the parts of `vector` and the fields that the port itself reads.
+pub(crate) fn port_parser(design: &Design, vector: &Vector) -> Module {
+    let (g, settings, schedule) = (design.geometry(), &design.settings().parser, design.schedule());
+    let latency = parser_latency(&schedule.parsed_fields, settings);
+    build(g.beat_bytes, g.mtu_bytes, latency, settings, &(&schedule.port_fields | &vector.whole), vector)
+}
+
+fn build(
+    beat_bytes: u32,
+    mtu_bytes: u32,
+    latency: u32,
+    settings: &ParserSettings,
+    fields: &BTreeSet<Field>,
+    vector: &Vector,
+) -> Module {
     let m = Module::new("parser", &format!("{DOC}\nLatency: {latency} cycles."));
     let mut stages = Stage::pipeline(&m, beat_bytes, mtu_bytes, latency);
     let last = stages.pop().expect("the latency is at least 2");
-    find_headers(&stages, settings.ipv6_extension_depth as usize, &Outputs::new(last, fields, settings));
+    find_headers(&stages, settings.ipv6_extension_depth as usize, &Outputs::new(last, fields, vector, settings));
     m
 }
 

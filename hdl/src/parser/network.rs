@@ -2,7 +2,7 @@
 
 use roce_spec::headers::{
     ARP_ADDRESS_LENGTHS, After, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, Field, Header,
-    IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT,
+    IPV6_EXTENSIONS, Layer, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT,
 };
 use roce_spec::wire::ETHERTYPE_MAC_CONTROL;
 use roce_verilog::{Module, Sig};
@@ -52,13 +52,15 @@ pub fn find<'m>(stage: &Stage<'m>, tags: &Tags<'m>, outputs: &Outputs<'m>) -> (P
     deliver_user_headers(stage, &window, tags, outputs);
 
     let words = |bytes: u32| m.lit(4, (bytes / 4).into());
-    let fixed = kinds.ipv6.mux(words(Header::Ipv6.bytes()), words(Header::Grh.bytes() - Header::Udp.bytes()));
-    let length = kinds.ipv4.mux(window.keep("ihl", START, |bytes| bytes.slice(8, 4)), fixed);
+    // Later stages compare with this place at once, so the sum is made first. Versions 4 and 6 differ in bit 13.
+    let ip_length = |bytes: Sig<'m>| bytes.bit(13).mux(words(Header::Ipv6.bytes()), bytes.slice(8, 4));
+    let ip_end = window.keep("ip_end", START, |bytes| tags.end.plus(ip_length(bytes), LONGEST_IPV4_WORDS).words);
+    let grh_end = start.plus(words(Header::Grh.bytes() - Header::Udp.bytes()), LONGEST_IPV4_WORDS);
     let next_header = window.keep("next_header", START + 6, |bytes| bytes.slice(8, 8));
     let protocol = window.keep("protocol", START + 8, |bytes| bytes.slice(0, 8));
     let payload = Payload {
         stage: stage.index + 1,
-        place: start.plus(length, LONGEST_IPV4_WORDS).map(|words| m.wire("network_end", words)),
+        place: grh_end.map(|words| m.wire("network_end", kinds.grh.mux(words, ip_end))),
         ip: kinds.ipv4 | kinds.ipv6,
         ipv6: kinds.ipv6,
         roce_v1: kinds.grh & next_header.eq(u64::from(PROTOCOL_BTH)),
@@ -109,6 +111,7 @@ impl<'m> Kinds<'m> {
         let control = outputs.carry("is_control", self.control, from) & tags.none_at_outputs;
         outputs.header(Header::Control, &outputs.frame, Header::Ethernet.bytes(), control);
         let (place, window) = &tags.end_at_outputs;
+        outputs.shared(Layer::Network, window);
         let deliver =
             |header, name, kind| outputs.announced(header, (*place, window), 0, outputs.carry(name, kind, from));
         deliver(Header::Arp, "is_arp", self.arp);
@@ -139,11 +142,13 @@ impl<'m> Payload<'m> {
         let name = |signal: &str| format!("{prefix}_{signal}");
         let window = Window::at(stage, prefix, self.place);
         let present = m.wire(&name("present"), self.is_extension());
-        let fragment = m.wire(&name("is_fragment"), present & self.protocol.eq(u64::from(PROTOCOL_IPV6_FRAGMENT)));
+        let names_fragment = m.wire(&name("names_fragment"), self.protocol.eq(u64::from(PROTOCOL_IPV6_FRAGMENT)));
+        let fragment = m.wire(&name("is_fragment"), present & names_fragment);
         // The length counts units of 8 bytes after the first. A fragment header has a reserved byte there.
         let end = |bytes: Sig<'m>| {
-            let units = bytes.slice(0, 8).gate(present & !fragment).resize(9) + present.resize(9);
-            self.place.plus(m.concat([m.zero(1), units]), LONGEST_EXTENSION_WORDS).words
+            let further = m.concat([m.zero(1), bytes.slice(0, 8).gate(!names_fragment)]);
+            let end = self.place.plus(m.lit(2, 2), 2).plus(further, LONGEST_EXTENSION_WORDS - 2).words;
+            present.mux(end, self.place.words.resize(end.width()))
         };
         let words = window.keep(&name("end"), START, end);
         let later = |bytes: Sig<'m>| self.later_fragment | fragment & bytes.slice(3, 13).any();

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use roce_spec::headers::{Field, Header, ParserSettings, Source, UserHeader};
+use roce_spec::headers::{Field, Header, Layer, ParserSettings, Source, UserHeader};
 use roce_verilog::Sig;
 
 use super::port_name;
 use super::stage::{HEADER_PHASE_BYTES, Place, Stage};
+use super::vector::{Stretch, Vector};
 use super::window::Window;
 
 pub struct Outputs<'m> {
@@ -15,12 +16,13 @@ pub struct Outputs<'m> {
     pub frame: Window<'m>,
     pub user_headers: Vec<UserHeader>,
     wanted: BTreeSet<Field>,
+    stretches: Vec<Stretch>,
 }
 
 impl<'m> Outputs<'m> {
-    pub fn new(stage: Stage<'m>, wanted: &BTreeSet<Field>, settings: &ParserSettings) -> Self {
-        let user_headers = settings.user_headers.clone();
-        Self { frame: Window::at_frame_start(&stage, "frame"), stage, user_headers, wanted: wanted.clone() }
+    pub fn new(stage: Stage<'m>, wanted: &BTreeSet<Field>, vector: &Vector, settings: &ParserSettings) -> Self {
+        let (user_headers, stretches) = (settings.user_headers.clone(), vector.stretches.clone());
+        Self { frame: Window::at_frame_start(&stage, "frame"), stage, user_headers, wanted: wanted.clone(), stretches }
     }
 
     /// Brings a value that keeps step with the stage numbered `from` into step with this one.
@@ -48,6 +50,15 @@ impl<'m> Outputs<'m> {
     /// Delivers the fields of a header that starts `byte` bytes into `window`. `valid` is right at the last beat.
     pub fn header(&self, header: Header, window: &Window<'m>, byte: u32, valid: Sig<'m>) {
         self.fields(&header_name(header), Source::Valid(header), window, byte, valid);
+    }
+
+    /// Delivers the bits that the headers of a layer share, whichever of them is at `window`, if any.
+    pub fn shared(&self, layer: Layer, window: &Window<'m>) {
+        let m = self.stage.m;
+        for stretch in self.stretches.iter().filter(|stretch| stretch.layer == layer) {
+            let (name, first_bit) = (stretch.name(), 8 * HEADER_PHASE_BYTES + stretch.bits.start);
+            m.output(&name, window.keep_bits(&name, first_bit, stretch.width(), m.zero(1)));
+        }
     }
 
     /// Delivers the user header with this number, as [`Self::announced`] does a built-in one.

@@ -1,6 +1,6 @@
 //! The parser's stage for UDP, TCP, user headers behind UDP, the BTH and its extension headers.
 
-use roce_spec::headers::{After, Field, Header, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_places};
+use roce_spec::headers::{After, Field, Header, Layer, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_places};
 use roce_verilog::Sig;
 
 use super::network::Payload;
@@ -18,6 +18,7 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     let carry = |name, value| outputs.carry(name, value, payload.stage);
     let place = payload.place.map(|words| carry("transport_place", words));
     let window = Window::at(&outputs.stage, "transport", place);
+    outputs.shared(Layer::Transport, &window);
 
     let known = m.wire("reaches_payload", carry("is_ip", payload.ip) & outputs.stage.holds(place, 0));
     for (field, name, value) in [

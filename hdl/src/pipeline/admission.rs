@@ -50,6 +50,7 @@ pub(crate) fn admission(site: Site) -> Built {
         queue,
         next_queue,
         next_cells,
+        next_ports: one_hot(verdict.port, g.ports).gate(verdict.valid),
     }
     .output();
 
@@ -63,7 +64,8 @@ pub(crate) fn admission(site: Site) -> Built {
         !lossless & has_cells & cells.le(pool_balance.resize(count_bits)) & !pool_balance.bit(count_bits),
     );
     let admitted = m.output("admitted", open & (lossless_fits.repeat(open.width()) | below_threshold.gate(lossy_fits)));
-    let takes_lossless = m.output("takes_lossless", lossless_fits & open.any());
+    let takes_lossless = m.wire("takes_lossless", lossless_fits & open.any());
+    m.output("may_take", has_cells & open.any());
     let takes_lossy = m.wire("takes_lossy", lossy_fits & (open & below_threshold).any());
     m.output("refused_full", (open & !admitted).gate(!lossless));
     m.output("refused_storm", reachable & in_storm);

@@ -122,7 +122,7 @@ impl Action {
 }
 
 impl Operand {
-    pub(super) fn variable(self) -> Option<Variable> {
+    pub fn variable(self) -> Option<Variable> {
         if let Self::Variable(variable) = self { Some(variable) } else { None }
     }
 }

@@ -14,11 +14,13 @@ pub(super) struct Context<'m> {
     pub learn_failed: Sig<'m>,
     /// A variable that is not here is 0.
     variables: BTreeMap<Variable, Sig<'m>>,
+    /// Those that come straight from registers, as they were a cycle ago.
+    ahead: BTreeMap<Variable, Sig<'m>>,
 }
 
 impl<'m> Context<'m> {
     pub fn new(m: &'m Module, program: &'m Program, valid: Sig<'m>) -> Self {
-        Self { m, program, valid, learn_failed: m.zero(1), variables: BTreeMap::new() }
+        Self { m, program, valid, learn_failed: m.zero(1), variables: BTreeMap::new(), ahead: BTreeMap::new() }
     }
 
     pub fn get(&self, variable: Variable) -> Sig<'m> {
@@ -26,6 +28,7 @@ impl<'m> Context<'m> {
     }
 
     pub fn set(&mut self, variable: Variable, value: Sig<'m>) {
+        self.ahead.remove(&variable);
         self.variables.insert(variable, value.resize(self.program.bits(variable)));
     }
 
@@ -49,6 +52,7 @@ impl<'m> Context<'m> {
                 .iter()
                 .map(|(&variable, &value)| (variable, flop(&self.name(variable), value)))
                 .collect(),
+            ahead: self.variables.clone(),
             ..*self
         }
     }
@@ -77,22 +81,33 @@ impl<'m> Context<'m> {
         }
     }
 
-    pub fn holds(&self, conditions: &[Condition]) -> Sig<'m> {
-        conditions.iter().fold(self.m.ones(1), |so_far, condition| {
-            let (left, right) = (self.get(condition.variable), self.operand(condition.other));
-            let width = left.width().max(right.width());
-            let (left, right) =
-                (left.resize(width) & self.m.lit(128, condition.mask).resize(width), right.resize(width));
-            so_far
-                & match condition.relation {
-                    Relation::Equal => left.eq(right),
-                    Relation::NotEqual => left.ne(right),
-                    Relation::Less => left.lt(right),
-                    Relation::LessOrEqual => left.le(right),
-                    Relation::Greater => left.gt(right),
-                    Relation::GreaterOrEqual => left.ge(right),
-                }
-        })
+    /// A comparison of numbers that nothing has changed in this cycle is made in the cycle before.
+    pub fn holds(&self, name: &str, conditions: &[Condition]) -> Sig<'m> {
+        let earlier = Self { variables: self.ahead.clone(), ahead: BTreeMap::new(), ..*self };
+        let is_known = |condition: &&Condition| {
+            let mut reads = [condition.variable].into_iter().chain(condition.other.variable());
+            self.program.bits(condition.variable) > 1 && reads.all(|read| self.ahead.contains_key(&read))
+        };
+        let (known, others): (Vec<_>, Vec<_>) = conditions.iter().partition(is_known);
+        let all = |context: &Self, conditions: Vec<&Condition>| {
+            conditions.into_iter().fold(self.m.ones(1), |so_far, condition| so_far & context.meets(condition))
+        };
+        let early = if known.is_empty() { self.m.ones(1) } else { self.m.flop(name, all(&earlier, known)) };
+        early & all(self, others)
+    }
+
+    fn meets(&self, condition: &Condition) -> Sig<'m> {
+        let (left, right) = (self.get(condition.variable), self.operand(condition.other));
+        let width = left.width().max(right.width());
+        let (left, right) = (left.resize(width) & self.m.lit(128, condition.mask).resize(width), right.resize(width));
+        match condition.relation {
+            Relation::Equal => left.eq(right),
+            Relation::NotEqual => left.ne(right),
+            Relation::Less => left.lt(right),
+            Relation::LessOrEqual => left.le(right),
+            Relation::Greater => left.gt(right),
+            Relation::GreaterOrEqual => left.ge(right),
+        }
     }
 
     /// Runs the action that `number` picks, if `applies`. Each is worked out by itself, so that they do not chain.

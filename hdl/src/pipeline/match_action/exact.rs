@@ -5,7 +5,7 @@
 use super::node::{Command, load, staged};
 use crate::kit::transparent_ram;
 use crate::record::Record;
-use crate::signals::{Startup, bits, chosen, lowest_set, one_hot};
+use crate::signals::{Startup, chosen, lowest_set, one_hot};
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::program::{EPOCH_BITS, EPOCHS_ALIVE, Lookup, Table};
 
@@ -33,10 +33,10 @@ struct Builder<'m> {
     last_era: Sig<'m>,
 }
 
-/// One write port for all ways.
+/// A write to any of the ways. Each has its own index, which is known long before the way is.
 struct Write<'m> {
     ways: Sig<'m>,
-    index: Sig<'m>,
+    indices: Vec<Sig<'m>>,
 }
 
 pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
@@ -52,12 +52,12 @@ pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
     let builder = Builder { m: &m, table, epoch, last_era };
     let [valid, learned, action, key, _, data] =
         staged(&m, [1, 1, table.action_bits(), table.key_bits, 0, table.data_bits()]);
-    let staged = Entry { valid, learned, stamp: m.flop("stamp", epoch), key, action, data };
+    let staged = Entry { valid, learned, stamp: m.flag("stamp", epoch), key, action, data };
     let command_ways = m.wire("command_ways", one_hot(command.way, table.ways()));
     let command_index = command.index.resize(table.index_bits());
     let write = Write {
         ways: m.forward("write_ways", table.ways() as u32),
-        index: m.forward("write_index", table.index_bits()),
+        indices: (0..table.ways()).map(|way| m.forward(&format!("write_index_{way}"), table.index_bits())).collect(),
     };
     let words: Vec<_> =
         (0..table.ways()).map(|way| m.forward(&format!("write_word_{way}"), builder.pack(staged).width())).collect();
@@ -73,20 +73,22 @@ pub(super) fn exact(geometry: &Geometry, table: &Table) -> Module {
 
     m.comment("Writes: start-up, then the registers or learning, which never share a cycle.");
     let commanded = m.delay_flag("command_write", command.valid & command.write, 2);
-    let (mut ways, mut index, mut entry) = (command_ways.gate(commanded), command_index, staged);
+    let startup_index = startup.index.resize(table.index_bits());
+    let index = m.wire("staged_index", startup.done.mux(command_index, startup_index));
+    let (mut ways, mut indices, mut entry) = (command_ways.gate(commanded), vec![index; table.ways()], staged);
     if table.learning.is_some() {
         epoch.set_if(m.input("epoch_step", 1), epoch + 1);
         let (learn, learned) = builder.learn(&write, &words, staged.stamp);
         ways = ways | learn.ways;
-        index = commanded.mux(index, learn.index);
-        entry = builder.unpack(commanded.mux(builder.pack(staged), builder.pack(learned)));
+        let is_staged = m.wire("is_staged", commanded | !startup.done);
+        indices = learn.indices.into_iter().map(|own| is_staged.mux(index, own)).collect();
+        entry = builder.unpack(is_staged.mux(builder.pack(staged), builder.pack(learned)));
     }
-    let startup_index = startup.index.resize(table.index_bits());
     m.drive(write.ways, startup.done.mux(ways, m.ones(ways.width())));
-    m.drive(write.index, startup.done.mux(index, startup_index));
     let word = m.wire("write_word", builder.pack(entry));
     for (way, &wire) in words.iter().enumerate() {
-        m.drive(wire, startup.done.mux(word, builder.initial_word(way, startup_index, word.width())));
+        m.drive(write.indices[way], indices[way]);
+        m.drive(wire, word | builder.initial_word(way, startup_index, word.width()).gate(!startup.done));
     }
     m
 }
@@ -138,7 +140,9 @@ impl<'m> Builder<'m> {
     /// One way's RAM. Gives the entry at `index` a cycle later.
     fn memory(&self, name: &str, write: &Write<'m>, way: usize, word: Sig<'m>, index: Sig<'m>) -> Entry<'m> {
         let ram = self.m.instance(name, transparent_ram(word.width(), self.table.depth()));
-        ram.set("write_enable", write.ways.bit(way as u32)).set("write_address", write.index).set("write_data", word);
+        ram.set("write_enable", write.ways.bit(way as u32))
+            .set("write_address", write.indices[way])
+            .set("write_data", word);
         self.unpack(ram.set("read_address", index).get("read_data"))
     }
 
@@ -225,9 +229,9 @@ impl<'m> Builder<'m> {
         m.comment("The write of the cycle before was not seen, so it must not be overwritten.");
         let indices: Vec<_> =
             indices.iter().enumerate().map(|(way, &index)| m.delay(&format!("learn_index_{way}"), index, 2)).collect();
-        let (last_ways, last_index) = (m.flop("last_write_ways", write.ways), m.flop("last_write_index", write.index));
+        let same_index = |way: usize| indices[way].eq(m.flop(&format!("last_write_index_{way}"), write.indices[way]));
         let stale =
-            m.wire("stale", m.concat(bits(last_ways).zip(&indices).map(|(way, &index)| way & index.eq(last_index))));
+            m.wire("stale", m.flop("last_write_ways", write.ways) & m.concat((0..table.ways()).map(same_index)));
         let entry = Entry {
             valid: m.ones(1),
             learned: m.ones(1),
@@ -236,7 +240,7 @@ impl<'m> Builder<'m> {
             action: m.input("learn_action", table.action_bits()),
             data: m.input("learn_data", table.data_bits()),
         };
-        (Write { ways: (target & !stale).gate(wanted), index: chosen(target, indices) }, entry)
+        (Write { ways: (target & !stale).gate(wanted), indices }, entry)
     }
 
     fn initial_word(&self, way: usize, index: Sig<'m>, width: u32) -> Sig<'m> {

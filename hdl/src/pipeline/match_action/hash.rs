@@ -1,6 +1,7 @@
 //! A seeded hash: a CRC, and two rounds of multiplication that make it non-linear.
 
 use super::node::own_copy;
+use crate::kit::parities;
 use roce_spec::program::{HASH_BITS, HASH_MULTIPLIERS, Hash};
 use roce_verilog::{Module, Sig};
 
@@ -11,11 +12,8 @@ pub(super) fn hash(name: &str, input_bits: u32) -> Module {
          product; the result comes in cycle 2.",
     );
     let (inputs, seed, written) = (m.input("inputs", input_bits), m.input("seed", 32), m.input("settings_written", 1));
-    // Verilator 5.006 can miscompute these as XORs of single bits.
-    let crc = (0..HASH_BITS).map(|bit| {
-        let taps = Hash::crc_columns().take(input_bits as usize).map(|column| m.lit(1, (column >> bit & 1).into()));
-        (inputs & m.concat(taps)).parity()
-    });
+    let columns: Vec<_> = Hash::crc_columns().take(input_bits as usize).map(u32::from).collect();
+    let crc = parities("crc", inputs, &columns, HASH_BITS);
     let round = |number: u32, value: Sig<'_>| {
         let seed =
             own_copy(&m, &format!("seed_{number}"), seed.slice(HASH_BITS * number, HASH_BITS), written, number + 1);
@@ -23,6 +21,6 @@ pub(super) fn hash(name: &str, input_bits: u32) -> Module {
         let product = m.wire(&format!("product_{number}"), (seed ^ value).mul(multiplier));
         product.resize(HASH_BITS) ^ product.slice(HASH_BITS, HASH_BITS)
     };
-    m.output("hash", round(1, m.flop("mixed", round(0, m.flop("crc", m.concat(crc))))));
+    m.output("hash", round(1, m.flop("mixed", round(0, m.flop("crc", crc)))));
     m
 }

@@ -10,19 +10,18 @@ mod node;
 mod stage;
 mod ternary;
 
+use crate::ingress::ingress_fifo::vector;
 use crate::parser::port_name;
 use crate::record::Record;
 use crate::rewrite::patch;
 use crate::signals::{FrameInfo, Raised, Tagging, Verdict, one_hot};
 use crate::unit::{Built, Site, Unit};
 use context::Context;
-use roce_spec::headers::Field;
 use roce_spec::program::{TIME_BITS, Variable};
 use roce_spec::registers::{BitField, Kind, Register};
 use roce_spec::schedule::STAGE;
-use roce_verilog::{Instance, Sig};
+use roce_verilog::Instance;
 use stage::{Escort, Stages};
-use std::collections::BTreeMap;
 
 pub(crate) fn match_action(site: Site) -> Built {
     let m = site.unit(
@@ -37,7 +36,8 @@ pub(crate) fn match_action(site: Site) -> Built {
     launched.set(Variable::IngressPort, m.input("launch_port", g.port_bits()));
     launched.set(Variable::Length, frame.length);
     launched.set(Variable::Time, m.input("now", TIME_BITS));
-    let fields = split_fields(&m, site);
+    let vector = vector(site);
+    let fields = vector.split(m.input("fields", vector.bits()));
     for field in program.header_fields() {
         launched.set(Variable::Header(field), fields[&field]);
     }
@@ -71,17 +71,6 @@ pub(crate) fn match_action(site: Site) -> Built {
     load_staging(&m, site, &stages.readable);
     stages.kept.into_iter().for_each(kept::Kept::finish);
     m.finish()
-}
-
-fn split_fields<'m>(m: &'m Unit, site: Site) -> BTreeMap<Field, Sig<'m>> {
-    let fields = &site.design.schedule().pipeline_fields;
-    let all = m.input("fields", fields.iter().map(|field| field.bits()).sum());
-    let mut low = 0;
-    let take = |&field: &Field| {
-        low += field.bits();
-        (field, all.slice(low - field.bits(), field.bits()))
-    };
-    fields.iter().map(take).collect()
 }
 
 fn stages<'m>(m: &'m Unit, site: Site<'m>) -> Stages<'m> {

@@ -18,7 +18,8 @@ record! {
 /// `load_NAME`, which is zero unless `load` is high.
 pub(super) const STAGED: [&str; 6] = ["valid", "learned", "action", "key", "mask", "data"];
 
-/// Declares the `staged_` inputs, of these widths. One of width 0 gets a single bit that means nothing.
+/// Declares the `staged_` inputs, of these widths. One of width 0 gets a single bit that means nothing. They are all
+/// zeros until start-up is done, so a table's first entries need no multiplexer to get past them.
 pub(super) fn staged(m: &Module, widths: [u32; 6]) -> [Sig<'_>; 6] {
     std::array::from_fn(|field| m.input(&format!("staged_{}", STAGED[field]), widths[field].max(1)))
 }

@@ -127,7 +127,7 @@ impl<'m> Stages<'m> {
                     .set("learn_key", start.pack(&learning.keys))
                     .set("epoch_step", m.flag(&format!("{name}_epoch_step"), escort.epoch_step));
                 instance
-                    .set("learn", context.valid & context.holds(&learning.conditions))
+                    .set("learn", context.valid & context.holds(&format!("{name}_may_learn"), &learning.conditions))
                     .set("learn_action", learning.action as u64);
                 let arguments =
                     if learning.arguments.is_empty() { m.zero(1) } else { context.pack(&learning.arguments) };
@@ -141,7 +141,13 @@ impl<'m> Stages<'m> {
             data = m.wire(&format!("{name}_parameters"), found.mux(data, m.lit(data.width(), default_data)));
             found = m.ones(1);
         }
-        context.act(&name, &shape.actions, found & context.holds(&shape.conditions), action, data);
+        context.act(
+            &name,
+            &shape.actions,
+            found & context.holds(&format!("{name}_may_run"), &shape.conditions),
+            action,
+            data,
+        );
     }
 
     fn array(
@@ -159,8 +165,8 @@ impl<'m> Stages<'m> {
         let selector = shape.selector.map_or(m.ones(1), |selector| context.get(selector));
         let selector = selector.resize(selector.width().max(8));
         let selected = m.concat((1..=shape.operations.len() as u64).map(|operation| selector.eq(operation)));
-        let operations =
-            m.wire(&format!("{name}_runs"), selected.gate(context.valid & context.holds(&shape.conditions)));
+        let may_run = context.holds(&format!("{name}_may_run"), &shape.conditions);
+        let operations = m.wire(&format!("{name}_runs"), selected.gate(context.valid & may_run));
         let (index, operand) = (start.operand(shape.index), context.operand(shape.operand));
         let mut used = Use { index: index.resize(shape.index_bits), operations, operand: operand.resize(shape.bits) };
         if let Some(kept) = &mut self.kept {

@@ -46,10 +46,8 @@ pub(super) fn ternary(geometry: &Geometry, table: &Table) -> Module {
     let startup_index = startup.index.resize(table.index_bits());
     let ram = m.ram("entries", word.width(), table.depth());
     ram.set("write_enable", writing | !startup.done).set("write_address", startup.done.mux(index, startup_index));
-    ram.set(
-        "write_data",
-        startup.done.mux(word, m.wire("initial_word", m.lookup(startup_index, word.width(), initial))),
-    );
+    let initial_word = m.wire("initial_word", m.lookup(startup_index, word.width(), initial));
+    ram.set("write_data", word | initial_word.gate(!startup.done));
     ram.set("read_enable", !writing).set("read_address", reading.mux(index, m.wire("winner", first_set(matches))));
     let mut low = 0;
     let [valid, action, value, mask, data] = fields.map(|field| {

@@ -1,0 +1,113 @@
+//! How a frame's fields are packed on their way from a port's parser to the tables.
+//!
+//! A frame has one network header and one transport header. Fields of different headers that lie at the same place,
+//! such as IPv4 and IPv6 addresses, are therefore taken and queued once, as they stand in the frame. They become fields
+//! again, 0 unless their header is valid, where all ports' vectors have come together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use roce_spec::headers::{Field, Header, Layer, Source};
+use roce_verilog::Sig;
+
+use super::port_name;
+
+#[derive(Default)]
+pub(crate) struct Vector {
+    /// The fields that have bits of their own.
+    pub whole: BTreeSet<Field>,
+    /// The others, each with its header's valid field and its place.
+    overlaid: BTreeMap<Field, (Field, Stretch)>,
+    pub(super) stretches: Vec<Stretch>,
+}
+
+/// Some bits of whichever header a layer has.
+#[derive(Clone)]
+pub(super) struct Stretch {
+    pub layer: Layer,
+    pub bits: Range<u32>,
+}
+
+impl Vector {
+    pub fn new(fields: &BTreeSet<Field>) -> Self {
+        let placed: Vec<_> = fields.iter().filter_map(|&field| Some((field, place(field)?))).collect();
+        let is_shared = |(_, (valid, own)): &&(Field, (Field, Stretch))| {
+            placed.iter().any(|(_, (other_valid, other))| other_valid != valid && other.overlaps(own))
+        };
+        let overlaid: BTreeMap<_, _> = placed.iter().filter(is_shared).cloned().collect();
+        let mut whole: BTreeSet<_> = fields.iter().copied().filter(|field| !overlaid.contains_key(field)).collect();
+        whole.extend(overlaid.values().map(|&(valid, _)| valid));
+
+        let mut stretches: Vec<_> = overlaid.values().map(|(_, stretch)| stretch.clone()).collect();
+        stretches.sort_by_key(|stretch| (stretch.layer, stretch.bits.start));
+        stretches.dedup_by(|next, last| {
+            let joins = last.overlaps(next);
+            if joins {
+                last.bits.end = last.bits.end.max(next.bits.end);
+            }
+            joins
+        });
+        Self { whole, overlaid, stretches }
+    }
+
+    /// The parser's outputs that follow the whole fields in the vector, with their widths.
+    pub fn shared_ports(&self) -> impl Iterator<Item = (String, u32)> {
+        self.stretches.iter().map(|stretch| (stretch.name(), stretch.width()))
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.whole.iter().map(|field| field.bits()).chain(self.stretches.iter().map(Stretch::width)).sum()
+    }
+
+    pub fn split<'m>(&self, vector: Sig<'m>) -> BTreeMap<Field, Sig<'m>> {
+        let mut low = 0;
+        let mut take = |bits: u32| {
+            low += bits;
+            vector.slice(low - bits, bits)
+        };
+        let mut fields: BTreeMap<_, _> = self.whole.iter().map(|&field| (field, take(field.bits()))).collect();
+        for stretch in &self.stretches {
+            let shared = take(stretch.width());
+            for (&field, (valid, own)) in self.overlaid.iter().filter(|(_, (_, own))| own.overlaps(stretch)) {
+                let value = shared.slice(stretch.bits.end - own.bits.end, own.width()).gate(fields[valid]);
+                fields.insert(field, vector.module().wire(&format!("launched_{}", port_name(field)), value));
+            }
+        }
+        fields
+    }
+}
+
+/// Where a field is, if it is in a header that takes turns with others, and that header's valid field.
+fn place(field: Field) -> Option<(Field, Stretch)> {
+    let Source::Bits { header, first_bit, bits } = field.source() else { return None };
+    let valid = Field::ALL.into_iter().find(|field| field.source() == Source::Valid(header))?;
+    matches!(header, Header::Arp | Header::Ipv4 | Header::Ipv6 | Header::Grh | Header::Udp | Header::Tcp)
+        .then(|| (valid, Stretch { layer: header.layer(), bits: first_bit..first_bit + bits }))
+}
+
+impl Stretch {
+    pub fn name(&self) -> String {
+        format!("{:?}_bits{}to{}", self.layer, self.bits.start, self.bits.end - 1).to_lowercase()
+    }
+
+    pub fn width(&self) -> u32 {
+        self.bits.end - self.bits.start
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.layer == other.layer && self.bits.start < other.bits.end && other.bits.start < self.bits.end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Field::*;
+    use super::*;
+
+    #[test]
+    fn ipv4_addresses_and_tcp_ports_take_no_bits_beside_those_of_ipv6_and_udp() {
+        let vector = Vector::new(&[EthDst, Ipv4Src, Ipv4Dst, Ipv6Src, Ipv6Dst, UdpSrcPort, TcpSrcPort].into());
+        assert_eq!(vector.whole, [EthDst, Ipv4Valid, Ipv6Valid, Ipv6Dst, UdpValid, TcpValid].into());
+        assert_eq!(vector.bits(), 48 + 2 * 128 + 16 + 4);
+    }
+}
