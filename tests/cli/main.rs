@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod captures;
+mod collectives;
 mod ctl;
 mod fabrics;
 mod feram;

@@ -71,8 +71,6 @@ pub struct Peer {
     pub switch: usize,
     pub group: usize,
     pub address: Address,
-    /// The most packets that a worker has unacknowledged.
-    pub window_packets: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +103,8 @@ pub struct Collective {
     pub operator: Operator,
     /// The whole vector: an all-gather's output, and a reduce-scatter's input.
     pub bytes: u64,
+    /// The most packets that a worker has unacknowledged.
+    pub window_packets: u64,
     /// When the workers that are not late begin.
     pub start: Picos,
     /// A worker gives up when nothing has moved for this long, after the last worker's start.
@@ -138,6 +138,12 @@ impl Collective {
     /// The `busbw` of nccl-tests: what each link of a ring would have to carry to be as quick.
     pub fn bus_bandwidth(&self, time: Picos) -> f64 {
         self.algorithm_bandwidth(time) * self.ring_steps() as f64 / self.workers() as f64
+    }
+
+    /// The group that it takes in `switch`, if that is where it runs.
+    pub fn group_in(&self, switch: usize) -> Option<usize> {
+        let Algorithm::Switch(peer) = self.algorithm else { return None };
+        (peer.switch == switch).then_some(peer.group)
     }
 
     fn workers(&self) -> u64 {

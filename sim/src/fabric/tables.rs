@@ -12,6 +12,7 @@ use roce_spec::routing::{Group, NextHop, Route, Target};
 pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> Result<(), DriverError> {
     let plan = &scenario.switches[switch];
     load_markings(plan, driver)?;
+    super::collectives::load(scenario, switch, driver)?;
     let Some(mode) = scenario.balancing else {
         let mut hosts = plan.routes.hosts();
         return hosts

@@ -14,7 +14,6 @@ pub(super) struct Contributor {
     pub result: WorkerResult,
     requester: Requester,
     layout: Layout,
-    window_packets: u64,
     /// The packets whose bytes the worker has.
     ready_packets: u64,
     /// The packets that the worker has taken.
@@ -34,10 +33,6 @@ impl Contributor {
             result: WorkerResult::default(),
             requester: Requester::new(transfer, nic),
             layout: Layout::new(transfer),
-            window_packets: match collective.algorithm {
-                Algorithm::Ring => u64::MAX,
-                Algorithm::Switch(peer) => peer.window_packets,
-            },
             ready_packets: 0,
             taken_packets: 0,
             held_until: None,
@@ -96,7 +91,7 @@ impl Contributor {
         {
             self.ready_packets += 1;
         }
-        let window_end = self.requester.acknowledged().saturating_add(self.window_packets);
+        let window_end = self.requester.acknowledged().saturating_add(self.worker.collective().window_packets);
         self.requester.release(self.ready_packets.min(window_end));
     }
 

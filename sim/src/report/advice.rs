@@ -17,7 +17,7 @@ const TOLERABLE_PAUSE_SHARE: f64 = 0.05;
 type Advice = (&'static str, String);
 
 /// The most serious first.
-const RULES: [fn(&Facts) -> Option<Advice>; 13] = [
+const RULES: [fn(&Facts) -> Option<Advice>; 14] = [
     unreachable,
     deadlock,
     storm,
@@ -31,6 +31,7 @@ const RULES: [fn(&Facts) -> Option<Advice>; 13] = [
     collisions,
     deaf_senders,
     too_many_pauses,
+    super::collectives::short_window,
 ];
 
 pub(super) fn finding(facts: &Facts) -> Finding {

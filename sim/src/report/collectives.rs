@@ -5,6 +5,8 @@ use super::tables::table;
 use super::verdict::{Finding, Tone};
 use super::words::{count, percent, size, some_of, thousands, time};
 use crate::collective::{Algorithm, Collective, CollectiveResult, Member, Operation, WorkerResult, Wrong};
+use roce_spec::time::LineRate;
+use roce_spec::wire::cable_delay;
 
 /// The verdict describes no more collectives than this.
 const MAX_DESCRIBED: usize = 4;
@@ -49,6 +51,29 @@ pub(super) fn advice(facts: &Facts) -> Option<(&'static str, String)> {
     Some(match run.named(|member, worker| member.dies.is_some() && worker.done.is_none()) {
         dead if dead.is_empty() => ("Wait longer", format!("Cure the delay, or raise `collective.{name}.timeout`.")),
         dead => ("Replace the dead worker", format!("`{name}` needs every worker, and cannot do without {dead}.")),
+    })
+}
+
+/// Workers of the switch that run out of window before the first ACK can be back.
+pub(super) fn short_window(facts: &Facts) -> Option<(&'static str, String)> {
+    let scenario = facts.scenario;
+    runs(facts).filter(|run| run.plan.algorithm != Algorithm::Ring).find_map(|Run { plan, .. }| {
+        let transfer = &scenario.flows[plan.members[0].flow].transfer;
+        // A contribution, its result, the ACK and its reflection each cross the link, in about a frame's time.
+        let in_flight = |member: &Member| {
+            let link = &scenario.links[scenario.hosts[member.host].wire.link()];
+            let frame_time = LineRate::from_bps(link.rate_bps).frame_time(transfer.longest_frame_bytes());
+            4 * (cable_delay(link.length_millimetres) + frame_time) / frame_time
+        };
+        let packets = plan.bytes.div_ceil(transfer.packet_bytes.min(transfer.message_bytes).into());
+        let needed = plan.members.iter().map(in_flight).max()?.min(packets);
+        let text = format!(
+            "`{}` keeps {} in flight, and needs {needed} or more to fill its links. Raise `aggregation.slots`, half of \
+             which is the default `window`.",
+            plan.name,
+            count(plan.window_packets, "packet")
+        );
+        (plan.window_packets < needed).then_some(("Widen the window", text))
     })
 }
 

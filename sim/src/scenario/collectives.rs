@@ -5,16 +5,17 @@ use super::flows::{ROCE_DSCP, USUAL_MESSAGE_BYTES, check_mtus};
 use super::limits::MAX_FLOWS;
 use super::names::{Kind, Names, named_tables};
 use super::paths::Router;
-use super::{Flow, Scenario, nic};
-use crate::collective::{Algorithm, Collective, Member, Operation};
+use super::{Flow, Scenario, Switch, nic};
+use crate::collective::{Algorithm, Collective, Member, Operation, Peer};
 use crate::host::settings::{Amount, FlowKind, Transfer};
+use crate::packet::Address;
 use roce_spec::reduction::{Element, Operator};
 use roce_spec::source::Node;
 use roce_spec::time::{MICROSECOND, Picos, SECOND};
 use roce_spec::units::show_size;
 use std::collections::BTreeSet;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "workers",
     "operation",
     "algorithm",
@@ -23,6 +24,7 @@ const KEYS: [&str; 13] = [
     "operator",
     "kind",
     "message",
+    "window",
     "dscp",
     "start",
     "late",
@@ -31,6 +33,8 @@ const KEYS: [&str; 13] = [
 ];
 /// The vectors of all collectives together. A run holds about twice as much.
 const MAX_BYTES: u64 = 2 << 30;
+const MAX_WINDOW_PACKETS: u64 = 1 << 20;
+const ENGINE_KEYS: &str = r#"`mac = "02:00:00:00:00:64"`, `ip = "192.0.2.100"`"#;
 
 pub(super) fn read(root: &Node, names: &Names, scenario: &mut Scenario) -> Result<()> {
     let (mut router, mut total_bytes) = (Router::default(), 0);
@@ -53,19 +57,72 @@ fn collective(name: &str, table: &Node, names: &Names, scenario: &Scenario) -> R
     let elements = Element::ALL.map(|element| (element.name(), element));
     let element = table.optional("type", |node| node.choice(&elements))?.unwrap_or(Element::Fp32);
     let start = table.optional("start", time)?.unwrap_or(0);
-    Ok(Collective {
+    let mut collective = Collective {
         name: name.into(),
         operation: table.optional("operation", |node| node.choice(&operations))?.unwrap_or(Operation::AllReduce),
-        algorithm: table
-            .optional("algorithm", |node| node.choice(&[("ring", Algorithm::Ring)]))?
-            .unwrap_or(Algorithm::Ring),
+        algorithm: Algorithm::Ring,
         element,
         operator: table.optional("operator", |node| operator(node, element))?.unwrap_or(Operator::Sum),
         bytes: whole_elements(table.require("size")?, element, MAX_BYTES)?,
+        window_packets: u64::MAX,
         start,
         timeout: table.optional("timeout", |node| time_from(node, MICROSECOND))?.unwrap_or(SECOND),
         members: members(table, names, scenario, start)?,
-    })
+    };
+    if let Some(algorithm) = table.get("algorithm")
+        && algorithm.choice(&[("ring", false), ("switch", true)])?
+    {
+        let (peer, slots) = peer(&collective, scenario).map_err(|(reason, cure)| algorithm.error(reason, cure))?;
+        (collective.algorithm, collective.window_packets) = (Algorithm::Switch(peer), u64::from(slots / 2));
+    }
+    let window = table.optional("window", |node| node.integer_in(1..=MAX_WINDOW_PACKETS))?;
+    Ok(Collective { window_packets: window.unwrap_or(collective.window_packets), ..collective })
+}
+
+/// The group that a collective takes in its workers' switch, and how many slots that has. The error is a reason and a
+/// cure.
+fn peer(collective: &Collective, scenario: &Scenario) -> std::result::Result<(Peer, u32), (String, String)> {
+    let refuse = |reason: String, cure: &str| Err((reason, format!("{cure}, or write `algorithm = \"ring\"`")));
+    if collective.operation != Operation::AllReduce {
+        return refuse(format!("a switch does no {}", collective.operation.name()), "make it an all-reduce");
+    }
+    let hosts = || collective.members.iter().map(|member| &scenario.hosts[member.host]);
+    let first = &scenario.hosts[collective.members[0].host];
+    let Some(switch) = scenario.receiver(first.wire).switch() else {
+        return refuse(format!("{} has no link to a switch", first.name), "link all workers to one switch");
+    };
+    let Switch { name, design, .. } = &scenario.switches[switch];
+    if let Some(stray) = hosts().find(|host| scenario.receiver(host.wire).switch() != Some(switch)) {
+        let reason = format!("{} is linked to {name}, and {} is not", first.name, stray.name);
+        return refuse(reason, "link all workers to one switch");
+    }
+    let Some(engine) = &design.settings().aggregation else {
+        let cure = format!("add [settings.aggregation] with {ENGINE_KEYS} and `workers = {}`", hosts().len());
+        return refuse(format!("{name} has no aggregation engine"), &cure);
+    };
+    if hosts().len() > engine.workers {
+        let reason = format!("there are {} workers, and a group of {name} takes {}", hosts().len(), engine.workers);
+        return refuse(reason, "raise `aggregation.workers`");
+    }
+    if !engine.elements.contains(&collective.element) {
+        return refuse(format!("{name} leaves {} out", collective.element.name()), "add it to `aggregation.types`");
+    }
+    let packet_bytes = packet_bytes(collective, scenario);
+    if packet_bytes > engine.mtu_bytes {
+        let reason = format!("the path MTU is {packet_bytes} bytes, and a slot of {name} holds {}", engine.mtu_bytes);
+        return refuse(reason, "raise `aggregation.mtu`, lower `nic.path_mtu`");
+    }
+    let taken: Vec<usize> = scenario.collectives.iter().filter_map(|other| other.group_in(switch)).collect();
+    let is_free = |&group: &usize| engine.groups[group].is_none() && !taken.contains(&group);
+    let Some(group) = (0..engine.groups.len()).find(is_free) else {
+        return refuse(format!("every group of {name} is taken"), "raise `aggregation.groups`");
+    };
+    Ok((Peer { switch, group, address: Address { mac: engine.mac, ip: engine.ip.octets() } }, engine.slots))
+}
+
+/// All workers use the smallest of their path MTUs.
+fn packet_bytes(collective: &Collective, scenario: &Scenario) -> u32 {
+    collective.members.iter().map(|member| scenario.hosts[member.host].nic.path_mtu_bytes).fold(u32::MAX, u32::min)
 }
 
 fn operator(node: &Node, element: Element) -> Result<Operator> {
@@ -133,13 +190,12 @@ fn add_flows(collective: &Collective, table: &Node, router: &mut Router, scenari
     let members = &collective.members;
     let kinds = [FlowKind::Write, FlowKind::Send].map(|kind| (kind.name(), kind));
     let message = table.optional("message", |node| whole_elements(node, collective.element, 1 << 30))?;
-    let path_mtus = members.iter().map(|member| scenario.hosts[member.host].nic.path_mtu_bytes);
     let transfer = Transfer {
         kind: table.optional("kind", |node| node.choice(&kinds))?.unwrap_or(FlowKind::Write),
         amount: Amount::Bytes(collective.stream_bytes()),
         start: collective.start,
         dscp: table.optional("dscp", nic::dscp)?.unwrap_or(ROCE_DSCP),
-        packet_bytes: path_mtus.fold(u32::MAX, u32::min),
+        packet_bytes: packet_bytes(collective, scenario),
         // A packet that was longer than a chunk would wait for its own bytes to come round the ring.
         message_bytes: message.unwrap_or(USUAL_MESSAGE_BYTES).min(collective.chunk_bytes()) as u32,
         rate_bps: None,

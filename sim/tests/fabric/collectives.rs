@@ -29,23 +29,28 @@ fn spelt_out(overrides: &str) -> String {
     format!(" {overrides}").replace(" .", " collective.c.")
 }
 
-fn three(overrides: &str) -> Scenario {
+pub fn three(overrides: &str) -> Scenario {
     scenario(THREE, &spelt_out(overrides))
 }
 
+pub fn refusal(overrides: &str) -> String {
+    let refusal = Scenario::parse("test.toml", THREE, &words(&spelt_out(overrides))).err();
+    refusal.unwrap_or_else(|| panic!("{overrides} was taken")).to_string()
+}
+
 /// Runs a scenario that must succeed.
-fn right(scenario: &Scenario) -> (CollectiveResult, Outcome) {
+pub fn right(scenario: &Scenario) -> (CollectiveResult, Outcome) {
     let outcome = run(scenario);
     assert_eq!(Verdict::new(scenario, &outcome).failure, None, "{:?}", scenario.collectives);
     assert!(outcome.collectives.iter().all(|result| result.time.is_some() && result.wrong_elements() == 0));
     (outcome.collectives[0].clone(), outcome)
 }
 
-fn failure(scenario: &Scenario, outcome: &Outcome) -> String {
+pub fn failure(scenario: &Scenario, outcome: &Outcome) -> String {
     Verdict::new(scenario, outcome).failure.expect("the run must fail")
 }
 
-fn types_and_operators() -> impl Iterator<Item = (Element, String)> {
+pub fn types_and_operators() -> impl Iterator<Item = (Element, String)> {
     let all = Element::ALL.into_iter().flat_map(|element| Operator::ALL.map(|operator| (element, operator)));
     let taken = all.filter(|(element, operator)| operator.takes(*element));
     taken.map(|(element, operator)| (element, format!(".type={} .operator={}", element.name(), operator.name())))
@@ -73,7 +78,7 @@ fn a_ring_takes_any_size_message_and_number_of_workers() {
 }
 
 /// The payloads on a wire, as little-endian 32-bit words.
-fn words_on(scenario: &Scenario, wire: usize) -> Vec<u32> {
+pub fn words_on(scenario: &Scenario, wire: usize) -> Vec<u32> {
     let mut bytes = Vec::new();
     for captured in run_and_capture(scenario).1.iter().filter(|captured| captured.wire.0 == wire) {
         let Some((_, Packet::Roce(roce))) = Packet::read(&captured.frame) else { continue };
@@ -82,7 +87,7 @@ fn words_on(scenario: &Scenario, wire: usize) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
-fn inputs(scenario: &Scenario) -> [Vec<f32>; 3] {
+pub fn inputs(scenario: &Scenario) -> [Vec<f32>; 3] {
     let vectors = Vectors::new(&scenario.collectives[0], scenario.seed);
     [0, 1, 2].map(|rank| {
         let mut bytes = vec![0; vectors.collective.bytes as usize];
@@ -139,7 +144,7 @@ fn a_dead_worker_ends_a_ring_and_is_named() {
         assert!(text.contains("Retries spent: w0 to w1"), "{text}");
         assert_eq!((&outcome.ending, outcome.collectives[0].wrong_elements()), (&Ending::FlowsEnded, 0));
     }
-    right(&three(".dead.w1=1ms"));
+    right(&three(".dead.w1=1ms .window=1"));
 }
 
 #[test]
@@ -217,7 +222,7 @@ impl Engine for Meddler {
     }
 }
 
-fn meddle(scenario: &Scenario, frames_to_pass: u32, signs: bool) -> Outcome {
+pub fn meddle(scenario: &Scenario, frames_to_pass: u32, signs: bool) -> Outcome {
     let model = Model::new(&scenario.switches[0].design);
     let engine = Box::new(Meddler { model, frames_to_pass: Some(frames_to_pass), signs });
     Fabric::new(scenario, vec![engine], false).unwrap().run(|_, _| Ok::<_, FabricError>(())).unwrap()
@@ -265,8 +270,7 @@ fn a_bad_collective_is_refused_with_its_cause() {
         ("mtu=1000", "longer than the 1000"),
         ("switch.s.count=3", "no path leads from w0 to w1"),
     ] {
-        let refusal = Scenario::parse("test.toml", THREE, &words(&spelt_out(overrides))).err();
-        let text = refusal.unwrap_or_else(|| panic!("{overrides} was taken")).to_string();
+        let text = refusal(overrides);
         assert!(text.contains(cause), "{overrides}: {text}");
     }
 }

@@ -3,6 +3,7 @@
 mod collectives;
 mod examples;
 mod files;
+mod in_switch;
 mod links;
 mod ns3;
 mod packets;
