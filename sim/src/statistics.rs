@@ -68,6 +68,12 @@ impl Statistics {
         self.ports.iter().fold(0, |sum, port| counter.combine(sum, port.sum(counter)))
     }
 
+    /// Leaves out the counters that are 0, which still read as 0.
+    pub fn drop_zeros(&mut self) {
+        let all = self.ports.iter_mut().flat_map(|port| port.queues.iter_mut().chain([&mut port.counts]));
+        all.for_each(|counts| counts.0.retain(|_, count| *count > 0));
+    }
+
     /// The totals that a switch knows. Hosts know the others, which are 0 here.
     pub fn totals(&self) -> Totals {
         use Counter::*;

@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 
 /// The first class of sizes ends here, and each later one at ten times the one before.
 const SMALLEST_CLASS_BYTES: u64 = 1_000;
+/// A plot with a greater slowdown than this has a logarithmic scale.
+const LINEAR_UP_TO: f64 = 30.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Completion {
@@ -90,9 +92,12 @@ pub(super) fn plot(completion: &Completion) -> String {
     if classes.len() < 2 {
         return String::new();
     }
+    let worst = classes.iter().map(|(_, spread)| spread.p99_9).fold(0.0, f64::max);
+    let in_decades = worst > LINEAR_UP_TO;
+    let height = |slowdown: f64| if in_decades { slowdown.log10().max(0.0) } else { slowdown };
     let line = |label: &str, colour, value: fn(&Spread) -> f64| {
         let points: Vec<_> =
-            (0..).zip(&classes).map(|(place, (_, spread))| (f64::from(place) + 0.5, value(spread))).collect();
+            (0..).zip(&classes).map(|(place, (_, spread))| (f64::from(place) + 0.5, height(value(spread)))).collect();
         [(label, Style::Line), ("", Style::Dots)].map(|(label, style)| Series {
             label: label.into(),
             colour: Some(colour),
@@ -108,13 +113,18 @@ pub(super) fn plot(completion: &Completion) -> String {
     ];
     let plot = Plot {
         x: Axis { title: "flow size, up to".into(), top: classes.len() as f64 },
-        y: Axis::above("slowdown", classes.iter().map(|(_, spread)| spread.p99_9).fold(0.0, f64::max)),
+        y: if in_decades {
+            Axis { title: "slowdown".into(), top: height(worst).ceil() }
+        } else {
+            Axis::above("slowdown", worst)
+        },
         series: lines.into_iter().flatten().collect(),
         levels: Vec::new(),
     };
     let names: Vec<String> = classes.iter().map(|(class, _)| size(class.up_to_bytes.unwrap_or(0))).collect();
     let title = "Slowdown by flow size";
-    figure(title, "Each class holds a decade of sizes.", &plot.html_by_name(title, &names))
+    let drawing = if in_decades { plot.html_in_decades(title, &names) } else { plot.html_by_name(title, &names) };
+    figure(title, "Each class holds a decade of sizes.", &drawing)
 }
 
 pub(super) fn sheet(facts: &Facts, completion: &Completion) -> String {

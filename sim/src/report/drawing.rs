@@ -1,7 +1,7 @@
 //! Draws a fabric in tiers, hosts at the bottom, with each direction of each link coloured by a share of the run.
 
-use super::words::{escape, percent, thousands, wire_name};
-use crate::scenario::{End, Scenario, Survey, WireId};
+use super::words::{escape, thousands, wire_name};
+use crate::scenario::{End, Link, Scenario, Survey, WireId};
 use std::collections::BTreeMap;
 
 /// The style sheet has this many colours in a ramp, after the one for nothing at all.
@@ -45,7 +45,7 @@ impl<'a> Layout<'a> {
         let wide = rows.iter().any(|row| row.len() > NARROW_ROW);
         let (width, row_height) = if wide { (1100.0, 130.0) } else { (540.0, 76.0) };
         let row_height = f64::min(row_height, 600.0 / rows.len() as f64);
-        let level = |link: &crate::scenario::Link| link.ends.map(|end| end.switch().map(|switch| survey.tiers[switch]));
+        let level = |link: &Link| link.ends.map(|end| end.switch().map(|switch| survey.tiers[switch]));
         let arcs_on_top = scenario.links.iter().any(|link| level(link) == [rows.len().checked_sub(2); 2]);
         let top = if arcs_on_top { 56.0 } else { MARGIN };
         let bottom = top + row_height * (rows.len() - 1) as f64 - if rows.len() > 2 { 0.4 * row_height } else { 0.0 };
@@ -64,8 +64,15 @@ impl<'a> Layout<'a> {
         self.wide
     }
 
-    /// The drawing and its legend. `ramp` is the class that picks the colours, which reach up to the highest share.
-    pub fn draw(&self, description: &str, ramp: &str, share: &dyn Fn(WireId) -> f64) -> String {
+    /// The drawing and its legend. `ramp` is the class that picks the colours, which reach up to the highest share,
+    /// and `show` puts a share in words.
+    pub fn draw(
+        &self,
+        description: &str,
+        ramp: &str,
+        share: &dyn Fn(WireId) -> f64,
+        show: &dyn Fn(f64) -> String,
+    ) -> String {
         let mut strokes = self.strokes(share);
         let top = strokes.last().map_or(0.0, |stroke| stroke.share).max(f64::MIN_POSITIVE);
         let step = |share: f64| ((share / top * STEPS as f64).ceil() as usize).min(STEPS);
@@ -87,13 +94,12 @@ impl<'a> Layout<'a> {
             strokes.chunk_by(|one, next| !titled && (step(one.share), one.fails) == (step(next.share), next.fails))
         {
             let path: String = alike.iter().map(|stroke| self.half(stroke.wire)).collect();
-            let title = if titled { self.title(&alike[0]) } else { String::new() };
+            let title = if titled { self.title(&alike[0], show) } else { String::new() };
             svg += &format!(r#"<path class="{}" d="{path}">{title}</path>"#, class(&alike[0]));
         }
         svg.extend(node_shares.iter().enumerate().map(|(node, &share)| self.draw_node(node, step(share))));
 
-        let key =
-            |step: usize| format!(r#"<li class="s{step}">up to {}</li>"#, percent(top * step as f64 / STEPS as f64));
+        let key = |step: usize| format!(r#"<li class="s{step}">up to {}</li>"#, show(top * step as f64 / STEPS as f64));
         let mut keys = format!(r#"<li class="s0">none</li>{}"#, (1..=STEPS).map(key).collect::<String>());
         if strokes.iter().any(|stroke| stroke.fails) {
             keys += r#"<li class="aside">dashed links fail</li>"#;
@@ -140,9 +146,9 @@ impl<'a> Layout<'a> {
         format!("M{x:.1} {y:.0}Q{:.1} {peak:.0} {middle:.1} {peak:.0}", (x + middle) / 2.0)
     }
 
-    fn title(&self, stroke: &Stroke) -> String {
+    fn title(&self, stroke: &Stroke, show: &dyn Fn(f64) -> String) -> String {
         let several = if stroke.wires > 1 { format!(", the highest of {} links", stroke.wires) } else { String::new() };
-        format!("<title>{}: {}{several}</title>", escape(&wire_name(self.scenario, stroke.wire)), percent(stroke.share))
+        format!("<title>{}: {}{several}</title>", escape(&wire_name(self.scenario, stroke.wire)), show(stroke.share))
     }
 
     /// Hosts that stand too close are shown by their links alone.

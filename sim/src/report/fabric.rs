@@ -4,8 +4,8 @@ use super::drawing::Layout;
 use super::facts::Facts;
 use super::figures::figure;
 use super::tables::table;
-use super::words::{size, thousands};
-use crate::scenario::{Survey, Switch, WireId};
+use super::words::{percent, size, thousands, time};
+use crate::scenario::{Survey, Switch};
 use roce_spec::units::{show_frequency, show_rate, show_size};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,17 +13,17 @@ use std::sync::Arc;
 pub(super) fn section(facts: &Facts) -> String {
     let survey = Survey::new(facts.scenario);
     let layout = Layout::new(facts.scenario, &survey);
-    let draw = |title: &str, note: &str, ramp, share: &dyn Fn(WireId) -> f64| {
-        figure(title, note, &layout.draw(title, ramp, share))
-    };
-    let halves = "Each half of a link shows what leaves its end, and a switch shows its highest port.";
-    let load = draw("Load", &format!("The share of the run spent sending. {halves}"), "load", &|wire| {
-        facts.share_of_run(facts.busy(wire))
-    });
+    let busy = |wire| facts.share_of_run(facts.busy(wire));
+    let note = "The share of the run spent sending. Each half of a link shows what leaves its end, and a switch shows its \
+                highest port.";
+    let load = figure("Load", note, &layout.draw("The fabric by load", "load", &busy, &percent));
     let held = |wire| facts.share_of_run(facts.pauses_on(wire).map_or(0, |pauses| pauses.held.total()));
-    let pauses = match facts.scenario.wires().any(|wire| held(wire) > 0.0) {
-        true => draw("Pause time", "The share of the run for which each sender was asked to wait.", "pause", &held),
-        false => figure("Pause time", "No link was asked to pause.", ""),
+    let pauses = if facts.scenario.wires().any(|wire| held(wire) > 0.0) {
+        let as_time = |share: f64| time((share * facts.outcome.end as f64) as u64);
+        let note = format!("How long each sender was asked to wait, in a run of {}.", time(facts.outcome.end));
+        figure("Pause time", &note, &layout.draw("The fabric by pause time", "pause", &held, &as_time))
+    } else {
+        figure("Pause time", "No link was asked to pause.", "")
     };
     let wide = if layout.is_wide() { " wide" } else { "" };
     format!(r#"<dl class="totals">{}</dl><div class="figures fabric{wide}">{load}{pauses}</div>"#, counts(&survey))
@@ -41,7 +41,7 @@ fn counts(survey: &Survey) -> String {
     let figures = [
         Some(("hosts".into(), number(survey.hosts))),
         Some((
-            if tiers.len() > 1 { format!("switches: {}", tiers[..].join(" + ")) } else { "switches".into() },
+            if tiers.len() > 1 { format!("switches: {}", tiers.join(" + ")) } else { "switches".into() },
             number(survey.switches),
         )),
         Some((format!("cables, {} between switches", number(survey.cables_between_switches)), number(survey.cables))),

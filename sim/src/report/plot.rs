@@ -72,23 +72,31 @@ pub(super) struct Plot {
 impl Plot {
     /// The drawing and its legend.
     pub fn html(&self, description: &str) -> String {
-        self.html_over(description, &time_axis(&self.x, LEFT, BOTTOM))
+        self.html_over(description, &time_axis(&self.x, LEFT, BOTTOM), self.y.ticks())
     }
 
     /// The same with names along the bottom, of which name N stands at N + 0.5. Where they crowd, some are left out.
     pub fn html_by_name(&self, description: &str, names: &[String]) -> String {
+        self.html_over(description, &self.named_axis(names), self.y.ticks())
+    }
+
+    /// The same for heights that are the logarithms of what the ticks show.
+    pub fn html_in_decades(&self, description: &str, names: &[String]) -> String {
+        let decades = (0..).take_while(|&decade| f64::from(decade) <= self.y.top);
+        let ticks = decades.map(|decade| (f64::from(decade) / self.y.top, 10_f64.powi(decade).to_string()));
+        self.html_over(description, &self.named_axis(names), ticks)
+    }
+
+    fn named_axis(&self, names: &[String]) -> String {
         let letters = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LABEL_LETTERS);
         let stride = (names.len() * (letters + 1)).div_ceil(AXIS_LETTERS).max(1);
         let tick = |(place, name): (usize, &String)| ((place as f64 + 0.5) / self.x.top, shortened(name));
-        self.html_over(
-            description,
-            &axis(names.iter().enumerate().step_by(stride).map(tick), &self.x.title, LEFT, BOTTOM),
-        )
+        axis(names.iter().enumerate().step_by(stride).map(tick), &self.x.title, LEFT, BOTTOM)
     }
 
-    fn html_over(&self, description: &str, x_axis: &str) -> String {
+    fn html_over(&self, description: &str, x_axis: &str, y_ticks: impl Iterator<Item = (f64, String)>) -> String {
         let mut svg = open(HEIGHT, description) + x_axis;
-        for (share, label) in self.y.ticks() {
+        for (share, label) in y_ticks {
             let y = BOTTOM - share * (BOTTOM - TOP);
             svg += &format!(r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#);
             svg += &text(LEFT - 7.0, y + 4.0, "end", &label);

@@ -3,8 +3,9 @@
 use crate::fabric::{Load, Outcome};
 use crate::scenario::{Ports, Scenario, WireId};
 use roce_spec::time::Picos;
+use std::cell::OnceCell;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// A wire that is busy for this share of a stretch of time is full.
@@ -21,14 +22,6 @@ pub(super) struct Collision {
     pub flows: Vec<usize>,
     pub spare: WireId,
     pub at: Picos,
-}
-
-impl Collision {
-    /// Whether `next` is only these flows going on together.
-    fn leads_to(&self, next: &Self, scenario: &Scenario) -> bool {
-        scenario.receiver(self.wire).switch() == scenario.sender(next.wire).switch()
-            && next.flows.iter().all(|flow| self.flows.contains(flow))
-    }
 }
 
 pub(super) struct Uplinks<'a> {
@@ -50,7 +43,13 @@ impl<'a> Uplinks<'a> {
         });
         let mut uplinks = Self { scenario, outcome, wires: wires.collect(), collisions: Vec::new() };
         let found: Vec<Collision> = scenario.wires().filter_map(|wire| uplinks.collision(wire)).collect();
-        let is_first = |collision: &&Collision| !found.iter().any(|earlier| earlier.leads_to(collision, scenario));
+        let mut by_receiver: BTreeMap<Option<usize>, Vec<&Collision>> = BTreeMap::new();
+        found.iter().for_each(|one| by_receiver.entry(scenario.receiver(one.wire).switch()).or_default().push(one));
+        let is_first = |collision: &&Collision| {
+            let mut before = by_receiver.get(&scenario.sender(collision.wire).switch()).into_iter().flatten();
+            // Flows that only go on together have collided once.
+            !before.any(|earlier| collision.flows.iter().all(|flow| earlier.flows.contains(flow)))
+        };
         uplinks.collisions = found.iter().filter(is_first).cloned().collect();
         uplinks.collisions.sort_by_key(|collision| Reverse(collision.flows.len()));
         uplinks
@@ -82,17 +81,21 @@ impl<'a> Uplinks<'a> {
         let load = self.load(wire)?;
         let width = load.busy.width();
         let large = load.flows.iter().filter(|(_, crossing)| crossing.frames >= LARGE_FLOW_FRAMES);
-        let residents: Vec<_> = large
-            .filter_map(|(&flow, crossing)| Some((flow, &crossing.span, self.alternatives(flow, wire)?)))
-            .collect();
+        // Few flows are ever on a full wire with another, and only their alternatives are worked out.
+        let residents: Vec<_> = large.map(|(&flow, crossing)| (flow, &crossing.span, OnceCell::new())).collect();
         let spans = (0..self.outcome.end / width).map(|bin| bin * width..(bin + 1) * width);
-        let collisions = spans.filter(|span| self.load_in(wire, span) >= FULL).filter_map(|span| {
-            let present = residents.iter().filter(|(_, stay, _)| stay.start <= span.start && span.end <= stay.end);
-            let flows: Vec<usize> = present.clone().map(|&(flow, ..)| flow).collect();
-            let mut others = present.flat_map(|(.., others)| others).copied();
-            let spare = others.find(|&other| self.has_room(other, &span)).filter(|_| flows.len() > 1)?;
-            Some(Collision { wire, flows, spare, at: span.start })
-        });
+        let collisions =
+            spans.filter(|span| residents.len() > 1 && self.load_in(wire, span) >= FULL).filter_map(|span| {
+                let staying = residents.iter().filter(|(_, stay, _)| stay.start <= span.start && span.end <= stay.end);
+                staying.clone().nth(1)?;
+                let present = staying.filter_map(|(flow, _, others)| {
+                    Some((*flow, others.get_or_init(|| self.alternatives(*flow, wire)).as_ref()?))
+                });
+                let flows: Vec<usize> = present.clone().map(|(flow, _)| flow).collect();
+                let mut others = present.flat_map(|(.., others)| others).copied();
+                let spare = others.find(|&other| self.has_room(other, &span)).filter(|_| flows.len() > 1)?;
+                Some(Collision { wire, flows, spare, at: span.start })
+            });
         collisions.min_by_key(|collision| Reverse(collision.flows.len()))
     }
 

@@ -6,7 +6,7 @@ use crate::packet::roce::{Opcode, Place};
 use roce_spec::design::Design;
 use roce_spec::design_file;
 use roce_spec::geometry::{Geometry, SPARE_CELLS};
-use roce_spec::source::Node;
+use roce_spec::source::{InputError, Node};
 use roce_spec::wire::{MIN_FRAME_BYTES, OVERHEAD_BYTES};
 use std::ops::RangeInclusive;
 
@@ -52,9 +52,11 @@ pub(super) fn design(needs: &Needs, tables: &[&Node], place: &Node) -> Result<De
     let mut cores: Vec<(u64, u32)> =
         WIDTHS_BITS.into_iter().filter_map(|bits| Some((needs.clock_mhz(bits)?, bits))).collect();
     cores.sort_by_key(|&(mhz, bits)| (mhz.max(EASY_CLOCK_MHZ), bits));
-    let mut attempts = cores.into_iter().map(|(mhz, bits)| needs.build(mhz, bits, tables));
+    // Where no buffer has room for the XOFF that is wanted, XOFF is what there is room for.
+    let plans = [true, false].into_iter().flat_map(|full_room| cores.iter().map(move |&core| (core, full_room)));
+    let mut attempts = plans.map(|(core, full_room)| needs.build(core, full_room, tables));
     match attempts.next() {
-        Some(Err(first)) => attempts.find(Result::is_ok).unwrap_or(Err(first)),
+        Some(Err(first)) => attempts.find(Result::is_ok).unwrap_or_else(|| Err(explained(first, needs, place))),
         Some(design) => design,
         None => {
             let (ports, gbps) = (needs.cables.len(), needs.fastest_bps() as f64 / 1e9);
@@ -62,6 +64,20 @@ pub(super) fn design(needs: &Needs, tables: &[&Node], place: &Node) -> Result<De
             Err(place.key_error(reason, "use longer packets (`nic.path_mtu`), slower links or fewer ports on a switch"))
         }
     }
+}
+
+/// Rewords an error in the derived keys, which the user cannot change in any file.
+fn explained(error: InputError, needs: &Needs, place: &Node) -> InputError {
+    if !error.location.starts_with(SOURCE) {
+        return error;
+    }
+    let reason = format!("no switch of {} such ports can be derived: {}", needs.cables.len(), error.message);
+    if !error.message.contains("cannot be lossless") {
+        return place.key_error(reason, error.cure);
+    }
+    let cure = "use shorter or slower links, fewer ports or fewer lossless priorities, or set `pfc.headroom` and \
+                `pfc.accept_loss`";
+    place.key_error(reason, cure)
 }
 
 fn load(derived: &Node, tables: &[&Node]) -> Result<Design> {
@@ -109,7 +125,7 @@ impl Needs<'_> {
     }
 
     /// Builds the core with the largest buffer, to learn its headroom, and then with the buffer that it needs.
-    fn build(&self, clock_mhz: u64, width_bits: u32, tables: &[&Node]) -> Result<Design> {
+    fn build(&self, (clock_mhz, width_bits): (u64, u32), full_room: bool, tables: &[&Node]) -> Result<Design> {
         let geometry = self.geometry(width_bits);
         let Geometry { ports, cell_bytes, mtu_bytes, .. } = geometry;
         let stored_bytes = u64::from(geometry.cells_of(self.frame_bytes()) * cell_bytes);
@@ -125,8 +141,8 @@ impl Needs<'_> {
         for (port, (rate_bps, millimetres)) in self.cables.iter().enumerate() {
             text += &format!("port.{port} = {{ rate = '{rate_bps}bps', cable = '{millimetres}mm' }}\n");
         }
-        if tables.iter().any(|table| table.get("buffer").is_some()) {
-            return load(&Node::parse(SOURCE, &text)?, tables);
+        if !full_room || tables.iter().any(|table| table.get("buffer").is_some()) {
+            return load(&Node::parse(SOURCE, &format!("{text}buffer = {LARGEST_BUFFER_BYTES}"))?, tables);
         }
         text += &format!("pfc.xoff = {}\n", in_cells(self.room.xoff_bytes.max(2 * u64::from(mtu_bytes))));
         let with_buffer = |bytes: u64| load(&Node::parse(SOURCE, &format!("{text}buffer = {bytes}"))?, tables);

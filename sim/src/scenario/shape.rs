@@ -14,6 +14,7 @@ use roce_spec::units::show_rate;
 const SHARED_KEYS: [&str; 8] =
     ["kind", "hosts_per_leaf", "oversubscription", "spines", "rate", "uplink_rate", "length", "uplink_length"];
 const FAT_TREE_KEYS: [&str; 5] = ["hosts", "k", "leaves_per_pod", "cores", "core_oversubscription"];
+const RAIL_KEYS: [&str; 2] = ["servers", "rails"];
 const FORMS: [(&str, Form); 4] = [
     ("leaf-spine", Form::LeafSpine),
     ("rail-optimised", Form::Rails),
@@ -53,14 +54,19 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn read(table: &Node) -> Result<Self> {
-        table.entries()?;
+        table.check_keys(&[&SHARED_KEYS[..], &FAT_TREE_KEYS, &RAIL_KEYS].concat())?;
         let form = table.require("kind")?.choice(&FORMS)?;
         let own_keys: &[&str] = match form {
             Form::LeafSpine => &["hosts"],
-            Form::Rails => &["servers", "rails"],
+            Form::Rails => &RAIL_KEYS,
             Form::FatTree => &FAT_TREE_KEYS,
         };
-        table.check_keys(&[&SHARED_KEYS, own_keys].concat())?;
+        let is_foreign = |key: &str| !SHARED_KEYS.contains(&key) && !own_keys.contains(&key);
+        if let Some((_, node)) = table.entries()?.iter().find(|(key, _)| is_foreign(key)) {
+            return Err(
+                node.key_error("this `kind` has no such key", format!("its own keys are: {}", own_keys.join(", ")))
+            );
+        }
         let ports = |key| table.optional(key, |node| node.integer_in(1..=MAX_PORTS - 1));
         let half_k = table.optional("k", half)?;
         let rails = if form == Form::Rails { ports("rails")?.unwrap_or(USUAL_RAILS) } else { 1 };

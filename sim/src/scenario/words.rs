@@ -160,7 +160,7 @@ impl<'a, Lines: Iterator<Item = Vec<Word<'a>>> + Clone> Reader<'a, Lines> {
     /// `what` names the word in the error for a file that has ended.
     pub fn word(&mut self, what: &str) -> Result<Word<'a>> {
         self.line_length();
-        self.rest.pop().ok_or_else(|| self.text.error(format!("ends before {what}"), "check that the file is whole"))
+        self.rest.pop().ok_or_else(|| self.text.error(format!("the file ends before {what}"), "check that it is whole"))
     }
 
     /// Gives `count` rows to `take`, and returns how many lines of numbers come after them.
@@ -196,8 +196,8 @@ impl<'a, Lines: Iterator<Item = Vec<Word<'a>>> + Clone> Reader<'a, Lines> {
             }
             take(&row)?;
         }
-        let later = self.lines.clone().filter(|line| line[0].is_numeric()).count();
-        Ok(later + usize::from(self.rest.last().is_some_and(|word| word.is_numeric())))
+        let is_row = |words: &[Word]| words.iter().filter(|word| word.is_numeric()).count() > 2;
+        Ok(usize::from(is_row(&self.rest)) + self.lines.clone().filter(|line| is_row(line)).count())
     }
 
     /// The words that are left on the current line, or else those of the next.

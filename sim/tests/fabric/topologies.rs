@@ -125,10 +125,22 @@ fn ports_of_400g_and_800g_carry_their_rates() {
 }
 
 #[test]
+fn the_widest_fast_switch_is_derived_with_the_xoff_that_fits() {
+    let fabric = of_topology("kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='400G'");
+    let leaf = &fabric.switches[0].design;
+    assert_eq!((leaf.ports(), leaf.settings().buffer_bytes), (64, 256 << 20));
+    assert_eq!(run(&fabric).totals().flows_unfinished, 0);
+}
+
+#[test]
 fn bad_topologies_are_refused_with_the_cause() {
     for (overrides, cause) in [
         ("topology.kind=torus", "\"fat-tree\""),
-        ("topology.k=4", "unknown key"),
+        ("topology.k=4", "this `kind` has no such key"),
+        (
+            "topology.hosts=32 topology.hosts_per_leaf=16 topology.length=100km",
+            "no switch of 32 such ports can be derived",
+        ),
         ("topology.hosts=9", "9 hosts are not a multiple of `hosts_per_leaf`, 2"),
         ("topology.hosts=70000", "from 2 to 65536"),
         ("topology.hosts=200", "each spine would need 100 ports"),

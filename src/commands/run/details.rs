@@ -9,6 +9,9 @@ use roce_sim::telemetry::Telemetry;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
 
+/// In a larger fabric, the counters that are 0 would be most of the file.
+const MAX_FULLY_LISTED_PORTS: usize = 512;
+
 #[derive(Serialize)]
 pub struct Details {
     seed: u64,
@@ -55,7 +58,10 @@ struct Switch {
 }
 
 impl Details {
-    pub fn new(scenario: &Scenario, outcome: Outcome, engine_switches: Vec<String>) -> Self {
+    pub fn new(scenario: &Scenario, mut outcome: Outcome, engine_switches: Vec<String>) -> Self {
+        if outcome.switches.iter().map(|switch| switch.ports.len()).sum::<usize>() > MAX_FULLY_LISTED_PORTS {
+            outcome.switches.iter_mut().for_each(Statistics::drop_zeros);
+        }
         let directions = scenario.wires().map(|wire| {
             let (log, pauses) = (&outcome.wires[wire.0], &outcome.wires[wire.reverse().0].pauses);
             Direction {
