@@ -48,11 +48,12 @@ impl Board {
     /// A board file that loads as this board, with its constraint file at `pins`.
     pub fn file_with_pins(&self, pins: &str) -> String {
         let Self { part, loader, baud, has_reset_button, has_feram, phys, .. } = self;
+        let [pins, loader] = [pins, loader].map(quoted);
         let Phys { count, reset_pins, .. } = phys;
         let times = [phys.rx_delay, phys.tx_delay, phys.latency, phys.reset_time];
         let [rx_delay, tx_delay, latency, reset_time] = times.map(exact_duration);
         format!(
-            "format = {FORMAT}\n\npart = \"{part}\"\npins = {pins:?}\noscillator = \"{}MHz\"\nloader = {loader:?}\n\
+            "format = {FORMAT}\n\npart = \"{part}\"\npins = {pins}\noscillator = \"{}MHz\"\nloader = {loader}\n\
              baud = {baud}\nreset_button = {has_reset_button}\nleds = {:?}\nleds_active = {:?}\nferam = {has_feram}\n\n\
              [phy]\ncount = {count}\nrx_delay = {rx_delay:?}\ntx_delay = {tx_delay:?}\nlatency = {latency:?}\n\
              link_status = {:?}\nreset_pins = {reset_pins}\nreset_time = {reset_time:?}\n",
@@ -92,6 +93,13 @@ impl Board {
             phys,
         })
     }
+}
+
+/// As a TOML string.
+fn quoted(text: &str) -> String {
+    let escaped =
+        |c: char| if c.is_control() || "\"\\".contains(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }
 
 fn exact_duration(time: Picos) -> String {

@@ -24,6 +24,13 @@ fn a_built_in_board_is_the_one_in_the_constraints_folder() {
 }
 
 #[test]
+fn any_text_survives_in_a_written_board_file() {
+    let loader = "-c \"C:\\e\u{308}\u{200d}\"\t";
+    let text = Board { loader: loader.into(), ..i9() }.file_with_pins("pins.lpf");
+    assert_eq!(crate::source::Node::parse("", &text).unwrap().require("loader").unwrap().text(), Ok(loader));
+}
+
+#[test]
 fn parts_are_read_by_their_printed_names() {
     let options = |name: &str| name.parse::<Part>().map(|part| (part.device, part.package, part.speed_grade)).ok();
     assert_eq!(options("LFE5U-85F-6"), Some(("85k".into(), None, Some(6))));
