@@ -17,6 +17,7 @@ port.2.shaper = "100M"
 register.seen = { size = 16 }
 table.a = { keys = ["ipv4.dst", "udp.dst_port"], actions.b = ["seen[0] += 1"] }
 table.a_action_b = { keys = ["ip.dscp"], match = "ternary", actions.deny = ["drop"] }
+aggregation = { mac = "02:00:00:00:00:64", ip = "192.0.2.100", groups = 2, workers = 2, types = ["int32"] }
 "#;
 
 fn odd_kit() -> (Scratch, Design) {

@@ -68,6 +68,15 @@ fn a_flooded_frame_has_a_row_for_each_copy_and_a_table_can_drop_one() {
 }
 
 #[test]
+fn a_contribution_ends_in_the_aggregation_engine() {
+    let scratch = Scratch::new();
+    scratch.write("in", std::fs::read(example_captures().join("allreduce_workers.pcap")).unwrap());
+    scratch.write("lab.toml", include_str!("../../examples/aggregation-lab.toml"));
+    let printed = scratch.succeed("replay lab.toml --in in --journey roce.valid=1").stdout;
+    assert!(printed.contains("taken by the aggregation engine") && !printed.contains("first beat out"), "{printed}");
+}
+
+#[test]
 fn in_a_scenario_it_goes_from_switch_to_switch() {
     let scratch = Scratch::new();
     scratch.write("s.toml", include_str!("../../examples/lossless-both.toml"));

@@ -115,6 +115,14 @@ fn a_window_lies_around_its_trigger_and_changes_no_result() {
 }
 
 #[test]
+fn a_window_keeps_the_times_of_its_cycles() {
+    let scratch = Scratch::new();
+    congested(&scratch, "--waves-window 1500..1600");
+    // An FST header ends with an offset that GTKWave adds to every time, and that wellen ignores.
+    assert_eq!(scratch.read("out/waves.fst")[322..330], [0; 8]);
+}
+
+#[test]
 fn vcd_holds_what_fst_does() {
     let scratch = Scratch::new();
     for engine in ["model", "verilator"] {

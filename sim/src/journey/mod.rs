@@ -35,6 +35,8 @@ pub enum Note {
     Received,
     Parsed,
     Tables(Vec<Visit>),
+    /// It is for the aggregation engine.
+    Diverted,
     /// A drop, a mark, or the end of a control frame.
     Counted {
         port: usize,

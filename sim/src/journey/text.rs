@@ -46,12 +46,7 @@ impl Journey {
                 if is_new { ((cycle + RESET_CYCLES).to_string(), &place[..]) } else { Default::default() };
             text += &format!("\n{cycle:>10}  {place:<width$}  {what}");
         }
-        let has_fate = self.notes.iter().any(|(_, note)| matches!(note, Note::Counted { .. } | Note::Queued { .. }));
-        text + match (self.is_complete, has_fate) {
-            (false, _) => "\nIt was still in the switch when the run ended.",
-            (true, false) => "\nIt joined no queue and was not dropped: it ends in the switch.",
-            (true, true) => "",
-        }
+        text + if self.is_complete { "" } else { "\nIt was still in the switch when the run ended." }
     }
 
     fn rows(&self, design: &Design, cycle: Cycle, note: &Note) -> Vec<Row> {
@@ -61,6 +56,7 @@ impl Journey {
                 return self.fields(design).into_iter().map(|line| (cycle, "parser".into(), line)).collect();
             }
             Note::Tables(ref visits) => return visits.iter().filter_map(|visit| visit.row(design, cycle)).collect(),
+            Note::Diverted => (ingress, "taken by the aggregation engine, whatever the tables chose".into()),
             Note::Received => (ingress, format!("last beat in, of {length} bytes")),
             Note::Counted { port, counter: Counter::EcnMarked } => (port, "marked CE".into()),
             Note::Counted { port, counter: Counter::RxControl } => (port, "taken as a MAC control frame".into()),

@@ -143,6 +143,9 @@ impl Journal {
         let followed =
             switch.pipeline.front().and_then(|it| Some((it.handle, it.verdict, *self.serials.get(&it.handle)?)));
         let Some((handle, verdict, serial)) = followed else { return switch.step(now, Step::Admit, port) };
+        if switch.pipeline[0].for_peer.is_some() {
+            self.note(serial, now, Note::Diverted);
+        }
         let ingress = switch.packets[handle].ingress_port;
         let queue = if verdict.priority < switch.geometry.priorities { verdict.priority } else { 0 };
         let depths: Vec<u32> = switch.ports.iter().map(|port| port.queues[queue].bytes).collect();

@@ -22,6 +22,7 @@ const EXTRA_HEIGHT: u32 = 0x2_0200;
 const GROUP_START: u32 = 0x80_0200;
 const GROUP_END: u32 = 0x100_0200;
 const CLOSED: u32 = 0x40_0000;
+const HIDDEN: u32 = 0x1000;
 
 /// At zoom 0, GTKWave gives a unit of time 200 pixels. Its waves get about this many in all.
 const PIXELS: f64 = 1000.0;
@@ -158,5 +159,6 @@ fn group(title: &str, flags: u32, traces: &str) -> String {
     if traces.is_empty() {
         return String::new();
     }
-    format!("@{:x}\n-{title}\n{traces}@{:x}\n-{title}\n", GROUP_START | flags, GROUP_END | flags)
+    let end = GROUP_END | if flags == CLOSED { CLOSED | HIDDEN } else { 0 };
+    format!("@{:x}\n-{title}\n{traces}@{end:x}\n-{title}\n", GROUP_START | flags)
 }
