@@ -144,7 +144,10 @@ fn the_fixture_is_dumped_and_restored_whole() {
 #[test]
 fn an_image_that_cannot_be_used_is_left_alone_and_frames_still_pass() {
     let scratch = with_captures();
-    scratch.succeed("replay 2x1g --in 0=b.pcap --feram chip.bin");
+    // A run this short saves only once, so it takes two to fill both copies.
+    for _ in 0..2 {
+        scratch.succeed("replay 2x1g --in 0=b.pcap --feram chip.bin");
+    }
     let good = scratch.read("chip.bin");
     let mut ruined = good.clone();
     [100, good.len() / 2 + 100].into_iter().for_each(|at| ruined[at] ^= 1);
