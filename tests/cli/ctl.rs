@@ -1,8 +1,10 @@
 //! `roce-switch ctl` on a served switch. What it changes is judged by the frames that then pass.
 
-use crate::served::{Served, example};
+use crate::served::{Served, eventually, example};
 use crate::support::{Scratch, ip_frame, serial};
 use roce_sim::frame::Frame;
+use roce_sim::packet::roce::{Opcode, Place, Roce};
+use roce_sim::packet::{Address, Ecn, Envelope, Packet};
 use roce_spec::counters::Counter;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -47,6 +49,7 @@ fn entries_are_added_shown_and_removed() {
         ("table add acl '1, 2 => alow'", "did you mean `allow`"),
         ("table add acl '1, 1 => allow' '1, 2 => allow' '1, 3 => allow'", "before \"1, 3 => allow\" were added"),
         ("route show", "no router"),
+        ("aggregation status", "no aggregation engine"),
     ] {
         served.refuses(line, reason);
     }
@@ -142,6 +145,52 @@ fn stateful_registers_and_events() {
     served.refuses("register show hot 16", "use 0 to 15");
     served.refuses("register set opened 0 0x1000000000000", "does not fit the 48 bits");
     served.refuses("register show cold", "no such register");
+}
+
+/// One number from worker `from` of `examples/aggregation-lab.toml`.
+fn contribution(from: u8, queue_pair: u32, psn: u32, number: i32) -> Frame {
+    let [source, destination] = [from, 100].map(|it| Address { mac: 2 << 40 | u64::from(it), ip: [192, 0, 2, it] });
+    let envelope = Envelope { source, destination, dscp: 26, ecn: Ecn::Capable0, identification: 0 };
+    let packet = Roce { queue_pair, payload_bytes: 4, ..Roce::new(Opcode::Send(Place::Only), psn) };
+    Packet::Roce(packet).build(&envelope, Some(&number.to_le_bytes()))
+}
+
+#[test]
+fn an_aggregation_group_is_set_up_and_says_whom_it_waits_for() {
+    let scratch = Scratch::new();
+    let served = Served::start(&scratch, &example("aggregation-lab"), "");
+    let [mut a, _b, mut c] = [0, 1, 2].map(|port| served.guest(port));
+    let worker = |number: u8| {
+        let place = format!("port = {}\nmac = \"02:00:00:00:00:0{number}\"\nip = \"192.0.2.{number}\"", number - 1);
+        format!("[[workers]]\n{place}\npeer_qp = 0x300\nqp = {number}\n")
+    };
+    scratch.write("group.toml", format!("type = \"int32\"\n{}{}", worker(3), worker(1)));
+    served
+        .ctl("aggregation set 0 --file group.toml operator=min start_psn=9 workers.1.qp=0x77 workers.1.peer_qp=0x301");
+    let heading = "Group 0: int32 min, path MTU 1024, start PSN 9;";
+    served.shows("aggregation status", &format!("{heading} idle"));
+
+    a.send(&contribution(1, 0x301, 9, -5));
+    eventually(|| served.ctl("aggregation status 0")[0] == format!("{heading} waits for 192.0.2.3"));
+    served.shows("aggregation status 0", "0 2 02:00:00:00:00:03 192.0.2.3 0x3 0x300 9 contribution");
+    c.send(&contribution(3, 0x300, 9, 4));
+    for (result, queue_pair) in [(a.receive(), 0x77), (c.receive(), 3)] {
+        let Some((_, Packet::Roce(packet))) = Packet::read(&result) else { panic!("{result:?}") };
+        assert_eq!((packet.queue_pair, packet.signed_payload(&result)), (queue_pair, Some(&(-5i32).to_le_bytes()[..])));
+    }
+    served.shows("aggregation status 0", "1 0 02:00:00:00:00:01 192.0.2.1 0x77 0x301 9 acknowledgement");
+    served.shows("counters", "agg_contributions 1 0 1 0");
+    let metrics = served.ctl("counters --format prometheus");
+    let series: std::collections::BTreeSet<_> = metrics.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
+    assert_eq!(series.len(), metrics.len(), "no series is there twice");
+
+    served.ctl("aggregation clear 0");
+    served.shows("aggregation status", "Group 0: not set");
+    served.refuses("aggregation status 2", "there is no group 2");
+    served.refuses("aggregation set 0 --file group.toml typ=fp32", "error: typ=fp32: ");
+    served.refuses("aggregation set 0 --file group.toml type=fp32 operator=xor", "xor");
+    served.refuses("aggregation set 0 type=fp32", "`workers` is missing");
+    served.refuses("aggregation set 0 --file none.toml", "cannot be read");
 }
 
 #[test]

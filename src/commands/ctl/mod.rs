@@ -3,6 +3,7 @@
 //! Each command gives its output as text, which is printed once the switch has been let go. A reader that stalls, such
 //! as a pager, then keeps nobody else from the registers.
 
+mod aggregation;
 mod arrays;
 mod columns;
 mod counters;
@@ -48,6 +49,9 @@ enum Command {
     /// Show and change the stateful registers of the design's tables
     #[command(subcommand)]
     Register(arrays::Command),
+    /// Set up aggregation groups, and show whom they are waiting for
+    #[command(subcommand)]
+    Aggregation(aggregation::Command),
     /// Take the events that wait in the switch, and show them
     Events,
     /// Read a register by its address
@@ -79,6 +83,7 @@ pub fn run(Arguments { target, command }: &Arguments) -> Result<(), Failure> {
         Command::Table(command) => target.drive(|driver| tables::run(command, driver)),
         Command::Route(command) => target.drive(|driver| routes::run(command, driver)),
         Command::Register(command) => target.drive(|driver| arrays::run(command, driver)),
+        Command::Aggregation(command) => target.drive(|driver| aggregation::run(command, driver)),
         Command::Events => target.drive(events::take),
         &Command::Read { address } => {
             target.drive(|driver| Ok(format!("{:#010x}", driver.access(Access::Read { address })?)))

@@ -136,5 +136,6 @@ fn read(driver: &mut Driver, ports: &[usize]) -> Result<Sample, Failure> {
 /// The state of every port and queue, and of the buffer.
 fn is_level(register: Register) -> bool {
     let of_buffer = [Register::CellsFree, Register::LossyCells, Register::BufferFault];
-    register.kind() == Kind::Status && register.scope().is_in_port() || of_buffer.contains(&register)
+    register.kind() == Kind::Status && matches!(register.scope(), Scope::Port | Scope::Queue)
+        || of_buffer.contains(&register)
 }

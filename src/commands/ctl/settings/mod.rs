@@ -71,9 +71,11 @@ fn has_queues(register: Register) -> bool {
     matches!(register.scope(), Scope::Priority | Scope::Queue)
 }
 
+/// Those of aggregation groups make sense only together, and have a command of their own.
 fn built(design: &Design) -> Vec<Register> {
     let is_built = |register: &Register| design.registers().registers().any(|placed| placed.register == *register);
-    Register::ALL.iter().copied().filter(is_built).collect()
+    let stands_alone = |register: &Register| !matches!(register.scope(), Scope::Group | Scope::Worker);
+    Register::ALL.iter().copied().filter(stands_alone).filter(is_built).collect()
 }
 
 /// Whether it keeps what is written. A write to the others makes something happen.
