@@ -131,7 +131,8 @@ impl<'a> Live<'a> {
         self.run_until(self.now + self.design.clock().start_of(SLICE))?;
         if self.next_check.is_some_and(|check| check <= self.now) && self.next_look().is_none() {
             self.next_check = None;
-            if !self.drive(|driver| driver.is_drained())? {
+            let has_chip = self.engine.has_feram();
+            if !self.drive(|driver| Ok(driver.is_drained()? && !(has_chip && driver.feram_status()?.busy)))? {
                 self.stir();
             }
         }

@@ -140,6 +140,8 @@ fn stateful_registers_and_events() {
     assert_eq!(served.ctl("register show hot"), ["Index Value", "7 5"]);
     assert!(served.ctl("events")[1].ends_with(" overheat 1 7"));
     assert_eq!(served.ctl("events"), ["No event waits."]);
+    assert!(served.ctl("log")[0].ends_with("port 1: table event overheat, value 7"));
+    served.shows("log --json", "\"name\": \"overheat\",");
     served.ctl("register clear hot");
     assert_eq!(served.ctl("register show hot 7"), ["0"]);
     served.refuses("register show hot 16", "use 0 to 15");
@@ -211,6 +213,7 @@ fn counters_come_in_every_format() {
     let (first, queue) = (&json["interfaces"][0], &json["interfaces"][1]["queues"][3]);
     assert_eq!([&first["in-pkts"], &first["in-octets"], &first["drop_oversize"]], [3, 400, 1]);
     assert_eq!([&queue["transmit-pkts"], &queue["transmit-octets"], &queue["dropped-pkts"]], [2, 400, 0]);
+    assert!((300..=400).contains(&queue["max-queue-len"].as_u64().unwrap()));
     assert_eq!([&first["oper-status"], &json["interfaces"][2]["oper-status"]], ["UP", "DOWN"]);
 
     let text = served.ctl("counters --format prometheus");
@@ -218,6 +221,7 @@ fn counters_come_in_every_format() {
         "# TYPE roce_switch_tx_bytes_total counter",
         "roce_switch_tx_bytes_total{port=\"1\",queue=\"3\"} 400",
         "# TYPE roce_switch_link_up gauge",
+        "# TYPE roce_switch_peak_bytes gauge",
         "roce_switch_link_up{port=\"1\"} 1",
     ] {
         assert_eq!(text.iter().filter(|shown| *shown == line).count(), 1, "{line}");

@@ -196,3 +196,44 @@ fn the_control_socket_answers_every_line() {
     assert!(lines.len() == 10 && lines[1..].iter().zip(expected).all(|it| it.0.starts_with(it.1)), "{lines:?}");
     assert_eq!(served.ctl("read 0x44"), ["0x00000007"]);
 }
+
+#[test]
+fn the_feram_keeps_the_counters_from_run_to_run() {
+    let scratch = Scratch::new();
+    let saved = || serde_json::from_str::<serde_json::Value>(&scratch.run("feram dump chip").stdout).ok();
+    let saved_frames = || saved().and_then(|dump| dump["ports"][0]["rx_frames"].as_u64());
+    let pass_frames = |served: &Served, count| {
+        let [mut a, mut b] = [0, 1].map(|port| served.guest(port));
+        for number in 0..count {
+            a.send(&ip_frame(1, 2, 0, number, 60));
+            b.receive();
+        }
+    };
+
+    let served = Served::start(&scratch, "4x1g", "--feram chip --set feram.interval=20ms");
+    pass_frames(&served, 2);
+    eventually(|| saved_frames() == Some(2));
+    assert_eq!(served.stop(Signal::KILL).0, None);
+
+    let served = Served::start(&scratch, "4x1g", "--feram chip --set feram.interval=1000s");
+    pass_frames(&served, 3);
+    assert!(served.ctl("feram save")[0].ends_with("restored."));
+    assert_eq!(saved_frames(), Some(5));
+    served.shows("counters --port 0", "rx_frames 3");
+    served.shows("counters --port 0 --lifetime", "rx_frames 5");
+    served.shows("counters --port 1 --lifetime", "tx_frames 0 5");
+    served.shows("feram status --json", "\"boot\": 2");
+    assert_eq!(served.stop(Signal::INT).0, Some(0));
+
+    let served = Served::start(&scratch, "4x1g", "--feram chip --engine verilator");
+    pass_frames(&served, 1);
+    assert_eq!(served.stop(Signal::TERM).0, Some(0));
+    assert_eq!(saved_frames(), Some(6));
+
+    let served = Served::start(&scratch, "4x1g", "--feram chip --set ports=3");
+    let refused = served.try_ctl("feram save");
+    assert!(refused.status == Some(1) && refused.stderr.contains("different design"), "{refused:?}");
+    assert_eq!(saved_frames(), Some(6));
+    served.ctl("feram erase");
+    assert_eq!(saved_frames(), Some(0));
+}

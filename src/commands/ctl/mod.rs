@@ -13,6 +13,7 @@ mod settings;
 mod status;
 mod tables;
 mod target;
+mod telemetry;
 
 use crate::console::say;
 use crate::control_socket::{Request, address, number};
@@ -52,8 +53,16 @@ enum Command {
     /// Set up aggregation groups, and show whom they are waiting for
     #[command(subcommand)]
     Aggregation(aggregation::Command),
-    /// Take the events that wait in the switch, and show them
+    /// Take the events that the design's tables have raised out of their queue, and show them
     Events,
+    /// Show the event log: microbursts, storms, the first lossless drop and the tables' events
+    Log {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Ask the FeRAM checkpointer how it stands, or have it save
+    #[command(subcommand)]
+    Feram(telemetry::Command),
     /// Read a register by its address
     Read {
         #[arg(value_parser = address)]
@@ -85,6 +94,8 @@ pub fn run(Arguments { target, command }: &Arguments) -> Result<(), Failure> {
         Command::Register(command) => target.drive(|driver| arrays::run(command, driver)),
         Command::Aggregation(command) => target.drive(|driver| aggregation::run(command, driver)),
         Command::Events => target.drive(events::take),
+        &Command::Log { json } => target.drive(|driver| telemetry::log(json, driver)),
+        Command::Feram(command) => target.drive(|driver| telemetry::feram(command, driver)),
         &Command::Read { address } => {
             target.drive(|driver| Ok(format!("{:#010x}", driver.access(Access::Read { address })?)))
         }

@@ -4,7 +4,11 @@ use super::socket::Socket;
 use crate::control_socket::Request;
 use crate::failure::Failure;
 use roce_sim::driver::DriverError;
+use roce_sim::engine::Access;
+use roce_sim::feram::Image;
 use roce_sim::live::Live;
+use roce_spec::feram::STATUS_BUSY;
+use roce_spec::registers::Register;
 use std::time::{Duration, Instant};
 
 /// A client that is silent for this long gives way to one that waits.
@@ -17,10 +21,11 @@ pub struct Control {
     last_heard: Instant,
 }
 
-/// The frame loss that was asked for.
-pub struct Loss<'a> {
-    pub chance: &'a mut f64,
+/// What a request can reach beside the switch.
+pub struct Surroundings<'a> {
+    pub loss: &'a mut f64,
     pub frames_lost: u64,
+    pub image: Option<&'a Image>,
 }
 
 impl Control {
@@ -42,7 +47,7 @@ impl Control {
     }
 
     /// Answers one request at most, so that frames flow between any two.
-    pub fn answer(&mut self, live: &mut Live, loss: Loss) -> Result<(), Failure> {
+    pub fn answer(&mut self, live: &mut Live, around: Surroundings) -> Result<(), Failure> {
         let wants_input = self.wants_input();
         if let Some(peer) = &mut self.socket.peer {
             let mut stays = !wants_input || peer.receive();
@@ -50,7 +55,7 @@ impl Control {
                 Some(end) if peer.unsent.is_empty() => {
                     let line: Vec<u8> = peer.received.drain(..=end).collect();
                     let answer = match String::from_utf8_lossy(&line).parse() {
-                        Ok(request) => carry_out(request, live, loss)?,
+                        Ok(request) => carry_out(request, live, around)?,
                         Err(reason) => format!("error {reason}"),
                     };
                     peer.unsent.extend((answer + "\n").bytes());
@@ -77,20 +82,25 @@ impl Control {
     }
 }
 
-fn carry_out(request: Request, live: &mut Live, loss: Loss) -> Result<String, DriverError> {
+fn carry_out(request: Request, live: &mut Live, around: Surroundings) -> Result<String, Failure> {
     let answer = match request {
         Request::Access(access) => live.drive(|driver| driver.access(access)).map(u64::from),
         Request::Wait(time) => {
             live.drive(|driver| driver.wait(driver.design().clock().first_cycle_from(time))).map(|()| 0)
         }
         Request::Loss(chance) => {
-            *loss.chance = chance.unwrap_or(*loss.chance);
-            Ok(loss.frames_lost)
+            *around.loss = chance.unwrap_or(*around.loss);
+            Ok(around.frames_lost)
         }
     };
+    // Whoever learns that a save is over finds it in the file.
+    let asks_for_status = request == Request::Access(Access::Read { address: Register::FeramStatus.address(0, 0) });
+    if asks_for_status && answer.as_ref().is_ok_and(|&status| STATUS_BUSY.extract(status as u32) == 0) {
+        around.image.map_or(Ok(()), Image::write)?;
+    }
     match answer {
         Ok(value) => Ok(format!("ok {value:#x}")),
         Err(DriverError::Refused(_)) => Ok("refused".into()),
-        Err(error) => Err(error),
+        Err(error) => Err(error.into()),
     }
 }

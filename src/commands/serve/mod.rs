@@ -10,6 +10,7 @@ use crate::arguments::DesignArguments;
 use crate::console::say;
 use crate::control_socket::{greeting, socket_path};
 use crate::failure::Failure;
+use crate::telemetry::{self, FeramArgument};
 use captures::Captures;
 use control::Control;
 use port::Port;
@@ -39,6 +40,8 @@ pub struct Arguments {
     /// What simulates the switch: model, verilator, or both in lockstep
     #[arg(long, default_value = "model")]
     engine: EngineKind,
+    #[command(flatten)]
+    feram: FeramArgument,
     /// Capture what enters and leaves each served port
     #[arg(long)]
     pcap: bool,
@@ -62,7 +65,9 @@ fn port(text: &str) -> Result<(usize, PathBuf), String> {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (design, text) = (arguments.design.load()?, arguments.design.text()?);
     check_sockets(arguments, &design)?;
+    let image = arguments.feram.open(&design)?;
     let mut engine = roce_tb::engine::build(arguments.engine, &design, None).map_err(Failure::input)?;
+    image.iter().for_each(|image| engine.attach_feram(image.socket()));
 
     let stop = stop_signal().map_err(|error| Failure::input(format!("cannot catch signals: {error}")))?;
     let listen = |(number, path): &(usize, PathBuf)| Ok(Port::new(*number, Socket::listen(path)?, arguments.seed));
@@ -74,10 +79,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         control: control.map(|socket| Control::new(socket, greeting(text))),
         captures: captures.transpose()?,
         ports,
+        image: image.as_ref(),
+        image_due: None,
         loss: arguments.loss,
     };
     say(format!("Serving {} with --engine {}. Ctrl-C stops it.", design.settings().name, arguments.engine));
-    let ending = server.run(&stop);
+    let ending = server.run(&stop).and_then(|()| {
+        let Some(image) = &image else { return Ok(()) };
+        telemetry::close(image, &server.live.drive(|driver| driver.last_checkpoint())?)?;
+        server.pass_on()
+    });
     server.ports.iter().for_each(|port| say(port.account()));
     if arguments.pcap {
         say(format!("Wrote portN-in.pcap and portN.pcap in {}", arguments.out.display()));

@@ -1,9 +1,10 @@
 //! The loop of a served switch: sleeps until a socket or the switch has something to do, and does it.
 
 use super::captures::Captures;
-use super::control::{Control, Loss};
+use super::control::{Control, Surroundings};
 use super::port::Port;
 use crate::failure::Failure;
+use roce_sim::feram::Image;
 use roce_sim::live::{Direction, Live};
 use roce_spec::time::{MILLISECOND, NANOSECOND, Picos, SECOND};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -15,12 +16,17 @@ use std::time::{Duration, Instant};
 const LEAD: Picos = MILLISECOND;
 /// Simulated time has room for 213 days. From here on it passes only while the switch has work.
 const LAST_WALL_TIME: Picos = 100 * 86_400 * SECOND;
+/// How far the FeRAM's file may be behind the chip. A run that is killed leaves what a power cut would.
+const IMAGE_DELAY: Duration = Duration::from_millis(250);
 
 pub struct Server<'a> {
     pub live: Live<'a>,
     pub ports: Vec<Port>,
     pub control: Option<Control>,
     pub captures: Option<Captures>,
+    pub image: Option<&'a Image>,
+    /// When to write the image, if the switch has run since it was last written.
+    pub image_due: Option<Instant>,
     /// The chance that a frame is lost between a guest and the switch.
     pub loss: f64,
 }
@@ -40,6 +46,16 @@ impl Server<'_> {
             // After a mismatch, the captures hold what led to it.
             self.pass_on()?;
             ran?;
+            self.keep_image()?;
+        }
+        Ok(())
+    }
+
+    fn keep_image(&mut self) -> Result<(), Failure> {
+        let Some(image) = self.image else { return Ok(()) };
+        if *self.image_due.get_or_insert(Instant::now() + IMAGE_DELAY) <= Instant::now() {
+            self.image_due = None;
+            image.write()?;
         }
         Ok(())
     }
@@ -51,8 +67,10 @@ impl Server<'_> {
         sockets.extend(self.control.iter().flat_map(|control| control.socket.interests(control.wants_input())));
         let for_switch = self.live.next_run().map(|at| Duration::from_nanos(at.saturating_sub(wall) / NANOSECOND));
         let for_control = self.control.as_ref().and_then(Control::time_left);
+        let for_image = self.image_due.map(|due| due.saturating_duration_since(Instant::now()));
         let can_admit = self.ports.iter().any(|port| port.socket.has_waiting() && self.live.is_free(port.number));
-        let timeout = [for_switch, for_control, can_admit.then_some(Duration::ZERO)].into_iter().flatten().min();
+        let timeout =
+            [for_switch, for_control, for_image, can_admit.then_some(Duration::ZERO)].into_iter().flatten().min();
         match poll(&mut sockets, timeout.and_then(|time| Timespec::try_from(time).ok()).as_ref()) {
             Ok(_) | Err(Errno::INTR) => Ok(sockets[0].revents().is_empty()),
             Err(error) => Err(Failure::input(format!("cannot wait for the sockets: {error}"))),
@@ -63,8 +81,9 @@ impl Server<'_> {
     fn take_input(&mut self) -> Result<(), Failure> {
         self.ports.iter_mut().try_for_each(|port| port.admit(&mut self.live)).map_err(Failure::input)?;
         self.ports.iter_mut().for_each(|port| port.receive(&mut self.live, self.loss));
-        let loss = Loss { chance: &mut self.loss, frames_lost: self.ports.iter().map(Port::lost).sum() };
-        self.control.as_mut().map_or(Ok(()), |control| control.answer(&mut self.live, loss))
+        let frames_lost = self.ports.iter().map(Port::lost).sum();
+        let around = Surroundings { loss: &mut self.loss, frames_lost, image: self.image };
+        self.control.as_mut().map_or(Ok(()), |control| control.answer(&mut self.live, around))
     }
 
     /// Gives the frames that have moved to the captures and the guests.

@@ -22,6 +22,7 @@ fn name(source: Source) -> &'static str {
         Counter::TxFrames => "transmit-pkts",
         Counter::TxBytes => "transmit-octets",
         Counter::EcnMarked => "ecn-marked-pkts",
+        Counter::PeakBytes => "max-queue-len",
         _ => counter.name(),
     }
 }

@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Only these ports, such as 0,2 [default: all]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     port: Vec<usize>,
+    /// Add what the checkpointer has restored to the counts since reset
+    #[arg(long)]
+    lifetime: bool,
     /// Keep the table's rows that are all 0
     #[arg(long)]
     all: bool,
@@ -84,7 +87,7 @@ impl Source {
 pub fn run(arguments: &Arguments, target: &Target) -> Result<(), Failure> {
     let mut earlier = None;
     loop {
-        let sample = target.drive(|driver| read(driver, &arguments.port))?;
+        let sample = target.drive(|driver| read(driver, arguments))?;
         let is_watched = arguments.watch.is_some();
         let text = match arguments.format {
             Format::Table => table::text(&sample, earlier.as_ref(), arguments.all),
@@ -105,9 +108,10 @@ pub fn run(arguments: &Arguments, target: &Target) -> Result<(), Failure> {
     }
 }
 
-fn read(driver: &mut Driver, ports: &[usize]) -> Result<Sample, Failure> {
+fn read(driver: &mut Driver, arguments: &Arguments) -> Result<Sample, Failure> {
     let (design, taken) = (driver.design(), Instant::now());
-    let ports = picked("port", ports, design.ports())?;
+    let ports = picked("port", &arguments.port, design.ports())?;
+    let lifetime = arguments.lifetime.then(|| driver.lifetime_statistics()).transpose()?;
     let mut readings = Vec::new();
     for (_, target) in design.registers().targets() {
         let (source, port, queue) = match target {
@@ -122,9 +126,10 @@ fn read(driver: &mut Driver, ports: &[usize]) -> Result<Sample, Failure> {
             _ => continue,
         };
         if port.is_none_or(|port| ports.contains(&port)) {
-            let value = match source {
-                Source::Counter(counter) => driver.counter(counter, port.unwrap_or(0), queue.unwrap_or(0))?,
-                Source::Level(register) => driver.read(register, port.unwrap_or(0), queue.unwrap_or(0))?.into(),
+            let value = match (source, lifetime.as_ref().zip(port).map(|(all, port)| &all.ports[port])) {
+                (Source::Counter(counter), Some(own)) => queue.map_or(&own.counts, |it| &own.queues[it]).get(counter),
+                (Source::Counter(counter), None) => driver.counter(counter, port.unwrap_or(0), queue.unwrap_or(0))?,
+                (Source::Level(register), _) => driver.read(register, port.unwrap_or(0), queue.unwrap_or(0))?.into(),
             };
             readings.push(Reading { source, port, queue, value });
         }

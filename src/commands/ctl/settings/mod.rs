@@ -80,7 +80,8 @@ fn built(design: &Design) -> Vec<Register> {
 
 /// Whether it keeps what is written. A write to the others makes something happen.
 fn is_setting(register: Register) -> bool {
-    register.kind() == Kind::Setting && !["_command", "_next"].iter().any(|end| register.name().ends_with(end))
+    register.kind() == Kind::Setting
+        && !["_command", "_index", "_next"].iter().any(|end| register.name().ends_with(end))
 }
 
 pub fn get(Get { name, places }: &Get, driver: &mut Driver) -> Result<String, Failure> {

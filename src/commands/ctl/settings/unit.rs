@@ -30,7 +30,7 @@ impl Unit {
             Kmin | Kmax | ShaperBurst => Self::Bytes,
             LossyPool | Cells | CellsFree => Self::Cells,
             FlowletGap => Self::Cycles,
-            WatchdogDetect | WatchdogRestore => Self::Ticks,
+            WatchdogDetect | WatchdogRestore | FeramInterval => Self::Ticks,
             Pmax => Self::Chance,
             ShaperRate => Self::Rate,
             Strict | EcnMark | EcnWred | Lossless | Paused | Pausing | Storm => Self::Priorities,
