@@ -25,11 +25,25 @@ pub fn of(design: &Design) -> String {
         format!("  buffer      {}, of {} bytes each", cells(design, geometry.cells), geometry.cell_bytes),
         format!("  lossy pool  {}", cells(design, design.buffer_plan().lossy_pool_cells)),
     ];
+    lines.extend(aggregation(design));
     for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
         lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
     }
     lines.extend(crate::telemetry::account(design).map(|feram| format!("\n{feram}")));
     lines.join("\n")
+}
+
+fn aggregation(design: &Design) -> Option<String> {
+    let (peer, storage) = (design.settings().aggregation.as_ref()?, design.geometry().aggregation?);
+    Some(format!(
+        "  all-reduce  at {}: {} x {} slots of {} bytes, for up to {} workers a group, in {} of their own",
+        peer.ip,
+        storage.groups,
+        storage.slots,
+        storage.slot_bytes,
+        storage.workers,
+        show_size(storage.bytes(design.ports()))
+    ))
 }
 
 /// The thresholds and the headroom sum of a port that has a lossless priority.
