@@ -73,6 +73,8 @@ impl Flow<'_> {
             Family::Ecp5 => "synth_ecp5 -nowidelut",
             Family::Ice40 => "synth_ice40",
         };
+        // Clocks are found by name in nextpnr's report, and Yosys may keep only one of a net's names.
+        script.extend(self.top.clocks.iter().map(|clock| format!("setattr -set keep 1 {}/w:{}", rtl.top, clock.name)));
         script.extend([
             format!("setattr -mod -set keep_hierarchy 1 {}", kept.join(" ")),
             // The last step is left out, as it would bury the design's names under made-up ones.
