@@ -28,5 +28,5 @@ always @* begin
     assert (f_passed_over <= 7);
 
     cover (f_passed_over == 7);
-    cover (f_urgent == 8'h11 && requests == 8'hff && take);
+    cover (f_urgent == 8'h11 && take && grant == 8'h10 && f_passed_over != 0);
 end
