@@ -130,7 +130,7 @@ pub(crate) fn checksum(mut sum: u32, bytes: &[u8]) -> [u8; 2] {
 
 /// A big-endian field of up to eight bytes.
 #[inline(always)]
-fn number(bytes: &[u8]) -> u64 {
+pub(crate) fn number(bytes: &[u8]) -> u64 {
     let mut word = [0; 8];
     word[8 - bytes.len()..].copy_from_slice(bytes);
     u64::from_be_bytes(word)

@@ -2,6 +2,7 @@
 
 use crate::frame::Frame;
 use crate::model::parser::Headers;
+use crate::packet::number;
 use crate::packet::roce::icrc;
 use roce_spec::aggregation::Aggregation;
 use roce_spec::headers::{ETHERTYPE_IPV4, Field, Header, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
@@ -108,10 +109,6 @@ impl Contribution {
             _ => self.payload.len() <= mtu_bytes,
         }
     }
-}
-
-pub(super) fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 impl Packet {
