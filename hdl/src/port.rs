@@ -137,7 +137,7 @@ impl<'m> Builder<'m, '_> {
         fifo.set("good", framer.get("good"))
             .set("oversize", framer.get("oversize"))
             .set("frame_beats", framer.get("beats"));
-        fifo.set("slot", self.slot)
+        fifo.set("before_slot", self.before_slot)
             .set("table_access", m.input("table_access", 1))
             .set("own_request", self.own_request);
         FrameInfo::of(fifo, g).output();

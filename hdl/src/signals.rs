@@ -244,6 +244,11 @@ pub(crate) fn pieces(length: Sig<'_>, piece_bytes: u32, width: u32) -> Sig<'_> {
     ((wide + u64::from(piece_bytes - 1)) >> piece_bytes.ilog2()).resize(width)
 }
 
+/// The same bytes in the opposite order: a field as a number, or a number as it goes on the wire.
+pub(crate) fn swapped(value: Sig<'_>) -> Sig<'_> {
+    value.module().concat((0..value.width() / 8).rev().map(|byte| value.slice(8 * byte, 8)))
+}
+
 /// A mask of `count` bits with only bit `index` set.
 pub(crate) fn one_hot(index: Sig<'_>, count: usize) -> Sig<'_> {
     index.module().concat((0..count as u64).map(|bit| index.eq(bit)))

@@ -1,8 +1,9 @@
 //! Tells the frames that are meant for the peer from the others, and checks their ICRC as they come in.
 
 use super::icrc::{SEED, icrc, last_index};
-use super::signals::{ForPeer, cycles, lanes, peer, swapped};
+use super::signals::{ForPeer, cycles, lanes, peer};
 use crate::parser::port_name;
+use crate::signals::swapped;
 use crate::unit::{Built, Site, Unit};
 use roce_spec::geometry::bits_for;
 use roce_spec::headers::{ETHERTYPE_IPV4, Field, VLAN_ETHERTYPES};

@@ -3,10 +3,9 @@
 use super::icrc::{icrc, last_index};
 use super::signals::{
     Composed, Heading, OPCODE_CNP, Read, beat_bits, lanes, parts, peer, priority, quad_number, slot_beat_bits, storage,
-    swapped,
 };
 use crate::record::Record;
-use crate::signals::{TxBeat, bits, last_piece};
+use crate::signals::{TxBeat, bits, last_piece, swapped};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::aggregation::{FIRST_EXTENSION_QUAD, OFFSET_BYTES, SOURCE_PORT, TIME_TO_LIVE};
 use roce_spec::geometry::{Geometry, bits_for};

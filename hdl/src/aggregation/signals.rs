@@ -268,11 +268,6 @@ pub(super) fn in_turn<'m>(wanted: Sig<'m>, last: Sig<'m>) -> Sig<'m> {
     chosen(last, (0..count).map(after))
 }
 
-/// The same bytes in the opposite order: a field as a number, or a number as it goes on the wire.
-pub(super) fn swapped(value: Sig<'_>) -> Sig<'_> {
-    value.module().concat((0..value.width() / 8).rev().map(|byte| value.slice(8 * byte, 8)))
-}
-
 /// Whether a request's opcode is one of these.
 pub(super) fn is_one_of<'m>(opcode: Sig<'m>, opcodes: impl IntoIterator<Item = u8>) -> Sig<'m> {
     opcode.module().or_all(opcodes.into_iter().map(|own| opcode.eq(u64::from(own))))

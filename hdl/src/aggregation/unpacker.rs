@@ -2,10 +2,11 @@
 
 use super::signals::{
     CONTRIBUTIONS, Diverted, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, Packet, Shape, cycles, is_one_of,
-    lanes, parts, payload_start, storage, swapped, timing,
+    lanes, parts, payload_start, storage, timing,
 };
+use crate::kit::delayed;
 use crate::record::Record;
-use crate::signals::lowest_set;
+use crate::signals::{lowest_set, swapped};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::aggregation::{CNP_QUADS, FIRST_EXTENSION_QUAD, MOST_EXTENSION_QUADS, PSN_BITS, Timing};
 use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
@@ -47,9 +48,9 @@ impl<'m> Passage<'m> {
     }
 
     /// The record from the cycle after the match on.
-    fn hand_on<R: Record<'m>>(&self, record: R) {
+    fn held<R: Record<'m>>(&self, record: R) -> R {
         let strobe = self.strobes[self.matching as usize];
-        record.map(|name, value| self.m.flop_if(&format!("held_{}_{name}", R::NAME), strobe, value)).output();
+        record.map(|name, value| self.m.flop_if(&format!("held_{}_{name}", R::NAME), strobe, value))
     }
 }
 
@@ -78,7 +79,7 @@ pub(super) fn unpacker(site: Site) -> Built {
         m.flop_if(&format!("quad_{number}"), strobe, stream.slice(32 * (number % lanes), 32))
     };
     passage.quads = (0..FIRST_EXTENSION_QUAD + MOST_EXTENSION_QUADS).map(keep).collect();
-    m.output("payload", m.delay("payload", stream, decision + 1 - streaming - FIRST_EXTENSION_QUAD / lanes));
+    m.output("payload", delayed(&m, "payload", stream, decision + 1 - streaming - FIRST_EXTENSION_QUAD / lanes));
     m.output("claiming", passage.strobes[decision as usize - 1]);
     m.output("deciding", passage.strobes[decision as usize]);
 
@@ -120,7 +121,7 @@ fn describe<'m>(site: Site, passage: &Passage<'m>, kind: Sig<'m>, vlan: Sig<'m>,
         |it: usize| enables[it] & ranks[it].any() & ips[it].eq(field(NETWORK + 12, 4)) & qps[it].eq(field(BTH + 5, 3));
     let groups = m.wire("groups", m.concat((0..storage.groups).map(is_worker)));
 
-    passage.hand_on(Packet {
+    let packet = Packet {
         is_arp: kind.eq(ForPeer::ArpRequest as u64),
         asker_mac: field(NETWORK + 8, 6),
         asker_ip: field(NETWORK + 14, 4),
@@ -134,8 +135,8 @@ fn describe<'m>(site: Site, passage: &Passage<'m>, kind: Sig<'m>, vlan: Sig<'m>,
         psn: field(BTH + 9, 3) + is_ack.resize(PSN_BITS),
         payload_quads: end - payload_start(opcode, end.width()),
         is_inner: is_one_of(opcode.resize(4), INNER_OPCODES),
-    });
-    passage.hand_on(Shape {
+    };
+    let shape = Shape {
         opcode: opcode.resize(4),
         pad,
         end: end.resize(storage.end_bits()),
@@ -143,10 +144,22 @@ fn describe<'m>(site: Site, passage: &Passage<'m>, kind: Sig<'m>, vlan: Sig<'m>,
         ack_request: field(BTH + 8, 1).bit(7),
         ecn_capable: ecn.any(),
         congested: ecn.all(),
-    });
-    passage.hand_on(Extension {
+    };
+    let extension = Extension {
         address: field(EXTENSION, 8),
         length: field(EXTENSION + 12, 4),
         immediate: field(EXTENSION + 16, 4),
-    });
+    };
+
+    let (g, held) = (site.geometry(), passage.held(packet));
+    passage.held(shape).output();
+    // With narrow beats, the next frame does not reach these fields' quads before the decision.
+    let replaced = (NETWORK + 8) / g.beat_bytes + passage.spacing;
+    if replaced >= cycles(timing(site).stream_to_match + Timing::MATCH_TO_DECISION) {
+        Packet { asker_mac: packet.asker_mac, asker_ip: packet.asker_ip, ..held }.output();
+        extension.output();
+    } else {
+        held.output();
+        passage.held(extension).output();
+    }
 }

@@ -49,10 +49,10 @@ pub(crate) fn place_accumulators<'m>(parent: &'m Module, site: Site, events: &[E
     let m = Module::new(
         "accumulators",
         "The low bits of one port's counters. An event is in its accumulator two cycles later, and amount follows a \
-         visit by one cycle.",
+         visit, which is named a cycle ahead, by one cycle.",
     );
     let visit = Visit::input(&m, site.geometry());
-    let here = m.wire("here", visit.port.eq(m.input("number", site.geometry().port_bits())));
+    let here = m.flop("here", visit.port.eq(m.input("number", site.geometry().port_bits())));
     let mut wiring = Vec::new();
     let mut sums = Vec::new();
     for event in events {
@@ -68,11 +68,12 @@ pub(crate) fn place_accumulators<'m>(parent: &'m Module, site: Site, events: &[E
             let suffix = if counter.is_per_queue() { format!("_{queue}") } else { String::new() };
             let sum = m.reg(&format!("{name}{suffix}_sum"), accumulator_bits(site, counter), 0);
             sum.set_if(when.bit(queue as u32), sum + amount.resize(sum.width()));
-            sums.push((index, sum.resize(amount_bits(site))));
+            sums.push(
+                sum.gate(m.flop(&format!("{name}{suffix}_wanted"), visit.index.eq(index))).resize(amount_bits(site)),
+            );
         }
     }
-    sums.sort_by_key(|&(index, _)| index);
-    m.output("amount", m.flop("visited", m.lookup(visit.index, amount_bits(site), sums).gate(here)));
+    m.output("amount", m.flop("visited", m.or_all(sums).gate(here)));
 
     let instance = parent.instance("accumulators", m);
     wiring.into_iter().fold(instance, |instance, (name, outer)| instance.set(&name, outer))

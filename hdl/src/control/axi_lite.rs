@@ -80,6 +80,9 @@ impl Logic for AxiLite {
         self.wready.next = self.enable.val() & !self.has_write_data.q.val();
         if self.wready.val() & self.wvalid.val() {
             self.has_write_data.d.next = true;
+        }
+        // These flip-flops lie all over the chip, so their enable comes straight from a register.
+        if !self.has_write_data.q.val() {
             self.write_data.d.next = self.wdata.val();
             self.whole_word.d.next = self.wstrb.val().all();
         }

@@ -52,7 +52,7 @@ pub(crate) fn counters(site: Site) -> Built {
     let errand = site.design.checkpoint().map(|_| m.take::<Errand>());
     let (swept, first_pass) = sweep(&m, site, !errand.map_or(reading, |errand| reading | errand.valid));
     let swept = errand.map_or(swept, |Errand { valid, port, index }| Visit { port, index }.or_else(valid, swept));
-    let visit = wanted.or_else(reading, swept).flop("asked").output();
+    let visit = wanted.or_else(reading, swept).output().flop("asked");
     let amount = m.flop("gained", m.input("amount", amount_bits(site)) + banks(&m, site, visit));
 
     m.comment("A total that is being fetched again is not stored, as the later visit will do that.");

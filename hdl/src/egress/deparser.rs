@@ -1,7 +1,7 @@
 //! Frames the beats that come out of the buffer, and applies the copy's edit to them.
 
 use crate::record::Record;
-use crate::signals::{Fetch, TxBeat, last_piece};
+use crate::signals::{Fetch, TxBeat, last_piece, swapped};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::geometry::bits_for;
 use roce_verilog::Sig;
@@ -41,7 +41,6 @@ fn mark<'m>(m: &'m Unit, next: Fetch<'m>, index: Sig<'m>, data: Sig<'m>) -> Sig<
     // The header word grows by 1 from ECT(0) and by 2 from ECT(1).
     let growth = hold("growth", !next.ecn).resize(16);
     let lane = |offset: u32| 8 * (offset % beat_bytes);
-    let swapped = |word: Sig<'m>| m.concat([word.slice(8, 8), word.slice(0, 8)]);
 
     m.comment("The checksum falls by as much as the header grows, with a borrow that goes round (RFC 1624).");
     let checksums = IP_OFFSETS.map(|offset| swapped(data.slice(lane(offset + CHECKSUM_BYTE), 16)));

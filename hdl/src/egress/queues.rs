@@ -5,7 +5,6 @@ use crate::record::Record;
 use crate::signals::{Congestion, Grant, Release, Request, bits, cell_bits, chosen, one_hot};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::counters::Counter;
-
 use roce_spec::registers::Register;
 use roce_verilog::Sig;
 
@@ -22,28 +21,27 @@ pub(crate) fn queues(site: Site) -> Built {
 
     let (request, release) = (m.take::<Request>(), m.take::<Release>());
     let (admitted, released) = (m.input("admitted", 1), m.input("own_release", 1));
-    let releasing = m.wire("releasing", one_hot(release.priority, g.priorities).gate(released));
-    let sums = |name: &str, width: u32, added: Sig<'_>, taken: Sig<'_>| {
+    let releasing = m.wire("releasing", one_hot(release.priority, g.priorities));
+    let served = site.design.settings().ecn.then(|| m.input("served", g.priorities as u32));
+    let sums = |name: &str, width: u32, added: Sig<'_>, named: Sig<'_>, taken: Sig<'_>| {
         let sums = m.instance(name, tally(width, g.priorities));
         sums.set("add", admitted).set("upcoming", request.next_queue).set("add_amount", added.resize(width));
-        sums.set("taking", releasing).set("take_amount", taken.resize(width))
+        sums.set("named", named).set("take", released).set("take_amount", taken.resize(width))
     };
-    let cells = sums("cells", g.cell_count_bits(), request.cells, release.cells);
-    let bytes = sums("bytes", g.byte_count_bits(), request.length, release.length);
+    let cells = sums("cells", g.cell_count_bits(), request.cells, releasing, release.cells);
+    m.comment("A port is never served in the cycle of a release, so one multiplexer gives the depth for both.");
+    let looked_at = served.map_or(releasing, |served| m.wire("looked_at", released.mux(releasing, served)));
+    let bytes = sums("bytes", g.byte_count_bits(), request.length, looked_at, release.length);
     m.output("admission_depth", bytes.get("before_add"));
-    m.output("release_depth", bytes.get("before_take"));
-    let bytes = bytes.get("sums");
+    m.output("release_depth", bytes.get("before_take").gate(released));
     m.output("below_threshold", cells.get("before_add").resize(request.threshold.width()).lt(request.threshold));
     m.status(Register::QueueCells, cells.get("sums"));
-    m.status(Register::QueueBytes, bytes);
-    if site.design.settings().ecn {
-        let width = g.byte_count_bits();
-        let picked = m.input("served", g.priorities as u32);
-        let depths = (0..g.priorities as u32).map(|queue| bytes.slice(queue * width, width));
+    m.status(Register::QueueBytes, bytes.get("sums"));
+    if let Some(served) = served {
         let congestion = Congestion {
-            depth: chosen(picked, depths),
-            mark: (m.setting(Register::EcnMark) & picked).any(),
-            wred: (m.setting(Register::EcnWred) & picked).any(),
+            depth: bytes.get("before_take").gate(!released),
+            mark: (m.setting(Register::EcnMark) & served).any(),
+            wred: (m.setting(Register::EcnWred) & served).any(),
         };
         congestion.output();
     }

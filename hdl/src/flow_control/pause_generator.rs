@@ -2,7 +2,7 @@
 
 use crate::kit::tally;
 use crate::record::Record;
-use crate::signals::{Release, Request, TxBeat, bits, one_hot};
+use crate::signals::{Release, Request, TxBeat, bits, one_hot, swapped};
 use crate::unit::{Built, Site, Unit};
 use roce_spec::counters::Counter;
 use roce_spec::geometry::bits_for;
@@ -91,7 +91,8 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
             let cells = m.instance("cells", tally(width, lanes)).set("upcoming", in_lanes(request.next_queue));
             cells.set("add", takes).set("add_amount", request.cells);
             cells
-                .set("taking", in_lanes(one_hot(release.priority, g.priorities)).gate(returns))
+                .set("named", in_lanes(one_hot(release.priority, g.priorities)))
+                .set("take", returns)
                 .set("take_amount", release.cells);
             (cells.get("before_add"), cells.get("sums"))
         }
@@ -124,7 +125,5 @@ fn frame<'m>(m: &'m Unit, source: Sig<'m>, message: Message<'m>) -> Sig<'m> {
         message.link_pause.mux(message.quanta.gate(message.paused.any()), message.addressed.resize(16)),
     ];
     fields.extend(bits(message.paused).map(|paused| message.quanta.gate(paused & !message.link_pause)));
-    m.concat(
-        fields.into_iter().flat_map(|field| (0..field.width() / 8).rev().map(move |byte| field.slice(8 * byte, 8))),
-    )
+    m.concat(fields.into_iter().map(swapped))
 }

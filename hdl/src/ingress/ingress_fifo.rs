@@ -1,6 +1,5 @@
 //! Holds whole frames until the port's slot, launches their headers into the tables, and then feeds the buffer.
 
-use crate::kit::fifo;
 use crate::parser::{Vector, port_name};
 use crate::record::Record;
 use crate::rewrite::{edit_bits, rewriter};
@@ -71,7 +70,7 @@ pub(crate) fn ingress_fifo(site: Site) -> Built {
     m.count(Counter::DropBacklogLossless, refused & guarded);
     m.count(Counter::RoceDropBacklog, refused & fields[&Field::RoceValid]);
 
-    let (launch, launched_length) = descriptors(&m, site, keep, beat.length, &fields);
+    let (launch, launched_length) = descriptors(&m, site, [keep, frames.any()], beat.length, &fields);
     frames.set_if(keep ^ launch, frames + launch.mux(m.ones(frames.width()), m.lit(frames.width(), 1)));
     let leaving = m.wire("leaving", pieces(launched_length, g.beat_bytes, beat_bits).gate(launch));
     beats.set(keep.mux(with_new - leaving, beats - leaving));
@@ -92,7 +91,16 @@ fn guard<'m>(m: &'m Unit, level: Backlog, frames: Sig<'m>, beats: Sig<'m>, field
 }
 
 /// Queues what the later blocks need of each kept frame, and launches it. Gives the launch and its frame's length.
-fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fields: &Fields<'m>) -> (Sig<'m>, Sig<'m>) {
+///
+/// A descriptor can be hundreds of bits wide and lie all over the chip, so nothing that is decided late may reach all of
+/// them: the RAM writes its free place and reads its oldest word in every cycle, and only the pointers are steered.
+fn descriptors<'m>(
+    m: &'m Unit,
+    site: Site,
+    [keep, holds_any]: [Sig<'m>; 2],
+    length: Sig<'m>,
+    fields: &Fields<'m>,
+) -> (Sig<'m>, Sig<'m>) {
     let g = site.geometry();
     let field = |field: Field| fields.get(&field).copied().unwrap_or(m.zero(field.bits()));
     let info = FrameInfo {
@@ -108,21 +116,25 @@ fn descriptors<'m>(m: &'m Unit, site: Site, keep: Sig<'m>, length: Sig<'m>, fiel
     let shared = vector.shared_ports().map(|(name, bits)| m.input(&name, bits));
     let keys = m.concat(vector.whole.iter().copied().map(field).chain(shared));
     let descriptor = m.concat([keys, info.pack(m)]);
-    let depth = site.design.buffer_plan().ports[site.port].fifo_capacity.frames.next_power_of_two();
-    let queue = m.instance("descriptors", fifo(descriptor.width(), depth));
-    queue.set("push", keep).set("push_data", descriptor);
-    let front = FrameInfo::unpack(g, "front", queue.get("data") >> keys.width());
+    let pointer_bits = bits_for(site.design.buffer_plan().ports[site.port].fifo_capacity.frames);
+    let (free, oldest) = (m.reg("free_descriptor", pointer_bits, 0), m.reg("oldest_descriptor", pointer_bits, 0));
+    free.set_if(keep, free + 1);
+    let ram = m.ram("descriptors", descriptor.width(), 1 << pointer_bits);
+    ram.set("write_enable", 1).set("write_address", free).set("write_data", descriptor);
+    let word = ram.set("read_enable", 1).set("read_address", oldest).get("read_data");
+    let front = FrameInfo::unpack(g, "front", word >> keys.width());
 
     m.comment("A table access takes the slot that it falls in.");
-    let (slot, table_access) = (m.input("slot", 1), m.input("table_access", 1));
+    let (before_slot, table_access) = (m.input("before_slot", 1), m.input("table_access", 1));
+    let slot = m.flag("slot", before_slot);
     let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
-    let launch = m.output("launch", slot & !table_access & queue.get("valid") & rounds_left.is_zero());
-    queue.set("pop", launch);
+    let offered = m.flag("offered", before_slot & holds_any & rounds_left.is_zero());
+    let launch = m.output("launch", offered & !table_access);
+    oldest.set_if(launch, oldest + 1);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
     rounds_left.set_if(launch, last_piece(front.length, g.word_bytes(), rounds_left.width()));
-    let offered = m.wire("offered", slot & queue.get("valid"));
     front.gate(offered).output();
-    m.output("fields", queue.get("data").resize(keys.width()).gate(offered));
+    m.output("fields", word.resize(keys.width()).gate(offered));
     (launch, front.length)
 }
 

@@ -42,8 +42,9 @@ pub(crate) fn rx_framer(site: Site) -> Built {
     let latency = site.design.schedule().last_beat_to_arrival as u32 - 1;
     let (runt, oversize) = (length.lt(u64::from(MIN_FRAME_BYTES)), length.eq(too_long));
     let good = m.delay_flag("good", beat.valid & beat.last & !(early | bad | runt | oversize), latency);
-    let beat = beat.delay("beat", latency).output();
-    m.output("beats", m.delay("beats", pieces(length, g.beat_bytes, g.length_bits()), latency));
+    let coming = beat.delay("coming", latency - 1);
+    let beat = coming.flop("beat").output();
+    m.output("beats", m.flop("beats", pieces(coming.length, g.beat_bytes, g.length_bits())));
     let arrives = m.wire("arrives", beat.valid & beat.last);
     m.count(Counter::RxFrames, arrives);
     let faults = [

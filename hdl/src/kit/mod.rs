@@ -1,6 +1,7 @@
 //! Small blocks that know nothing of the switch.
 
 mod arbiter;
+mod delay_line;
 mod fifo;
 mod parities;
 mod ram;
@@ -8,6 +9,7 @@ mod random;
 mod tally;
 
 pub use arbiter::Arbiter;
+pub(crate) use delay_line::delayed;
 pub use fifo::fifo;
 pub(crate) use parities::parities;
 pub use ram::transparent_ram;

@@ -2,7 +2,8 @@
 //!
 //! A frame has one network header and one transport header. Fields of different headers that lie at the same place,
 //! such as IPv4 and IPv6 addresses, are therefore taken and queued once, as they stand in the frame. They become fields
-//! again, 0 unless their header is valid, where all ports' vectors have come together.
+//! again, 0 unless their header is valid, where all ports' vectors have come together. By then the valid bits come
+//! from registers, which a wide field's clear needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -30,11 +31,7 @@ pub(super) struct Stretch {
 
 impl Vector {
     pub fn new(fields: &BTreeSet<Field>) -> Self {
-        let placed: Vec<_> = fields.iter().filter_map(|&field| Some((field, place(field)?))).collect();
-        let is_shared = |(_, (valid, own)): &&(Field, (Field, Stretch))| {
-            placed.iter().any(|(_, (other_valid, other))| other_valid != valid && other.overlaps(own))
-        };
-        let overlaid: BTreeMap<_, _> = placed.iter().filter(is_shared).cloned().collect();
+        let overlaid: BTreeMap<_, _> = fields.iter().filter_map(|&field| Some((field, place(field)?))).collect();
         let mut whole: BTreeSet<_> = fields.iter().copied().filter(|field| !overlaid.contains_key(field)).collect();
         whole.extend(overlaid.values().map(|&(valid, _)| valid));
 
@@ -107,7 +104,7 @@ mod tests {
     #[test]
     fn ipv4_addresses_and_tcp_ports_take_no_bits_beside_those_of_ipv6_and_udp() {
         let vector = Vector::new(&[EthDst, Ipv4Src, Ipv4Dst, Ipv6Src, Ipv6Dst, UdpSrcPort, TcpSrcPort].into());
-        assert_eq!(vector.whole, [EthDst, Ipv4Valid, Ipv6Valid, Ipv6Dst, UdpValid, TcpValid].into());
+        assert_eq!(vector.whole, [EthDst, Ipv4Valid, Ipv6Valid, UdpValid, TcpValid].into());
         assert_eq!(vector.bits(), 48 + 2 * 128 + 16 + 4);
     }
 }

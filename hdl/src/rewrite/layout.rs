@@ -1,11 +1,11 @@
-//! The parts of an edit, lowest bits first: the place of each anchor, an enable for each site, and the new bits.
+//! The parts of an edit, lowest bits first: the place of each anchor, an enable for each span, and the new bits.
 //!
 //! Headers that would overlap cannot be in one frame, so they share their new bits.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use roce_spec::headers::{Anchor, Field, Rewrite, Site, Span};
+use roce_spec::headers::{Anchor, Field, Rewrite, Span};
 
 use crate::parser::{HEADER_PHASE_BYTES, bits_for, port_name};
 
@@ -15,7 +15,7 @@ pub const NETWORK_PLACE_BITS: u32 = 3;
 pub struct Layout<'r> {
     /// The anchors in use that can move, each with the width of its place: the 32-bit word of the frame that it is in.
     pub places: Vec<(Anchor, u32)>,
-    pub sites: Vec<&'r Site>,
+    pub spans: Vec<&'r Span>,
     pub runs: Vec<Run<'r>>,
 }
 
@@ -30,16 +30,15 @@ pub struct Run<'r> {
 impl<'r> Layout<'r> {
     pub fn new(rewrite: &'r Rewrite, mtu_bytes: u32) -> Self {
         let spans: Vec<_> = rewrite.spans().iter().chain(rewrite.checksums()).collect();
-        let sites: BTreeSet<_> = spans.iter().map(|span| &span.site).collect();
         let payload_bits = bits_for(mtu_bytes / 4).min(Field::PayloadWord.bits());
         let mut places = vec![(Anchor::Network, NETWORK_PLACE_BITS), (Anchor::Payload, payload_bits)];
-        places.retain(|&(anchor, _)| sites.iter().any(|site| site.anchor == anchor));
-        Self { places, sites: sites.into_iter().collect(), runs: runs(&spans) }
+        places.retain(|&(anchor, _)| spans.iter().any(|span| span.site.anchor == anchor));
+        Self { places, runs: runs(&spans), spans }
     }
 
     pub fn bits(&self) -> u32 {
         let places: u32 = self.places.iter().map(|&(_, bits)| bits).sum();
-        places + self.sites.len() as u32 + self.runs.iter().map(Run::width).sum::<u32>()
+        places + self.spans.len() as u32 + self.runs.iter().map(Run::width).sum::<u32>()
     }
 }
 
@@ -75,9 +74,6 @@ pub fn anchor_name(anchor: Anchor) -> String {
     format!("{anchor:?}").to_lowercase()
 }
 
-pub fn site_name(site: &Site) -> String {
-    match site.opcodes {
-        Some(_) => format!("{}_at{}", port_name(site.valid), site.offset_bytes),
-        None => port_name(site.valid),
-    }
+pub fn enable_name(span: &Span) -> String {
+    format!("writes_{}_at{}", port_name(span.field), extent(span).start)
 }

@@ -8,12 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use roce_spec::headers::{Anchor, FIRST_TAG_OFFSET, Field, Header, Rewrite, Site, Span};
 use roce_verilog::{Module, Sig};
 
-use super::layout::{Layout, NETWORK_PLACE_BITS, Run, anchor_name, extent, site_name};
+use super::layout::{Layout, NETWORK_PLACE_BITS, Run, anchor_name, enable_name, extent};
 use crate::parser::{bits_for, port_name};
 
 const DOC: &str = "Turns a frame's new header fields into an edit, and patches the checksums that cover them.";
 
-/// The inputs are `old_` and `new_` with a field's port name, for a new frame in every cycle. The output is `edit`.
+/// The inputs are `old_`, `sets_` and `new_` with a field's port name, for a new frame in every cycle. A field gets its
+/// new value only with `sets_`. The output is `edit`.
 pub fn patch(rewrite: &Rewrite, mtu_bytes: u32) -> Module {
     let m = Module::new("header_patch", DOC);
     let layout = Layout::new(rewrite, mtu_bytes);
@@ -24,7 +25,7 @@ pub fn patch(rewrite: &Rewrite, mtu_bytes: u32) -> Module {
     for &(anchor, bits) in &layout.places {
         parts.push(m.flop(&format!("{}_place", anchor_name(anchor)), patcher.place(anchor, bits)));
     }
-    parts.extend(layout.sites.iter().map(|site| m.flop(&site_name(site), patcher.holds(site))));
+    parts.extend(layout.spans.iter().map(|span| m.flop(&enable_name(span), patcher.writes(span))));
     parts.extend(layout.runs.iter().map(|run| patcher.new_bits(run, &checksums)));
     m.output("edit", m.flop("edit", m.concat(parts)));
     m
@@ -34,6 +35,7 @@ struct Patcher<'m> {
     m: &'m Module,
     rewrite: &'m Rewrite,
     old: BTreeMap<Field, Sig<'m>>,
+    sets: BTreeMap<Field, Sig<'m>>,
     new: BTreeMap<Field, Sig<'m>>,
 }
 
@@ -43,7 +45,14 @@ impl<'m> Patcher<'m> {
             let input = |&field: &Field| (field, m.input(&format!("{age}_{}", port_name(field)), field.bits()));
             fields.iter().map(input).collect()
         };
-        Self { m, rewrite, old: inputs("old", &rewrite.old_fields()), new: inputs("new", rewrite.written()) }
+        let old = inputs("old", &rewrite.old_fields());
+        let sets = rewrite.written().iter().map(|&field| (field, m.input(&format!("sets_{}", port_name(field)), 1)));
+        Self { m, rewrite, old, sets: sets.collect(), new: inputs("new", rewrite.written()) }
+    }
+
+    /// Whether the span's bits are replaced. A checksum's always are.
+    fn writes(&self, span: &Span) -> Sig<'m> {
+        self.holds(&span.site) & self.sets.get(&span.field).copied().unwrap_or(self.m.ones(1))
     }
 
     /// Whether the frame has the header, and has it at this site.
@@ -114,8 +123,9 @@ impl<'m> Patcher<'m> {
         for span in self.rewrite.spans() {
             // A header's sites are whole words apart, so any one of them stands for all.
             if checksums.iter().any(|checksum| span.is_covered_by(checksum.field)) && counted.insert(span.field) {
-                terms.extend(words(span, self.old[&span.field]).map(|word| !word));
-                terms.extend(words(span, self.new[&span.field].gate(self.old[&span.site.valid])));
+                let (old, is_set) = (self.old[&span.field], self.sets[&span.field] & self.old[&span.site.valid]);
+                terms.extend(words(span, old).map(|word| !word));
+                terms.extend(words(span, is_set.mux(self.new[&span.field], old)));
             }
         }
         let width = 16 + bits_for(terms.len() as u32 - 1);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use roce_spec::headers::{Anchor, Rewrite};
 use roce_verilog::{Module, Sig};
 
-use super::layout::{Layout, Run, anchor_name, site_name};
+use super::layout::{Layout, Run, anchor_name, enable_name};
 
 const DOC: &str = "Writes new header bits into a frame's beats, which start in the cycle after `load`.";
 
@@ -24,11 +24,11 @@ pub fn rewriter(rewrite: &Rewrite, beat_bytes: u32, mtu_bytes: u32) -> Module {
 
     m.comment("The edit.");
     let places: BTreeMap<_, _> = layout.places.iter().map(|&(anchor, bits)| (anchor, next_part(bits))).collect();
-    let enables: BTreeMap<_, _> =
-        layout.sites.iter().map(|&site| (site, m.flop_if(&site_name(site), load, next_part(1)))).collect();
+    let enables: Vec<_> =
+        layout.spans.iter().map(|span| (span, m.flop_if(&enable_name(span), load, next_part(1)))).collect();
     let mut changes = BTreeMap::<_, Vec<_>>::new();
     for run in &layout.runs {
-        let enable = m.or_all(run.spans.iter().map(|span| enables[&span.site]));
+        let enable = m.or_all(enables.iter().filter(|(span, _)| run.spans.contains(span)).map(|&(_, enable)| enable));
         let value = m.flop_if(&run.name(), load, next_part(run.width()));
         changes.entry(run.anchor).or_default().push(Change { run, enable, value });
     }

@@ -38,6 +38,7 @@ fn assembly(rewrites: &[Rewrite], settings: &ParserSettings, beat_bytes: u32, ol
         for &field in rewrite.written() {
             let name = port_name(field);
             patch.set(&format!("new_{name}"), m.input(&format!("new{index}_{name}"), field.bits()));
+            patch.set(&format!("sets_{name}"), m.input(&format!("sets{index}_{name}"), 1));
         }
         m.output(&format!("made{index}"), patch.get("edit"));
         let rewriter = m.instance(&format!("rewriter{index}"), rewriter(rewrite, beat_bytes, MTU_BYTES));
@@ -72,7 +73,8 @@ fn frame(maker: &mut Maker, settings: &ParserSettings) -> Frame {
 
 /// What one rewriter is to do to one frame.
 struct Job {
-    values: Vec<(Field, u128)>,
+    /// Each field with a value, and whether it is set to that.
+    values: Vec<(Field, u128, bool)>,
     expected: Vec<u8>,
     edit: Vec<u8>,
 }
@@ -85,7 +87,10 @@ fn job(maker: &mut Maker, frame: &Frame, settings: &ParserSettings, written: &BT
         (_, old) => (field, old),
     };
     let (values, mut expected): (Vec<_>, _) = (written.iter().map(value).collect(), frame.clone());
-    rewrite(&mut expected, &headers, values.iter().copied());
+    let values: Vec<_> = values.into_iter().map(|(field, new)| (field, new, maker.random.random_ratio(3, 4))).collect();
+    let outcome =
+        |&(field, new, is_set): &(_, _, bool)| (field, if is_set { new } else { headers.field(frame, field) });
+    rewrite(&mut expected, &headers, values.iter().map(outcome));
     Job { values, expected: expected.to_vec(), edit: vec![0; 512] }
 }
 
@@ -120,7 +125,8 @@ impl Bench {
                 self.dut.set(length, *so_far as u64);
             }
             for (index, job) in ended(cycle, latency).iter().flat_map(|&n| self.frames[n].1.iter().enumerate()) {
-                for &(field, value) in &job.values {
+                for &(field, value, is_set) in &job.values {
+                    self.dut.set(self.pin(&format!("sets{index}_{}", port_name(field))), is_set.into());
                     self.dut.set_bytes(self.pin(&format!("new{index}_{}", port_name(field))), &value.to_le_bytes());
                 }
             }

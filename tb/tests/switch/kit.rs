@@ -208,7 +208,7 @@ fn a_tally_adds_and_takes_in_the_same_cycle() {
         let (mut part, mut sums) = (Part::new(format!("tally{count}")), vec![0; count as usize]);
         let (modulus, mut adding) = (1u64 << width, None);
         for cycle in 0..CYCLES {
-            let [upcoming, taking] = ["upcoming", "taking"].map(|port| {
+            let [upcoming, named] = ["upcoming", "named"].map(|port| {
                 let index = part.random.random_bool(0.7).then(|| part.random.random_range(0..count as usize));
                 part.set(port, index.map_or(0u64, |index| 1 << index));
                 index
@@ -217,7 +217,8 @@ fn a_tally_adds_and_takes_in_the_same_cycle() {
             let all = sums.iter().rev().fold(0, |all, sum| all << width | sum);
             assert_eq!(part.get("sums"), all, "{count} sums, cycle {cycle}");
             assert!(adding.is_none_or(|index: usize| sums[index] == part.get("before_add")), "cycle {cycle}");
-            let adds = part.set_by_chance("add", 0.6);
+            let [adds, takes] = ["add", "take"].map(|port| part.set_by_chance(port, 0.6));
+            let taking = named.filter(|_| takes);
             for (index, change) in [(adding.filter(|_| adds), add), (taking, modulus - take)] {
                 index.into_iter().for_each(|index| sums[index] = (sums[index] + change) % modulus);
             }

@@ -1,7 +1,9 @@
 //! A frame's variables between two nodes, and the logic of conditions and actions on them.
 
+use super::change::{Change, Known};
 use crate::parser::port_name;
 use crate::signals::one_hot;
+use roce_spec::headers::Field;
 use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
 use roce_verilog::{Module, Sig};
 use std::collections::BTreeMap;
@@ -16,11 +18,20 @@ pub(super) struct Context<'m> {
     variables: BTreeMap<Variable, Sig<'m>>,
     /// Those that come straight from registers, as they were a cycle ago.
     ahead: BTreeMap<Variable, Sig<'m>>,
+    /// Those that hold the same thing for every frame.
+    known: BTreeMap<Variable, Known>,
+    pub changes: BTreeMap<Field, Change<'m>>,
 }
 
 impl<'m> Context<'m> {
     pub fn new(m: &'m Module, program: &'m Program, valid: Sig<'m>) -> Self {
-        Self { m, program, valid, learn_failed: m.zero(1), variables: BTreeMap::new(), ahead: BTreeMap::new() }
+        let (variables, ahead, known, changes) = Default::default();
+        Self { m, program, valid, learn_failed: m.zero(1), variables, ahead, known, changes }
+    }
+
+    pub fn set_parsed(&mut self, field: Field, value: Sig<'m>) {
+        self.variables.insert(Variable::Header(field), value);
+        self.known.insert(Variable::Header(field), Known::Parsed(field));
     }
 
     pub fn get(&self, variable: Variable) -> Sig<'m> {
@@ -28,13 +39,21 @@ impl<'m> Context<'m> {
     }
 
     pub fn set(&mut self, variable: Variable, value: Sig<'m>) {
-        self.ahead.remove(&variable);
-        self.variables.insert(variable, value.resize(self.program.bits(variable)));
+        self.set_if(self.m.ones(1), variable, value);
     }
 
     pub fn set_if(&mut self, condition: Sig<'m>, variable: Variable, value: Sig<'m>) {
-        let old = self.get(variable);
-        self.set(variable, condition.mux(value.resize(old.width()), old));
+        self.write(condition, variable, value, None);
+    }
+
+    fn write(&mut self, condition: Sig<'m>, variable: Variable, value: Sig<'m>, known: Option<Known>) {
+        let (old, value) = (self.get(variable), value.resize(self.program.bits(variable)));
+        self.ahead.remove(&variable);
+        self.known.remove(&variable);
+        self.variables.insert(variable, condition.mux(value, old));
+        if let Variable::Header(field) = variable {
+            self.changes.entry(field).or_default().write(condition, value, known);
+        }
     }
 
     pub fn pack(&self, variables: &[Variable]) -> Sig<'m> {
@@ -44,6 +63,9 @@ impl<'m> Context<'m> {
     /// The frame one cycle later. What no later node reads is left out of the Verilog.
     pub fn flop(&self, prefix: &str) -> Self {
         let flop = |name: &str, value| self.m.flop(&format!("{prefix}_{name}"), value);
+        let change = |(&field, change): (_, &Change<'m>)| {
+            (field, change.flop(self.m, &format!("{prefix}_new_{}", port_name(field))))
+        };
         Self {
             valid: self.m.flag(&format!("{prefix}_valid"), self.valid),
             learn_failed: flop("learn_failed", self.learn_failed),
@@ -53,6 +75,8 @@ impl<'m> Context<'m> {
                 .map(|(&variable, &value)| (variable, flop(&self.name(variable), value)))
                 .collect(),
             ahead: self.variables.clone(),
+            known: self.known.clone(),
+            changes: self.changes.iter().map(change).collect(),
             ..*self
         }
     }
@@ -83,7 +107,7 @@ impl<'m> Context<'m> {
 
     /// A comparison of numbers that nothing has changed in this cycle is made in the cycle before.
     pub fn holds(&self, name: &str, conditions: &[Condition]) -> Sig<'m> {
-        let earlier = Self { variables: self.ahead.clone(), ahead: BTreeMap::new(), ..*self };
+        let earlier = Self { variables: self.ahead.clone(), ..Self::new(self.m, self.program, self.valid) };
         let is_known = |condition: &&Condition| {
             let mut reads = [condition.variable].into_iter().chain(condition.other.variable());
             self.program.bits(condition.variable) > 1 && reads.all(|read| self.ahead.contains_key(&read))
@@ -119,7 +143,9 @@ impl<'m> Context<'m> {
             let mut after = before.clone();
             action.steps.iter().for_each(|&step| after.step(step, action, data));
             let written: std::collections::BTreeSet<_> = action.steps.iter().flat_map(|step| step.writes()).collect();
-            written.into_iter().for_each(|variable| self.set_if(runs, variable, after.get(variable)));
+            for variable in written {
+                self.write(runs, variable, after.get(variable), after.known.get(&variable).copied());
+            }
         }
     }
 
@@ -130,7 +156,16 @@ impl<'m> Context<'m> {
         };
         let port_mask = |port: Sig<'m>| one_hot(port.resize(port.width().max(6)), self.program.ports);
         match step {
-            Primitive::Set(variable, operand) => self.set(variable, value(operand)),
+            Primitive::Set(variable, operand) => {
+                let (value, bits) = (value(operand), self.program.bits(variable));
+                let known = match operand {
+                    Operand::Constant(constant) => Some(Known::Constant(constant & (u128::MAX >> (u128::BITS - bits)))),
+                    Operand::Variable(source) if value.width() <= bits => self.known.get(&source).copied(),
+                    _ => None,
+                };
+                self.set(variable, value);
+                self.known.extend(known.map(|known| (variable, known)));
+            }
             Primitive::Compute(variable, left, operator, right) => {
                 let width = self.program.bits(variable);
                 let (a, b) = (value(left).resize(width), value(right).resize(width));

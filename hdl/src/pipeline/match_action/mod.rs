@@ -2,6 +2,7 @@
 
 mod array;
 mod balancer;
+mod change;
 mod context;
 mod exact;
 mod hash;
@@ -11,17 +12,20 @@ mod stage;
 mod ternary;
 
 use crate::ingress::ingress_fifo::vector;
+use crate::kit::delayed;
 use crate::parser::port_name;
 use crate::record::Record;
 use crate::rewrite::patch;
 use crate::signals::{FrameInfo, Raised, Tagging, Verdict, one_hot};
 use crate::unit::{Built, Site, Unit};
 use context::Context;
+use roce_spec::headers::{Field, Rewrite};
 use roce_spec::program::{TIME_BITS, Variable};
 use roce_spec::registers::{BitField, Kind, Register};
 use roce_spec::schedule::STAGE;
-use roce_verilog::Instance;
+use roce_verilog::{Instance, Sig};
 use stage::{Escort, Stages};
+use std::collections::BTreeMap;
 
 pub(crate) fn match_action(site: Site) -> Built {
     let m = site.unit(
@@ -39,7 +43,7 @@ pub(crate) fn match_action(site: Site) -> Built {
     let vector = vector(site);
     let fields = vector.split(m.input("fields", vector.bits()));
     for field in program.header_fields() {
-        launched.set(Variable::Header(field), fields[&field]);
+        launched.set_parsed(field, fields[&field]);
     }
     let escort = Escort {
         table_access: m.input("table_access", 1),
@@ -58,15 +62,7 @@ pub(crate) fn match_action(site: Site) -> Built {
     let frame = frame.delay("frame", latency).map(|name, value| m.output(&format!("done_{name}"), value));
     conclude(&m, site, &context, frame);
     if let Some(rewrite) = &site.design.schedule().rewrite {
-        let patch = m.instance("header_patch", patch(rewrite, g.mtu_bytes));
-        for (field, port) in rewrite.old_fields().into_iter().map(|field| (field, format!("old_{}", port_name(field))))
-        {
-            patch.set(&port, m.delay(&port, fields[&field], latency));
-        }
-        for &field in rewrite.written() {
-            patch.set(&format!("new_{}", port_name(field)), context.get(Variable::Header(field)));
-        }
-        m.output("edit", patch.get("edit"));
+        m.output("edit", edit(&m, site, rewrite, &context, &fields, latency));
     }
     load_staging(&m, site, &stages.readable);
     stages.kept.into_iter().for_each(kept::Kept::finish);
@@ -91,6 +87,35 @@ fn stages<'m>(m: &'m Unit, site: Site<'m>) -> Stages<'m> {
         readable: Vec::new(),
         kept: None,
     }
+}
+
+/// The edit for the frame in `context`, which was launched with `fields` `latency` cycles ago.
+fn edit<'m>(
+    m: &'m Unit,
+    site: Site,
+    rewrite: &Rewrite,
+    context: &Context<'m>,
+    fields: &BTreeMap<Field, Sig<'m>>,
+    latency: u32,
+) -> Sig<'m> {
+    let mut needed = rewrite.old_fields();
+    needed.extend(context.changes.values().flat_map(change::Change::copied));
+    let (all, mut low) = (delayed(m, "parsed", m.concat(needed.iter().map(|field| fields[field])), latency), 0);
+    let mut next = |field: Field| {
+        low += field.bits();
+        (field, m.wire(&format!("old_{}", port_name(field)), all.slice(low - field.bits(), field.bits())))
+    };
+    let parsed: BTreeMap<_, _> = needed.iter().copied().map(&mut next).collect();
+
+    let patch = m.instance("header_patch", patch(rewrite, site.geometry().mtu_bytes));
+    for field in rewrite.old_fields() {
+        patch.set(&format!("old_{}", port_name(field)), parsed[&field]);
+    }
+    for &field in rewrite.written() {
+        let (sets, value) = context.changes.get(&field).cloned().unwrap_or_default().outcome(m, field.bits(), &parsed);
+        patch.set(&format!("sets_{}", port_name(field)), sets).set(&format!("new_{}", port_name(field)), value);
+    }
+    patch.get("edit")
 }
 
 /// Turns the variables after the last stage into what admission, the event queue and the buffer take.
