@@ -52,15 +52,9 @@ pub fn socket_path(text: &str) -> Result<PathBuf, String> {
 }
 
 /// A whole number in decimal, or after 0x or 0b.
-pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
-    let digits = text.trim().replace('_', "").to_lowercase();
-    let value = match digits.split_at_checked(2) {
-        Some(("0x", digits)) => u64::from_str_radix(digits, 16),
-        Some(("0b", digits)) => u64::from_str_radix(digits, 2),
-        _ => digits.parse(),
-    };
+pub fn number<T: TryFrom<u128>>(text: &str) -> Result<T, String> {
     let refusal = || format!("`{text}` is not a whole number of up to {} bits, such as 26 or 0x1a", 8 * size_of::<T>());
-    value.ok().and_then(|value| value.try_into().ok()).ok_or_else(refusal)
+    units::whole_number(text.trim()).and_then(|value| value.try_into().ok()).ok_or_else(refusal)
 }
 
 /// A register's address, which the bus would otherwise cut to fit.

@@ -1,16 +1,40 @@
 //! The subcommands of `roce-switch`, and the arguments, output folder and exit statuses that they share.
 
-pub mod account;
-pub mod arguments;
-pub mod commands;
-pub mod console;
-pub mod control_socket;
-pub mod failure;
-pub mod findings;
-pub mod integration;
-pub mod output;
-pub mod serial;
-pub mod stages;
-pub mod summary;
-pub mod telemetry;
-pub mod waves;
+mod account;
+mod arguments;
+mod commands;
+mod console;
+mod control_socket;
+mod failure;
+mod findings;
+mod integration;
+mod output;
+mod serial;
+mod stages;
+mod summary;
+mod telemetry;
+mod waves;
+
+pub use serial::SerialBus;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Generates a lossless RoCEv2 switch as Verilog, and simulates it cycle by cycle.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 done, 1 a check failed, 2 bad input or a missing program.")]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Runs this process's command line.
+pub fn run() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            console::error(&failure);
+            failure.exit_code()
+        }
+    }
+}

@@ -57,7 +57,7 @@ fn describe(program: &Program, node: Node) -> (String, Memory) {
 }
 
 fn describe_table(table: &Table) -> (String, Memory) {
-    let entries = table.ways() as u64 * u64::from(table.depth());
+    let entries = table.size() as u64;
     let mut match_bits = 1 + table.stored_key_bits() + table.mask_bits();
     if table.learning.is_some() {
         // Learning looks in a copy of its own, and both hold a flag and an age.

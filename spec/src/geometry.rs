@@ -89,7 +89,7 @@ impl Geometry {
     }
 
     /// Every length that the switch takes.
-    pub fn lengths(&self) -> std::ops::RangeInclusive<u32> {
+    pub(crate) fn lengths(&self) -> std::ops::RangeInclusive<u32> {
         MIN_FRAME_BYTES..=self.mtu_bytes
     }
 
@@ -123,7 +123,7 @@ impl Geometry {
     }
 
     /// The shortest length from which on a port of this rate copies every frame as fast as the wire brings it.
-    pub fn line_rate_from(&self, rate_bps: u64) -> Option<u32> {
+    pub(crate) fn line_rate_from(&self, rate_bps: u64) -> Option<u32> {
         let keeps_up = |&length: &u32| self.copy_cycles(length) * rate_bps <= wire_bits(length) * self.clock_hz;
         self.lengths().rev().take_while(keeps_up).last()
     }

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 /// 0 marks a tag that carries only a priority, and 4095 is reserved.
-pub const VLAN_IDS: RangeInclusive<u16> = 1..=4094;
+pub(crate) const VLAN_IDS: RangeInclusive<u16> = 1..=4094;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Router {
@@ -113,11 +113,11 @@ impl Prefix {
     }
 
     /// The prefix of one address alone.
-    pub fn host(address: IpAddr) -> Self {
+    pub(crate) fn host(address: IpAddr) -> Self {
         Self { address, length: Self { address, length: 0 }.address_bits() }
     }
 
-    pub fn is_ipv4(self) -> bool {
+    pub(crate) fn is_ipv4(self) -> bool {
         self.address.is_ipv4()
     }
 

@@ -59,7 +59,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn from_hz(hz: u64) -> Self {
+    pub(crate) fn from_hz(hz: u64) -> Self {
         Self { period: Ratio::new(SECOND, hz) }
     }
 

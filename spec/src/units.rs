@@ -104,6 +104,16 @@ pub fn mac_address(text: &str) -> Result<u64, UnitError> {
     })
 }
 
+/// In decimal, or after 0x or 0b.
+pub fn whole_number(text: &str) -> Option<u128> {
+    let digits = text.replace('_', "").to_lowercase();
+    match digits.split_at_checked(2) {
+        Some(("0x", digits)) => u128::from_str_radix(digits, 16).ok(),
+        Some(("0b", digits)) => u128::from_str_radix(digits, 2).ok(),
+        _ => digits.parse().ok(),
+    }
+}
+
 /// A rate in the largest unit that it fills, such as "25 Gb/s".
 pub fn show_rate(bits_per_second: u64) -> String {
     show(bits_per_second, 1_000, &["b/s", "kb/s", "Mb/s", "Gb/s"])

@@ -22,7 +22,7 @@ pub fn of(top: &str, design: &Design, map: &Map) -> String {
     header.define("clock_hz", "", format!("{}ull", design.settings().clock_hz));
     map.items.iter().for_each(|item| header.item(item));
     let program = design.program();
-    tables::with_entries(program).for_each(|(number, table)| header.table(design, number, table));
+    program.keyed_tables().for_each(|(number, table)| header.table(design, number, table));
     for (number, array) in (FIRST_ARRAY_NUMBER..).zip(&program.arrays) {
         header.comment(&format!("Array {}: its number in table_command, and its shape.", array.name));
         header.define(&format!("array_{}", array.name), "", number);

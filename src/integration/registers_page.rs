@@ -89,7 +89,7 @@ fn tables_section(design: &Design) -> String {
         let shape = format!("array, {} numbers of {} bits", 1 << array.index_bits, array.bits);
         [number.to_string(), format!("`{}`", array.name), shape, String::new(), String::new()]
     });
-    let rows = tables::with_entries(program).map(table).chain(arrays);
+    let rows = program.keyed_tables().map(table).chain(arrays);
     format!(
         "## Tables\n\n\
          To write an entry, fill `table_entry`, `table_key_N`, `table_mask_N` and `table_data_N`, and then write \

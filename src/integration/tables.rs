@@ -1,13 +1,8 @@
 //! Where each key and parameter lies in a table's entries, as software needs it.
 
 use roce_spec::design::Design;
-use roce_spec::program::{Action, Lookup, Program, Table};
+use roce_spec::program::{Action, Table};
 use roce_spec::registers::BitField;
-
-/// The tables that have entries, each with its number in `table_command`.
-pub fn with_entries(program: &Program) -> impl Iterator<Item = (usize, &Table)> {
-    program.tables.iter().enumerate().filter(|(_, table)| table.lookup != Lookup::Always)
-}
 
 pub fn keys(design: &Design, table: &Table) -> Vec<(String, BitField)> {
     side_by_side(table.keys.iter().map(|&key| (design.name_of(key), design.program().bits(key))))

@@ -27,7 +27,7 @@ pub enum Tool {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ToolError {
-    #[error("{needed} is needed, but {found}. Run scripts/setup, or install {package}")]
+    #[error("{needed} is needed, but {found}. Install {package}, or in a checkout run scripts/setup")]
     Missing { needed: String, found: String, package: &'static str },
     #[error("there is no cache directory. Set HOME or {CACHE_VARIABLE}")]
     NoCache,
@@ -170,7 +170,7 @@ mod tests {
         assert_eq!(
             Tool::Verilator.requirement().search(&[]).unwrap_err().to_string(),
             "Verilator 5.006 or later is needed, but none was found. \
-             Run scripts/setup, or install the Debian package verilator"
+             Install the Debian package verilator, or in a checkout run scripts/setup"
         );
     }
 

@@ -7,7 +7,7 @@ use roce_sim::pins::SpiPins;
 use roce_spec::board::Board;
 use roce_spec::design::Design;
 use roce_spec::design_file;
-use roce_switch::serial::SerialBus;
+use roce_switch::SerialBus;
 use roce_tb::verilator::{Dut, Options, Pin};
 use roce_verilog::VerilogFile;
 use std::collections::VecDeque;

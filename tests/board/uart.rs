@@ -6,7 +6,7 @@ use crate::peer::MICROSECOND;
 use roce_sim::driver::RegisterBus;
 use roce_sim::engine::Access;
 use roce_spec::registers::Register;
-use roce_switch::serial::SerialBus;
+use roce_switch::SerialBus;
 use serial2::SerialPort;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;

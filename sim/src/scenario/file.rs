@@ -99,12 +99,7 @@ pub(super) fn empty_scenario(root: &Node, name: &str) -> Result<Scenario> {
 }
 
 fn check_kind(root: &Node) -> Result<()> {
-    if let Some(format) = root.get("format")
-        && format.integer::<u64>()? != FORMAT
-    {
-        let cure = format!("write `format = {FORMAT}`, or use a newer roce-switch");
-        return Err(format.error(format!("this version reads only format {FORMAT}"), cure));
-    }
+    root.check_format(FORMAT)?;
     if root.get("host").or(root.get("topology")).is_none()
         && (root.get("ports").is_some() || root.get("extends").is_some())
     {

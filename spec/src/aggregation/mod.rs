@@ -12,7 +12,7 @@ pub use registers::{GroupRegisters, OWES_ACKNOWLEDGEMENT, OWES_CONTRIBUTION, SWI
 use crate::reduction::{Element, Operator};
 use std::net::Ipv4Addr;
 
-pub const MAX_GROUPS: usize = 8;
+pub(crate) const MAX_GROUPS: usize = 8;
 pub const PSN_BITS: u32 = 24;
 /// The path MTUs of RoCE. The position of one is its code in `group_mtu`.
 pub const PATH_MTUS: [u32; 5] = [256, 512, 1024, 2048, 4096];

@@ -49,10 +49,6 @@ impl Storage {
         (self.slots / 4).max(1) - 1
     }
 
-    pub fn group_bits(self) -> u32 {
-        bits_for(self.groups as u64 - 1)
-    }
-
     pub fn rank_bits(self) -> u32 {
         bits_for(self.workers as u64)
     }

@@ -69,12 +69,7 @@ impl Board {
         root: &Node,
         pins: impl FnOnce(&Node) -> Result<PinFile, InputError>,
     ) -> Result<Self, InputError> {
-        if let Some(format) = root.get("format")
-            && format.integer::<u64>()? != FORMAT
-        {
-            let cure = format!("write `format = {FORMAT}`, or use a newer roce-switch");
-            return Err(format.error(format!("this version reads only format {FORMAT}"), cure));
-        }
+        root.check_format(FORMAT)?;
         root.check_keys(&KEYS)?;
         let phys = phys(root.section("phy", &PHY_KEYS)?.as_ref())?;
         let leds = root.get("leds").map_or(&[][..], Node::items);

@@ -2,13 +2,11 @@
 //!
 //! nextpnr skips a constraint on a port that does not exist, and times a clock that has none at 12 MHz.
 
-use crate::source::{InputError, Node};
+use crate::source::{InputError, Node, read_text};
 use crate::units::show_frequency;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Clone, Debug)]
 pub struct PinFile {
@@ -26,18 +24,16 @@ struct Constraints {
 
 impl PinFile {
     pub(super) fn new(name: String, text: String) -> Self {
-        Self { name, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n") }
+        Self { name, text }
     }
 
     pub(super) fn named_by(node: &Node) -> Result<Self, InputError> {
-        let (path, mut bytes) = (node.path()?, Vec::new());
-        let cure = "name an LPF file in ASCII or UTF-8, by its path from the board file";
-        let read = File::open(&path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(|error| node.error(format!("{} cannot be read: {error}", path.display()), cure))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES || bytes.contains(&0) {
-            return Err(node.error(format!("{} is not a constraint file", path.display()), cure));
-        }
-        Ok(Self::new(path.display().to_string(), String::from_utf8_lossy(&bytes).into()))
+        let path = node.path()?;
+        let text = read_text(&path, MAX_FILE_MIB, "an LPF file").map_err(|error| {
+            let cure = "name an LPF file, by its path from the board file";
+            node.error(format!("{} {}", error.location, error.message), cure)
+        })?;
+        Ok(Self::new(path.display().to_string(), text))
     }
 
     pub fn text(&self) -> &str {

@@ -21,7 +21,7 @@ pub struct Pll {
 }
 
 impl Pll {
-    pub fn new(oscillator_hz: u64, core_hz: u64) -> Option<Self> {
+    pub(crate) fn new(oscillator_hz: u64, core_hz: u64) -> Option<Self> {
         let common = gcd(oscillator_hz, RGMII_HZ);
         let divides = |multiple: &u64| {
             (multiple * RGMII_HZ).is_multiple_of(core_hz) && multiple * RGMII_HZ / core_hz <= LARGEST_DIVIDER

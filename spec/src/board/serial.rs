@@ -13,11 +13,11 @@ pub const BITS_PER_BYTE: u32 = 7;
 pub const FIRST_BYTE: u8 = 0x80;
 
 /// CRC-16/MCRF4XX: x^16 + x^12 + x^5 + 1, reflected, from all ones, with no final inversion.
-pub const CRC_BITS: u32 = 16;
+pub(crate) const CRC_BITS: u32 = 16;
 pub const CRC_POLYNOMIAL: u16 = 0x8408;
 pub const CRC_START: u16 = 0xffff;
 
-pub const DATA_BITS: u32 = 32;
+pub(crate) const DATA_BITS: u32 = 32;
 /// A reply has the tag of its request. A write with the tag of the write just before it is answered, and not done again.
 pub const TAG_BITS: u32 = 4;
 

@@ -24,6 +24,18 @@ fn a_built_in_board_is_the_one_in_the_constraints_folder() {
 }
 
 #[test]
+fn a_constraint_file_saved_on_windows_reads_as_a_clean_one() {
+    let (folder, board) = (tempfile::tempdir().unwrap(), i9());
+    let windows = format!("\u{feff}{}", board.pins.text().replace('\n', "\r\n"));
+    let path = folder.path().join("board.toml");
+    std::fs::write(&path, board.file_with_pins("pins.lpf")).unwrap();
+    for bytes in [windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), windows.into_bytes()] {
+        std::fs::write(folder.path().join("pins.lpf"), bytes).unwrap();
+        assert_eq!(Board::load(path.to_str().unwrap()).unwrap().pins.text(), board.pins.text());
+    }
+}
+
+#[test]
 fn any_text_survives_in_a_written_board_file() {
     let loader = "-c \"C:\\e\u{308}\u{200d}\"\t";
     let text = Board { loader: loader.into(), ..i9() }.file_with_pins("pins.lpf");

@@ -1,5 +1,6 @@
 //! The range of every setting, and the checks that need no derived sizes.
 
+use crate::headers::MAX_IPV6_EXTENSION_DEPTH;
 use crate::registers::{MIN_TICK_CYCLES, SHAPER_BURST_BITS};
 use crate::settings::{Class, Port, Refusal, Settings};
 use crate::time::{Clock, MILLISECOND, NANOSECOND};
@@ -13,7 +14,7 @@ pub(super) fn check(settings: &Settings) -> Result<(), Refusal> {
     within("clock", settings.clock_hz as f64 / 1e6, 1.0..=10_000.0, " MHz")?;
     power_of_two("data_width", settings.data_width_bits, 16..=512, " bits")?;
     within("mtu", settings.mtu_bytes, 128..=16_000, " bytes")?;
-    within("ipv6_extension_depth", settings.parser.ipv6_extension_depth, 0..=8, "")?;
+    within("ipv6_extension_depth", settings.parser.ipv6_extension_depth, 0..=MAX_IPV6_EXTENSION_DEPTH, "")?;
     if let Some(cell_bytes) = settings.cell_bytes {
         power_of_two("cell", cell_bytes, 16..=4096, " bytes")?;
     }

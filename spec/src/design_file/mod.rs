@@ -138,12 +138,7 @@ impl Document {
 
     /// Checks the format and the top-level keys, and gives the `extends` value.
     fn checked_base(&self) -> Result<Option<&Node>, InputError> {
-        if let Some(format) = self.root.get("format")
-            && format.integer::<u64>()? != FORMAT
-        {
-            let cure = format!("write `format = {FORMAT}`, or use a newer roce-switch");
-            return Err(format.error(format!("this version reads only format {FORMAT}"), cure));
-        }
+        self.root.check_format(FORMAT)?;
         self.root.check_keys(&keys::top_level(&["format", "extends"]))?;
         Ok(self.root.get("extends"))
     }

@@ -11,8 +11,6 @@ type Result<T> = std::result::Result<T, InputError>;
 
 const SIZE_KEYS: [&str; 5] = ["ipv4_routes", "ipv6_routes", "groups", "neighbours", "flowlets"];
 const OTHER_KEYS: [&str; 7] = ["mac", "addresses", "hash_seed", "flowlet_gap", "next_hop", "group", "route"];
-const MODES: [(&str, BalanceMode); 3] =
-    [("ecmp", BalanceMode::Ecmp), ("flowlet", BalanceMode::Flowlet), ("spray", BalanceMode::Spray)];
 
 pub fn vlans(root: &Node, ports: Count) -> Result<Vec<Vlan>> {
     let mut vlans: Vec<Vlan> = Vec::new();
@@ -125,7 +123,7 @@ impl Neighbours<'_> {
         }
         let ports = self.ports.values(list)?;
         ports.iter().try_for_each(|&port| self.has_own_next_hop(port, list))?;
-        let mode = table.optional("mode", |node| node.choice(&MODES))?.unwrap_or(BalanceMode::Ecmp);
+        let mode = table.optional("mode", |node| node.choice(&BalanceMode::NAMED))?.unwrap_or(BalanceMode::Ecmp);
         Ok(Group { number, ports, mode })
     }
 

@@ -25,7 +25,7 @@ pub const REGISTER_BITS: BitField = BitField { low: 0, bits: 8 };
 pub const REGISTER_INDEX_BITS: BitField = BitField { low: 8, bits: 8 };
 
 /// The words between the description and the events: boot, two of uptime, events logged, events lost.
-pub const RUN_WORDS: u32 = 5;
+pub(crate) const RUN_WORDS: u32 = 5;
 pub const BOOT_NUMBER: BitField = BitField { low: 0, bits: 16 };
 pub const BOOT_POWER_FAILING: BitField = BitField { low: 16, bits: 1 };
 

@@ -25,7 +25,7 @@ pub struct Feram {
 }
 
 /// Every listed part takes SCK at this rate.
-pub const MAX_CLOCK_HZ: u64 = 20_000_000;
+pub(crate) const MAX_CLOCK_HZ: u64 = 20_000_000;
 
 /// Each transfer of one to four bytes follows a gap of this many cycles, which begins at a multiple of it.
 pub const GAP: Cycle = 16;

@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 pub use fields::{Derived, Field, Source};
 pub use opcodes::{extension_headers, extension_places};
 pub use rewrite::{Anchor, DSCP_FIRST_BITS, PATCH_CYCLES, Rewrite, Site, Span};
-pub use user::{After, MAX_USER_HEADER_BYTES, MAX_USER_HEADERS, ParserSettings, UserHeader};
+pub(crate) use user::MAX_USER_HEADERS;
+pub use user::{After, MAX_USER_HEADER_BYTES, ParserSettings, UserHeader};
 
 pub const ETHERTYPE_IPV4: u16 = 0x0800;
 pub const ETHERTYPE_ARP: u16 = 0x0806;

@@ -22,7 +22,7 @@ impl Field {
     }
 
     /// Whether changing the field spoils the ICRC of a RoCE packet.
-    pub const fn is_under_icrc(self) -> bool {
+    pub(crate) const fn is_under_icrc(self) -> bool {
         use Field::*;
         match (self, self.source()) {
             (Ipv4Ttl | Ipv4Checksum | Ipv6FlowLabel | Ipv6HopLimit | UdpChecksum | BthFecn | BthBecn, _) => false,

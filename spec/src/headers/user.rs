@@ -1,6 +1,6 @@
 //! What a design adds to the parser: headers of its own, and how deep to look.
 
-pub const MAX_USER_HEADERS: usize = 4;
+pub(crate) const MAX_USER_HEADERS: usize = 4;
 pub const MAX_USER_HEADER_BYTES: u32 = 64;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -91,11 +91,11 @@ impl DropReason {
 }
 
 impl Condition {
-    pub fn new(variable: Variable, relation: Relation, other: Operand) -> Self {
+    pub(crate) fn new(variable: Variable, relation: Relation, other: Operand) -> Self {
         Self { variable, mask: u128::MAX, relation, other }
     }
 
-    pub fn equals(variable: Variable, value: u128) -> Self {
+    pub(crate) fn equals(variable: Variable, value: u128) -> Self {
         Self::new(variable, Relation::Equal, Operand::Constant(value))
     }
 
@@ -116,7 +116,7 @@ impl Action {
     }
 
     /// An entry's data, from a value for each parameter that fits it.
-    pub fn pack(&self, arguments: &[u128]) -> u128 {
+    pub(crate) fn pack(&self, arguments: &[u128]) -> u128 {
         arguments.iter().enumerate().map(|(index, argument)| argument << self.parameter_offset(index)).sum()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Action, Condition, DropReason, Entry, Learning, Lookup, Operand, PRIORITY_BITS, Primitive, Program, Relation,
-    Table, Variable,
+    Table, Variable, port_mask,
 };
 use crate::headers::Field;
 use crate::settings::{Refusal, Settings, Trust};
@@ -31,7 +31,7 @@ impl BridgeAction {
         let (action, data) = match ports {
             [] => (Self::Drop, 0),
             [port] => (Self::Forward, *port as u128),
-            _ => (Self::Multicast, ports.iter().fold(0, |mask, port| mask | 1 << port)),
+            _ => (Self::Multicast, port_mask(ports)),
         };
         Entry { key: mac.into(), action: action as usize, data, ..Entry::default() }
     }

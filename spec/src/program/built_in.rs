@@ -8,7 +8,7 @@ use crate::settings::{Refusal, Settings};
 impl Program {
     /// The bridge, with VLANs and the router if the settings have them. Routes are looked up beside the VLAN and
     /// ahead of the MAC table, so that all three together still take only four stages.
-    pub fn built_in(settings: &Settings) -> Result<Self, Refusal> {
+    pub(crate) fn built_in(settings: &Settings) -> Result<Self, Refusal> {
         let mut program = Self::bridge(settings)?;
         let bridging = program.order.split_off(BridgeTable::Mac as usize);
         let routing = settings.router.as_ref().map(|router| Routing::look_up(&mut program, router)).transpose()?;
@@ -35,9 +35,4 @@ impl Program {
             }
         }
     }
-}
-
-/// Bit N is set for each port N.
-pub(super) fn port_mask(ports: &[usize]) -> u128 {
-    ports.iter().fold(0, |mask, port| mask | 1 << port)
 }

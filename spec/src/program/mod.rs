@@ -142,14 +142,19 @@ impl Program {
         }
     }
 
+    /// The tables that have entries, each with its number in `table_command`.
+    pub fn keyed_tables(&self) -> impl Iterator<Item = (usize, &Table)> {
+        self.tables.iter().enumerate().filter(|(_, table)| table.lookup != Lookup::Always)
+    }
+
     /// Every variable that some node reads or sets.
-    pub fn variables(&self) -> BTreeSet<Variable> {
+    pub(crate) fn variables(&self) -> BTreeSet<Variable> {
         let uses = self.order.iter().map(|&node| self.uses(node));
         uses.flat_map(|uses| [uses.keys, uses.reads, uses.writes]).flatten().collect()
     }
 
     /// Every variable that some node sets.
-    pub fn written(&self) -> BTreeSet<Variable> {
+    pub(crate) fn written(&self) -> BTreeSet<Variable> {
         self.order.iter().flat_map(|&node| self.uses(node).writes).collect()
     }
 
@@ -181,6 +186,11 @@ impl Program {
             .chain(self.balancer.iter().map(|it| it.flowlet_index_bits));
         1 << tables.chain(others).max().unwrap_or(0)
     }
+}
+
+/// Bit N is set for each port N.
+pub(crate) fn port_mask(ports: &[usize]) -> u128 {
+    ports.iter().fold(0, |mask, port| mask | 1 << port)
 }
 
 fn fields_among(variables: BTreeSet<Variable>) -> BTreeSet<Field> {

@@ -87,3 +87,8 @@ pub enum BalanceMode {
     /// Every frame takes the least loaded port.
     Spray,
 }
+
+impl BalanceMode {
+    /// Each with the word for it in a file or a command.
+    pub const NAMED: [(&str, Self); 3] = [("ecmp", Self::Ecmp), ("flowlet", Self::Flowlet), ("spray", Self::Spray)];
+}

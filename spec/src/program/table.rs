@@ -116,6 +116,11 @@ impl Table {
         1 << self.index_bits()
     }
 
+    /// Entries in all ways.
+    pub fn size(&self) -> usize {
+        self.ways() * self.depth() as usize
+    }
+
     pub fn action_bits(&self) -> u32 {
         bits_for(self.actions.len() as u64 - 1)
     }

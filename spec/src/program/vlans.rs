@@ -4,8 +4,9 @@ use super::Primitive::{Compute, Set};
 use super::Variable::{
     Dropped, EgressPorts, Header, IngressPort, PopTag, Priority, PushTagPorts, TagDei, TagId, TagPcp,
 };
-use super::built_in::port_mask;
-use super::{Action, Condition, DropReason, Entry, Lookup, Operand, Operator, Program, Relation, Table, Variable};
+use super::{
+    Action, Condition, DropReason, Entry, Lookup, Operand, Operator, Program, Relation, Table, Variable, port_mask,
+};
 use crate::headers::{Field, VLAN_ETHERTYPES};
 use crate::routing::Vlan;
 

@@ -146,7 +146,7 @@ impl Values<'_> {
     }
 
     fn widest(&self, bits: impl Fn(&Table) -> u32) -> u32 {
-        self.program.tables.iter().filter(|table| table.ways() > 0).map(bits).max().unwrap_or(0)
+        self.program.keyed_tables().map(|(_, table)| bits(table)).max().unwrap_or(0)
     }
 
     fn class_mask(&self, is_set: impl Fn(&Class) -> bool) -> u64 {

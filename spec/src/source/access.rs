@@ -39,6 +39,17 @@ impl Node {
         }
     }
 
+    /// Refuses a file whose `format` is given and is not `known`.
+    pub fn check_format(&self, known: u64) -> Result<()> {
+        match self.get("format") {
+            Some(format) if format.integer::<u64>()? != known => {
+                let cure = format!("write `format = {known}`, or use a newer roce-switch");
+                Err(format.error(format!("this version reads only format {known}"), cure))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The cure for a `name` that is not among `known`: the nearest of them, or else all.
     pub fn suggest(name: &str, known: &[&str]) -> String {
         let name = name.to_lowercase();
@@ -134,7 +145,7 @@ impl Node {
     }
 
     /// Reads this text or number with one of the functions in [`units`].
-    pub fn quantity<T>(&self, parse: impl FnOnce(&str) -> std::result::Result<T, UnitError>) -> Result<T> {
+    pub(crate) fn quantity<T>(&self, parse: impl FnOnce(&str) -> std::result::Result<T, UnitError>) -> Result<T> {
         parse(&self.scalar()?).map_err(|error| self.error(error.reason, error.cure))
     }
 
@@ -162,7 +173,7 @@ impl Node {
         self.quantity(units::probability)
     }
 
-    pub fn mac_address(&self) -> Result<u64> {
+    pub(crate) fn mac_address(&self) -> Result<u64> {
         self.quantity(units::mac_address)
     }
 

@@ -43,7 +43,13 @@ pub fn read_text(path: &Path, max_mib: u64, kind: &str) -> Result<String, InputE
     if text.contains('\0') {
         return Err(InputError::new(name, "is not a text file", format!("name {kind}, saved as UTF-8")));
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(plain_lines(text))
+}
+
+/// Without a byte-order mark, and with `\n` for every kind of line end.
+fn plain_lines(mut text: String) -> String {
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
 fn decode(bytes: Vec<u8>) -> String {
@@ -59,7 +65,7 @@ fn decode(bytes: Vec<u8>) -> String {
 
 fn parse_document(name: String, text: &str, folder: PathBuf) -> Result<Node, InputError> {
     // Text pasted from a web page has no-break spaces.
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let text = plain_lines(text.replace('\u{a0}', " "));
     let source = Arc::new(Source { name, text, folder, is_override: false });
     let whole = Place { source: source.clone(), span: None };
     let table = DeTable::parse(&source.text).map_err(|error| syntax_error(&whole, &error))?;

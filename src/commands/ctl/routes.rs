@@ -9,9 +9,6 @@ use roce_spec::routing::{Group, NextHop, Prefix, Route, Target};
 use roce_spec::units;
 use roce_spec::wire::mac_text;
 
-const MODES: [(&str, BalanceMode); 3] =
-    [("ecmp", BalanceMode::Ecmp), ("flowlet", BalanceMode::Flowlet), ("spray", BalanceMode::Spray)];
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the routes, and the groups and next hops that are set
@@ -57,7 +54,7 @@ pub enum Command {
 }
 
 fn mode(word: &str) -> Result<BalanceMode, &'static str> {
-    MODES.iter().find(|(name, _)| *name == word).map(|&(_, mode)| mode).ok_or("use ecmp, flowlet or spray")
+    BalanceMode::NAMED.iter().find(|(name, _)| *name == word).map(|&(_, mode)| mode).ok_or("use ecmp, flowlet or spray")
 }
 
 pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
@@ -134,7 +131,7 @@ fn show(driver: &mut Driver) -> Result<String, Failure> {
         }
     }
     for Group { number, ports, mode } in groups {
-        let mode = MODES.iter().find(|known| known.1 == mode).map_or("", |known| known.0);
+        let mode = BalanceMode::NAMED.iter().find(|known| known.1 == mode).map_or("", |known| known.0);
         parts[1].row([number.to_string(), show_mask(ports.iter().map(|port| 1 << port).sum()), mode.into()]);
     }
     (0..driver.design().ports()).for_each(|port| parts[2].row([port.to_string(), next_hop(port, 0)]));

@@ -68,28 +68,23 @@ fn without_remark(entry: &str) -> &str {
     entry.split('#').next().unwrap_or_default()
 }
 
-fn with_entries(design: &Design) -> impl Iterator<Item = (usize, &Table)> {
-    design.program().tables.iter().enumerate().filter(|(_, table)| table.lookup != Lookup::Always)
-}
-
 fn find<'a>(design: &'a Design, name: &str) -> Result<(usize, &'a Table, EntryText<'a>), Failure> {
-    let tables: Vec<_> = with_entries(design).collect();
+    let tables: Vec<_> = design.program().keyed_tables().collect();
     let (number, table) = tables[find_name("table with keys", name, tables.iter().map(|it| it.1.name.as_str()))?];
     Ok((number, table, EntryText::new(design, table)))
 }
 
 fn list(design: &Design) -> String {
     let mut columns = Columns::headed(&["Table", "Match", "Size", "Keys", "Actions"]);
-    for (_, table) in with_entries(design) {
+    for (_, table) in design.program().keyed_tables() {
         let kind = match table.lookup {
             Lookup::Ternary { of_prefixes: true, .. } => "prefix",
             Lookup::Ternary { .. } => "ternary",
             _ => "exact",
         };
-        let size = table.ways() * table.depth() as usize;
         let actions: Vec<String> = table.actions.iter().map(signature).collect();
-        let keys = EntryText::new(design, table).key_names();
-        columns.row([table.name.clone(), kind.into(), size.to_string(), keys.join(", "), actions.join(", ")]);
+        let keys: Vec<String> = table.keys.iter().map(|&key| design.name_of(key)).collect();
+        columns.row([table.name.clone(), kind.into(), table.size().to_string(), keys.join(", "), actions.join(", ")]);
     }
     columns.text()
 }

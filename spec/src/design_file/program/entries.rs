@@ -32,7 +32,7 @@ pub struct Signature<'a> {
 }
 
 pub fn fill(table: &mut Table, listed: &[Node], signature: &Signature, scope: &Scope) -> Result<()> {
-    let size = table.ways() * table.depth() as usize;
+    let size = table.size();
     let (mut entries, mut seen) = (Vec::new(), HashMap::new());
     for (number, node) in listed.iter().enumerate() {
         let entry = entry(Words::of(node)?, signature, table, scope)?;

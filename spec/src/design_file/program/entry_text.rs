@@ -17,14 +17,13 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 pub struct EntryText<'a> {
     table: &'a Table,
     scope: Scope<'a>,
-    key_names: Vec<String>,
 }
 
 impl<'a> EntryText<'a> {
     pub fn new(design: &Design, table: &'a Table) -> Self {
         let mut scope = Scope::new(design.settings());
         scope.program = design.program().clone();
-        Self { table, scope, key_names: table.keys.iter().map(|&key| design.name_of(key)).collect() }
+        Self { table, scope }
     }
 
     /// Reads an entry such as `192.0.2.0/24 => send(1)`.
@@ -53,11 +52,6 @@ impl<'a> EntryText<'a> {
         };
         let arguments: Vec<String> = (0..action.parameters.len()).map(argument).collect();
         if arguments.is_empty() { action.name.clone() } else { format!("{}({})", action.name, arguments.join(", ")) }
-    }
-
-    /// The names of the keys, in the order of an entry.
-    pub fn key_names(&self) -> Vec<String> {
-        self.key_names.clone()
     }
 
     fn show_key(&self, entry: &Entry) -> String {

@@ -96,7 +96,7 @@ impl<'a> Scope<'a> {
             (_, Some(cure)) => cure,
             _ if prefix == "meta." => "declare it under [metadata], with its width in bits".into(),
             _ if prefix.ends_with('.') && !siblings.is_empty() => format!("use one of: {}", siblings.join(", ")),
-            _ => "name a field such as `ipv4.dst`, `ingress_port` or `meta.NAME`; docs/tables.md lists them".into(),
+            _ => "name a field such as `ipv4.dst`, `ingress_port` or `meta.NAME`; the manual lists them".into(),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::Result;
 use super::scope::Scope;
 use super::words::Words;
+use crate::program::port_mask;
 use crate::source::Node;
 use crate::time::{NANOSECOND, SECOND};
 use crate::units;
@@ -51,9 +52,9 @@ impl Value {
 
     pub fn read(words: &mut Words, scope: &Scope) -> Result<Self> {
         if words.take("[") {
-            let port = |words: &mut Words| Self::single(words, scope)?.fit(scope.port_room(), words.node);
+            let port = |words: &mut Words| Ok(Self::single(words, scope)?.fit(scope.port_room(), words.node)? as usize);
             let ports = words.list("]", "[1, 2]", port)?;
-            let number = ports.iter().fold(0, |mask, port| mask | 1 << port);
+            let number = port_mask(&ports);
             return Ok(Self { number, text: format!("{ports:?}"), address_bits: None });
         }
         Self::single(words, scope)
@@ -61,7 +62,7 @@ impl Value {
 
     fn single(words: &mut Words, scope: &Scope) -> Result<Self> {
         let text = words.word("a value", "26")?;
-        let plain = whole_number(text).or_else(|| cycles(text, scope.clock_hz)).map(|number| (number, None));
+        let plain = units::whole_number(text).or_else(|| cycles(text, scope.clock_hz)).map(|number| (number, None));
         let (number, address_bits) = plain
             .or_else(|| address(text).map(|(number, bits)| (number, Some(bits))))
             .ok_or_else(|| words.node.error(format!("`{text}` is not a value"), CURE))?;
@@ -85,15 +86,6 @@ impl Value {
             return Err(node.error(format!("{text} does not fit in {bits} bits"), format!("use 0 to {}", ones(bits))));
         }
         Ok(*number)
-    }
-}
-
-fn whole_number(text: &str) -> Option<u128> {
-    let digits = text.replace('_', "").to_lowercase();
-    match digits.split_at_checked(2) {
-        Some(("0x", digits)) => u128::from_str_radix(digits, 16).ok(),
-        Some(("0b", digits)) => u128::from_str_radix(digits, 2).ok(),
-        _ => digits.parse().ok(),
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::balancing::GROUPS;
 use super::{IPV4, IPV6, NEXT_HOPS};
-use crate::program::built_in::port_mask;
-use crate::program::{Entry, Program, Table, Variable};
+use crate::program::{Entry, Program, Table, Variable, port_mask};
 use crate::routing::{Group, NextHop, Prefix, Route, Router, Target, VLAN_IDS};
 use crate::settings::Refusal;
 use crate::wire::{is_group_address, mac_text};

@@ -39,7 +39,7 @@ impl FromEntry for Group {
 
     fn from_entry(table: &Table, entry: &Entry, _: u32) -> Option<Self> {
         let ("balance", arguments) = call(table, entry)? else { return None };
-        let modes = [BalanceMode::Ecmp, BalanceMode::Flowlet, BalanceMode::Spray];
+        let modes = BalanceMode::NAMED.map(|(_, mode)| mode);
         Some(Self {
             number: entry.key as usize,
             ports: (0..64).filter(|port| arguments[0] >> port & 1 == 1).collect(),

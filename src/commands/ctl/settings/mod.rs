@@ -4,7 +4,7 @@ mod unit;
 
 use super::columns::Columns;
 use super::{find_name, picked, refusal};
-use crate::console::warn;
+use crate::console::{ranges, warn};
 use crate::failure::Failure;
 use roce_sim::driver::Driver;
 use roce_spec::design::Design;
@@ -130,15 +130,6 @@ fn read_alike(places: &[Placed], driver: &mut Driver) -> Result<Vec<Alike>, Fail
         }
     }
     Ok(merged)
-}
-
-/// Rising numbers, as in `0-2,5`.
-fn ranges(numbers: &[usize]) -> String {
-    let range = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
 }
 
 pub fn set(Set { name, value: text, places }: &Set, driver: &mut Driver) -> Result<String, Failure> {
