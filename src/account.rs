@@ -1,6 +1,8 @@
-//! A short account of a design in words: its sizes, its speed, and how its buffer is split.
+//! A short account of a design in words: its sizes, its speed, how its buffer is split, and its checkpoints.
 
+use crate::console::ranges;
 use roce_spec::design::Design;
+use roce_spec::time::SECOND;
 use roce_spec::units::{show_duration, show_frequency, show_rate, show_size};
 use roce_spec::wire::MAX_PRIORITIES;
 
@@ -29,7 +31,7 @@ pub fn of(design: &Design) -> String {
     for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
         lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
     }
-    lines.extend(crate::telemetry::account(design).map(|feram| format!("\n{feram}")));
+    lines.extend(feram(design).map(|feram| format!("\n{feram}")));
     lines.join("\n")
 }
 
@@ -44,6 +46,35 @@ fn aggregation(design: &Design) -> Option<String> {
         storage.workers,
         show_size(storage.bytes(design.ports()))
     ))
+}
+
+/// The size and time of a checkpoint, and how long the chip lasts.
+fn feram(design: &Design) -> Option<String> {
+    let (layout, clock) = (design.checkpoint()?, design.clock());
+    let time = clock.start_of(layout.save_cycles(design.schedule().launch_to_admission));
+    let (size, sck) = (layout.copy_bytes(), design.settings().clock_hz / (2 * layout.half_period));
+    let part = layout.part;
+    let life = match layout.interval_ticks.saturating_mul(design.settings().tick) {
+        0 => format!("2e{} checkpoints; no interval is set", part.endurance_log10),
+        interval => {
+            // Each save writes one of the two copies.
+            let seconds = 2.0 * 10f64.powi(part.endurance_log10 as i32) * interval.max(time) as f64 / SECOND as f64;
+            format!(
+                "{:.0} years at one checkpoint every {}",
+                seconds / (365.25 * 86_400.0),
+                show_duration(interval.max(time))
+            )
+        }
+    };
+    Some(
+        [
+            "FeRAM:".into(),
+            format!("  checkpoint  {size} bytes in {}, with SCK at {}", show_duration(time), show_frequency(sck)),
+            format!("  chip        {} or more, such as the {}", show_size(1024 << layout.least_density()), part.name),
+            format!("  its life    {life}"),
+        ]
+        .join("\n"),
+    )
 }
 
 /// The thresholds and the headroom sum of a port that has a lossless priority.
@@ -83,11 +114,7 @@ fn by_ports<T: PartialEq>(design: &Design, describe: impl Fn(usize) -> T) -> Vec
     groups
 }
 
-/// "port 2" or "each of ports 0-3, 5".
+/// "port 2" or "each of ports 0-3,5".
 fn port_list(ports: &[usize]) -> String {
-    let runs = ports.chunk_by(|port, next| port + 1 == *next).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
-    format!("{} {}", if ports.len() == 1 { "port" } else { "each of ports" }, runs.collect::<Vec<_>>().join(", "))
+    format!("{} {}", if ports.len() == 1 { "port" } else { "each of ports" }, ranges(ports))
 }

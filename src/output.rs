@@ -1,10 +1,13 @@
 //! The output folder. Files are written to a hidden folder inside it and moved into place once all are whole.
 //!
 //! A hidden list records what each subcommand wrote, with checksums. A rerun removes the listed files that it did not
-//! write again, unless they have been changed since, and touches nothing else.
+//! write again, unless they have been changed since, and touches nothing else. Of two runs into one
+//! folder at once, each has a hidden folder of its own, and the later to end replaces the other's files.
 
 use crate::failure::Failure;
 use roce_spec::source::InputError;
+use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -15,6 +18,8 @@ use std::path::{Component, Path, PathBuf};
 pub struct Output {
     folder: PathBuf,
     staging: PathBuf,
+    /// A lock on `staging`, which tells it from one that an interrupted run has left.
+    _claim: File,
     list: PathBuf,
     /// The folders that did not exist before, the deepest first.
     created: Vec<PathBuf>,
@@ -28,16 +33,16 @@ struct FileList {
 
 impl Output {
     pub fn stage(folder: PathBuf, command: &str) -> Result<Self, Failure> {
-        let output = Self {
-            staging: folder.join(format!(".roce-switch-{command}.partial")),
-            list: folder.join(format!(".roce-switch-{command}.json")),
-            created: folder.ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect(),
-            folder,
-        };
-        // An interrupted run leaves its staging folder behind.
-        let _ = fs::remove_dir_all(&output.staging);
-        fs::create_dir_all(&output.staging).map_err(|error| output.failure(&error))?;
-        Ok(output)
+        let created: Vec<_> = folder.ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect();
+        match new_staging(&folder, &format!(".roce-switch-{command}.partial-")) {
+            Ok((staging, _claim)) => {
+                Ok(Self { list: folder.join(format!(".roce-switch-{command}.json")), folder, staging, _claim, created })
+            }
+            Err(error) => {
+                remove_if_empty(created.into_iter());
+                Err(write_failure(&folder, &error))
+            }
+        }
     }
 
     /// Where the files end up.
@@ -62,8 +67,7 @@ impl Output {
 
     /// The failure for an error in writing one of the files.
     pub fn failure(&self, error: &io::Error) -> Failure {
-        let cure = "give --out a folder that you can write to, on a disk with room";
-        InputError::new(self.folder.display().to_string(), format!("cannot write the output: {error}"), cure).into()
+        write_failure(&self.folder, error)
     }
 
     /// Moves the files into place, and gives the folder.
@@ -74,6 +78,7 @@ impl Output {
     }
 
     fn move_into_place(&self) -> io::Result<()> {
+        let _turn = lock(&self.folder)?;
         let mut list = FileList { format: 1, crc32: BTreeMap::new() };
         self.gather(Path::new(""), &mut list)?;
         for name in list.crc32.keys() {
@@ -122,6 +127,33 @@ impl Drop for Output {
     }
 }
 
+pub fn write_failure(folder: &Path, error: &io::Error) -> Failure {
+    let cure = "give --out a folder that you can write to, on a disk with room";
+    InputError::new(folder.display().to_string(), format!("cannot write the output: {error}"), cure).into()
+}
+
+/// Makes and locks a folder in `folder` whose name starts with `prefix`, and removes those that nobody has locked.
+fn new_staging(folder: &Path, prefix: &str) -> io::Result<(PathBuf, File)> {
+    fs::create_dir_all(folder)?;
+    let _turn = lock(folder)?;
+    for entry in folder.read_dir()?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)) {
+        let try_lock = |other| flock(other, FlockOperation::NonBlockingLockExclusive);
+        if File::open(entry.path()).is_ok_and(|other| try_lock(other) != Err(Errno::WOULDBLOCK)) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    let staging = tempfile::Builder::new().prefix(prefix).tempdir_in(folder)?;
+    let claim = lock(staging.path())?;
+    Ok((staging.keep(), claim))
+}
+
+/// The lock lasts as long as the file. A file system that has no locks goes without.
+fn lock(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    let _ = flock(&file, FlockOperation::LockExclusive);
+    Ok(file)
+}
+
 fn remove_if_empty(folders: impl Iterator<Item = PathBuf>) {
     for folder in folders {
         let _ = fs::remove_dir(folder);
@@ -165,6 +197,19 @@ mod tests {
         fs::write(root.path().join("rtl"), "the user's").unwrap();
         assert!(run(root.path(), "generate", &["files.f", "rtl/x.v"]).is_err());
         assert_eq!(root.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn two_runs_at_once_both_end_whole_and_an_interrupted_one_is_cleared_away() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir_all(root.path().join(".roce-switch-run.partial-old/pcap")).unwrap();
+        let slow = Output::stage(root.path().into(), "run").unwrap();
+        slow.write("early", "slow").unwrap();
+        run(root.path(), "run", &["early", "other"]).unwrap();
+        slow.write("late", "slow").unwrap();
+        slow.commit().unwrap();
+        assert_eq!(["early", "late"].map(|name| fs::read(root.path().join(name)).unwrap()), [b"slow"; 2]);
+        assert_eq!(root.path().read_dir().unwrap().count(), 3, "with the list");
     }
 
     #[test]

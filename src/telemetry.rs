@@ -6,8 +6,6 @@ use roce_sim::feram::Image;
 use roce_sim::scenario::Scenario;
 use roce_sim::telemetry::{EventLog, FeramState, FeramStatus, What};
 use roce_spec::design::Design;
-use roce_spec::time::SECOND;
-use roce_spec::units::{show_duration, show_frequency, show_size};
 use std::path::{Path, PathBuf};
 
 const EVENTS_SHOWN: usize = 5;
@@ -68,33 +66,4 @@ pub fn print_log(log: &EventLog) {
         say(format!("Event log: {} logged and {} lost. The last:", log.logged, log.lost));
     }
     shown[shown.len().saturating_sub(EVENTS_SHOWN)..].iter().for_each(|event| say(format!("  {event}")));
-}
-
-/// For `generate`: the size and time of a checkpoint, and how long the chip lasts.
-pub fn account(design: &Design) -> Option<String> {
-    let (layout, clock) = (design.checkpoint()?, design.clock());
-    let time = clock.start_of(layout.save_cycles(design.schedule().launch_to_admission));
-    let (size, sck) = (layout.copy_bytes(), design.settings().clock_hz / (2 * layout.half_period));
-    let part = layout.part;
-    let life = match layout.interval_ticks.saturating_mul(design.settings().tick) {
-        0 => format!("2e{} checkpoints; no interval is set", part.endurance_log10),
-        interval => {
-            // Each save writes one of the two copies.
-            let seconds = 2.0 * 10f64.powi(part.endurance_log10 as i32) * interval.max(time) as f64 / SECOND as f64;
-            format!(
-                "{:.0} years at one checkpoint every {}",
-                seconds / (365.25 * 86_400.0),
-                show_duration(interval.max(time))
-            )
-        }
-    };
-    Some(
-        [
-            "FeRAM:".into(),
-            format!("  checkpoint  {size} bytes in {}, with SCK at {}", show_duration(time), show_frequency(sck)),
-            format!("  chip        {} or more, such as the {}", show_size(1024 << layout.least_density()), part.name),
-            format!("  its life    {life}"),
-        ]
-        .join("\n"),
-    )
 }

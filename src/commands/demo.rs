@@ -21,7 +21,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let output = arguments.out.stage("demo")?;
-    let modules = generate::write_core(&design_file::load(DESIGN, &[])?, &output)?;
+    let modules = generate::write_core(&design_file::load(DESIGN, &[])?, roce_hdl::TOP, &output)?;
     say(format!("1. Generated the {DESIGN} switch, eight ports of 25 Gb/s, as {modules} Verilog modules.\n"));
     say("2. Running two of them, cycle for cycle, as four clients overload one server with RoCE and TCP.\n");
     output.write(SCENARIO_FILE, SCENARIO)?;

@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let design = arguments.design.load()?;
     let output = arguments.out.stage("generate")?;
     let top = format!("{}{TOP}", arguments.prefix.as_deref().unwrap_or_default());
-    let modules = write_as(&design, &top, &output)?.files.len();
+    let modules = write_core(&design, &top, &output)?;
     let folder = output.commit()?;
     say(account::of(&design));
     say(format!("\n{}", stages::of(design.program())));
@@ -76,20 +76,21 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Writes all that `generate` does, and gives the number of modules.
-pub fn write_core(design: &Design, output: &Output) -> Result<usize, Failure> {
-    Ok(write_as(design, TOP, output)?.files.len())
-}
-
-fn write_as(design: &Design, top: &str, output: &Output) -> Result<Rtl, Failure> {
-    let rtl = roce_hdl::generate_as(design, top).map_err(Failure::check)?;
+/// Writes `rtl/` and `files.f`.
+pub fn write_verilog(rtl: &Rtl, output: &Output) -> Result<(), Failure> {
     let mut file_list = String::new();
     for file in &rtl.files {
         let name = format!("rtl/{}", file.name);
         output.write(&name, &file.text)?;
         file_list += &(name + "\n");
     }
-    output.write("files.f", file_list)?;
+    output.write("files.f", file_list)
+}
+
+/// Writes all that `generate` does, and gives the number of modules.
+pub fn write_core(design: &Design, top: &str, output: &Output) -> Result<usize, Failure> {
+    let rtl = roce_hdl::generate_as(design, top).map_err(Failure::check)?;
+    write_verilog(&rtl, output)?;
     let settings = design.settings();
     let facts = DesignFacts {
         format: 1,
@@ -104,5 +105,5 @@ fn write_as(design: &Design, top: &str, output: &Output) -> Result<Rtl, Failure>
     };
     output.write_json("design.json", &facts)?;
     integration::write(design, &rtl, output)?;
-    Ok(rtl)
+    Ok(rtl.files.len())
 }

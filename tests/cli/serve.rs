@@ -158,7 +158,7 @@ fn only_a_stale_socket_is_ever_removed() {
         ("--port 0=unix:new --port 1=unix:./new", "in use"),
         ("--port 0=unix:new --control unix:new", "given twice"),
         ("--port 0=unix:new --port 0=unix:other", "given twice"),
-        ("--port 0=unix:new --pcap --out file", "cannot write the captures"),
+        ("--port 0=unix:new --pcap --out file", "cannot write the output"),
         ("--port 4=unix:new", "no such port"),
         ("--port 0=unix:nowhere/new", "no such folder"),
         ("--port 0=new", "unix:PATH"),
@@ -167,8 +167,7 @@ fn only_a_stale_socket_is_ever_removed() {
         ("", "--port"),
         (&long, "too long"),
     ] {
-        let outcome = scratch.run(&format!("serve 4x1g {sockets}"));
-        assert!(outcome.status == Some(2) && outcome.stderr.contains(reason), "{sockets}: {outcome:?}");
+        scratch.refuse(&format!("serve 4x1g {sockets}"), reason);
         assert_eq!(scratch.path("").read_dir().unwrap().count(), 4, "{sockets}");
     }
     assert_eq!(scratch.read("file"), b"mine");

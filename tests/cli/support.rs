@@ -20,6 +20,14 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
 impl Scratch {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -31,6 +39,11 @@ impl Scratch {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Copies a file of `examples/` to `name`.
+    pub fn copy_example(&self, example: &str, name: &str) {
+        std::fs::copy(examples().join(example), self.path(name)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -45,9 +58,14 @@ impl Scratch {
     }
 
     pub fn run(&self, line: &str) -> Outcome {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome::of(&mut self.command(line))
+    }
+
+    /// The command must end with status 2 and name `cause`.
+    #[track_caller]
+    pub fn refuse(&self, line: &str, cause: &str) {
+        let outcome = self.run(line);
+        assert!(outcome.status == Some(2) && outcome.stderr.contains(cause), "{line}: no {cause:?} in {outcome:?}");
     }
 
     pub fn succeed(&self, line: &str) -> Outcome {
@@ -110,7 +128,7 @@ impl Sample {
 /// Every preset, and then every example.
 pub fn samples() -> Vec<Sample> {
     let in_folder = |folder| {
-        let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+        let entries = in_repository(folder).read_dir().unwrap();
         entries.map(|entry| entry.unwrap().path()).collect::<std::collections::BTreeSet<_>>()
     };
     let paths = ["spec/presets", "examples"].into_iter().flat_map(in_folder);
@@ -121,8 +139,16 @@ pub fn samples() -> Vec<Sample> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "toml")).map(sample).collect()
 }
 
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn examples() -> PathBuf {
+    in_repository("examples")
+}
+
 pub fn example_captures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/captures")
+    examples().join("captures")
 }
 
 /// An IPv4 frame from 02:00:00:00:00:`from` to 02:00:00:00:00:`to`, with `serial` in its identification field.

@@ -12,7 +12,7 @@ const NS3_FILES: [&str; 3] = ["topology", "flows", "config"];
 
 #[derive(clap::Args)]
 pub struct InputArguments {
-    /// A scenario file, such as those in examples/
+    /// A scenario file, such as the one that `roce-switch demo` writes
     #[arg(required_unless_present_any = NS3_FILES, conflicts_with_all = NS3_FILES)]
     scenario: Option<PathBuf>,
     /// An ns-3 RDMA topology file [default: the config's TOPOLOGY_FILE]

@@ -1,11 +1,10 @@
 //! Captures of both directions of each served port, written in place so that they can be read as they grow.
 
 use crate::failure::Failure;
+use crate::output::write_failure;
 use roce_sim::capture::CaptureWriter;
 use roce_sim::live::{Direction, Passage};
-use roce_spec::source::InputError;
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 
 pub struct Captures {
@@ -22,7 +21,7 @@ impl Captures {
         };
         let pair = |port| Ok((port, (writer(format!("port{port}-in.pcap"))?, writer(format!("port{port}.pcap"))?)));
         let writers = std::fs::create_dir_all(folder).and_then(|()| ports.map(pair).collect());
-        Ok(Self { folder: folder.into(), writers: writers.map_err(|error| failure(folder, &error))? })
+        Ok(Self { folder: folder.into(), writers: writers.map_err(|error| write_failure(folder, &error))? })
     }
 
     pub fn write(&mut self, passages: &[Passage]) -> Result<(), Failure> {
@@ -33,11 +32,6 @@ impl Captures {
             }
             self.writers.values_mut().try_for_each(|(inward, outward)| inward.flush().and(outward.flush()))
         };
-        write().map_err(|error| failure(&self.folder, &error))
+        write().map_err(|error| write_failure(&self.folder, &error))
     }
-}
-
-fn failure(folder: &Path, error: &io::Error) -> Failure {
-    let cure = "give --out a folder that you can write to, on a disk with room";
-    InputError::new(folder.display().to_string(), format!("cannot write the captures: {error}"), cure).into()
 }

@@ -54,9 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         (None, None) => return Err(Failure::input("give --board or --part")),
     };
     let output = arguments.out.stage("synth")?;
-    let names: Vec<_> = top.rtl.files.iter().map(|file| format!("rtl/{}", file.name)).collect();
-    names.iter().zip(&top.rtl.files).try_for_each(|(name, file)| output.write(name, &file.text))?;
-    output.write("files.f", names.join("\n") + "\n")?;
+    super::generate::write_verilog(&top.rtl, &output)?;
     if let Some(board) = &board {
         output.write(roce_fpga::PINS, board.pins.text())?;
         output.write("board.toml", board.file_with_pins(roce_fpga::PINS))?;
