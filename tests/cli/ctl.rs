@@ -255,7 +255,6 @@ fn a_switch_that_is_not_there_is_named() {
     let scratch = Scratch::new();
     for (line, reason) in [("ctl status", "give --control"), ("ctl --control unix:none status", "none: cannot connect")]
     {
-        let outcome = scratch.run(line);
-        assert!(outcome.status == Some(2) && outcome.stderr.contains(reason), "{outcome:?}");
+        scratch.refuse(line, reason);
     }
 }

@@ -1,7 +1,6 @@
 //! `run` on the files of ns-3 and with mixed engines, and `sweep`.
 
 use crate::support::Scratch;
-use std::path::Path;
 
 /// Four equal routers, which share one build with those of the other tests, and an uplink that they go round.
 const SMALL_LEAF_SPINE: &str = r#"
@@ -13,10 +12,6 @@ failure.uplink = { between = ["leaf1", "spine1"], start = "40us", duration = "60
 flow.f = { from = "rack0", to = "rack1", size = 3000, count = 2 }
 "#;
 
-fn text(scratch: &Scratch, name: &str) -> String {
-    String::from_utf8(scratch.read(name)).unwrap()
-}
-
 fn with_fabric() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("fabric.toml", SMALL_LEAF_SPINE);
@@ -27,13 +22,12 @@ fn with_fabric() -> Scratch {
 fn ns3_files_give_fct_and_one_warning() {
     let scratch = Scratch::new();
     for name in ["topology.txt", "flow.txt", "config.txt"] {
-        scratch
-            .write(name, std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/ns3").join(name)).unwrap());
+        scratch.copy_example(&format!("ns3/{name}"), name);
     }
     let line = "run --topology topology.txt --flows flow.txt --config config.txt";
     let outcome = scratch.succeed(&format!("{line} --set U_TARGET=0.9 --set MI_THRESH=5"));
     assert_eq!(outcome.stderr, "warning: these config keys are not honoured: U_TARGET, MI_THRESH\n");
-    let (fct, flows) = (text(&scratch, "out/run/fct.txt"), text(&scratch, "out/run/flows.csv"));
+    let (fct, flows) = (scratch.text("out/run/fct.txt"), scratch.text("out/run/flows.csv"));
     let first: Vec<&str> = fct.split(' ').collect();
     assert!(
         fct.lines().count() == 7 && flows.contains(&format!("host5,host0,20000,2000020000,{},", first[6])),
@@ -42,8 +36,7 @@ fn ns3_files_give_fct_and_one_warning() {
     let summary = scratch.json("out/run/summary.json");
     assert_eq!((&summary["fabric"]["cables"], &summary["completion"]["all"]["finished"]), (&12.into(), &7.into()));
 
-    let refused = scratch.run(&format!("{line} --set CC_MODE=3 --out other"));
-    assert!(refused.status == Some(2) && refused.stderr.contains("(HPCC) is not supported"), "{refused:?}");
+    scratch.refuse(&format!("{line} --set CC_MODE=3 --out other"), "(HPCC) is not supported");
     assert!(!scratch.path("other").exists());
     assert!(scratch.run("run --topology topology.txt").stderr.contains("add --flows FILE"));
 }
@@ -61,13 +54,12 @@ fn chosen_switches_run_as_rtl_with_the_same_results() {
     }
     let [model, leaves] = ["model", "leaves"].map(|folder| scratch.json(&format!("{folder}/summary.json")));
     assert_eq!(leaves["engine_switches"], serde_json::json!(["leaf0", "leaf1"]));
-    assert!(model["switches"] == leaves["switches"] && text(&scratch, "model/flows.csv").contains("finished"));
+    assert!(model["switches"] == leaves["switches"] && scratch.text("model/flows.csv").contains("finished"));
 
     for (options, cause) in
         [("--switch leaf0", "add --engine"), ("--engine both --switch spin1", "did you mean `spine1`")]
     {
-        let refused = scratch.run(&format!("run fabric.toml {options}"));
-        assert!(refused.status == Some(2) && refused.stderr.contains(cause), "{refused:?}");
+        scratch.refuse(&format!("run fabric.toml {options}"), cause);
     }
 }
 
@@ -77,7 +69,7 @@ fn a_sweep_gives_the_numbers_of_single_runs_and_resumes() {
     let line =
         "sweep fabric.toml --vary flow.f.size=1KB,5KB,9KB --vary lossless=[3],[3,4] --seeds 2 --set buffer=256KiB";
     assert!(scratch.succeed(&format!("{line} --threads 3")).stdout.contains("Ran 12 of 12 runs"));
-    let (table, page) = (text(&scratch, "out/sweep/sweep.csv"), text(&scratch, "out/sweep/report.html"));
+    let (table, page) = (scratch.text("out/sweep/sweep.csv"), scratch.text("out/sweep/report.html"));
     assert_eq!((table.lines().count(), page.matches("<svg").count(), page.matches("<tr>").count()), (13, 1, 7));
     scratch.succeed("run fabric.toml --set flow.f.size=5KB --set lossless=[3,4] --set seed=2 --set buffer=256KiB");
     let all = &scratch.json("out/run/summary.json")["completion"]["all"];
@@ -88,10 +80,10 @@ fn a_sweep_gives_the_numbers_of_single_runs_and_resumes() {
     );
 
     // An interruption leaves five whole lines and a part of the next.
-    let journal = text(&scratch, "out/sweep/.roce-switch-sweep.jsonl");
+    let journal = scratch.text("out/sweep/.roce-switch-sweep.jsonl");
     scratch.write("out/sweep/.roce-switch-sweep.jsonl", &journal[..journal.match_indices('\n').nth(4).unwrap().0 + 30]);
     assert!(scratch.succeed(&format!("{line} --threads 1")).stdout.contains("Ran 7 of 12 runs"));
-    assert!(text(&scratch, "out/sweep/sweep.csv") == table && text(&scratch, "out/sweep/report.html") == page);
+    assert!(scratch.text("out/sweep/sweep.csv") == table && scratch.text("out/sweep/report.html") == page);
     assert!(scratch.succeed(line).stdout.contains("Ran 0 of 12 runs"));
     scratch.write("fabric.toml", SMALL_LEAF_SPINE.replace("path_mtu = 512", "path_mtu = 256"));
     assert!(scratch.succeed(line).stdout.contains("Ran 12 of 12 runs"));
@@ -106,16 +98,13 @@ fn a_sweep_refuses_a_bad_setting_before_any_run_and_reports_a_failed_run() {
         ("--vary seed=1,2", "--seeds"),
         ("--vary mtu=1500,1600 --seeds 100000", "more than 100000 runs"),
     ] {
-        let refused = scratch.run(&format!("sweep fabric.toml {options}"));
-        assert!(
-            refused.status == Some(2) && refused.stderr.contains(cause) && !scratch.path("out").exists(),
-            "{refused:?}"
-        );
+        scratch.refuse(&format!("sweep fabric.toml {options}"), cause);
+        assert!(!scratch.path("out").exists());
     }
     let failed = scratch.run("sweep fabric.toml --vary time_limit=1s,10us --plot max_fct_ns");
     assert!(
         failed.status == Some(1) && failed.stderr.contains("1 of 2 runs failed. With time_limit=10us"),
         "{failed:?}"
     );
-    assert!(text(&scratch, "out/sweep/sweep.csv").contains("\n10us,1,8,8,,"));
+    assert!(scratch.text("out/sweep/sweep.csv").contains("\n10us,1,8,8,,"));
 }

@@ -1,10 +1,9 @@
 //! `--feram`, `feram dump`, and the event log in the output files.
 
-use crate::support::{Scratch, ip_frame};
+use crate::support::{Scratch, in_repository, ip_frame};
 use roce_sim::frame::Frame;
 use serde_json::{Value, json};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
 
 /// Port 1 of a `2x1g` gets more than its shaper lets out.
 const CONGESTED: &str = "2x1g --set port.1.shaper=400Mbps --in 0=a.pcap --in 1=b.pcap --pace line";
@@ -29,7 +28,7 @@ fn dump(scratch: &Scratch, image: &str) -> Value {
 }
 
 fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/fixtures").join(name)).unwrap()
+    std::fs::read(in_repository("tests/cli/fixtures").join(name)).unwrap()
 }
 
 /// Checks that each counter of `runs`, in a port or a queue, is in `stored` as their sum, or for a peak the largest.
@@ -192,8 +191,7 @@ fn what_is_no_image_is_refused_and_kept() {
         ("generate 2x1g --set log.entries=48", "power of two"),
     ];
     for (line, words) in refusals {
-        let outcome = scratch.run(line);
-        assert!(outcome.status == Some(2) && outcome.stderr.contains(words), "{line}: {outcome:?}");
+        scratch.refuse(line, words);
     }
 }
 
@@ -215,10 +213,7 @@ fn the_image_is_replaced_whole_and_through_links() {
 #[test]
 fn a_scenario_keeps_an_image_for_each_switch_and_reports_microbursts() {
     let scratch = Scratch::new();
-    scratch.write(
-        "s.toml",
-        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/pause-storm.toml")).unwrap(),
-    );
+    scratch.copy_example("pause-storm.toml", "s.toml");
     for boot in 1..=2 {
         scratch.succeed("run s.toml --feram chip.bin");
         let summary = scratch.json("out/run/summary.json");
@@ -229,8 +224,7 @@ fn a_scenario_keeps_an_image_for_each_switch_and_reports_microbursts() {
             assert_eq!(dump(&scratch, &name)["ports"][0]["rx_frames"], boot * received);
         }
     }
-    let (summary, page) = (scratch.read("out/run/summary.json"), scratch.read("out/run/report.html"));
-    let [summary, page] = [summary, page].map(|bytes| String::from_utf8(bytes).unwrap());
+    let (summary, page) = (scratch.text("out/run/summary.json"), scratch.text("out/run/report.html"));
     assert!(summary.contains(r#""kind": "microburst""#) && summary.contains(r#""kind": "storm""#));
     assert!(page.contains("<th>Peak</th>") && page.contains("the watchdog found queue 3 stuck"));
 }

@@ -4,7 +4,7 @@ use crate::support::Scratch;
 
 /// The name and bytes of each file that `files.f` lists.
 fn listed_files(scratch: &Scratch, folder: &str) -> Vec<(String, Vec<u8>)> {
-    let list = String::from_utf8(scratch.read(&format!("{folder}/files.f"))).unwrap();
+    let list = scratch.text(&format!("{folder}/files.f"));
     list.lines().map(|name| (name.into(), scratch.read(&format!("{folder}/{name}")))).collect()
 }
 

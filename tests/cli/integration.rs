@@ -101,8 +101,7 @@ fn two_prefixed_switches_sit_in_one_design() {
     scratch.write("both.v", top + "endmodule\n");
     scratch.tool(Tool::Iverilog.command().unwrap().args(["-g2005", "-s", "both", "-o", "both", "both.v"]).args(files));
     for prefix in ["9a", "../a", "a;b", "a__b", "é"] {
-        let outcome = scratch.run(&format!("generate 2x1g --prefix {prefix}"));
-        assert!(outcome.status == Some(2) && outcome.stderr.contains("starting with a letter"), "{outcome:?}");
+        scratch.refuse(&format!("generate 2x1g --prefix {prefix}"), "starting with a letter");
     }
 }
 

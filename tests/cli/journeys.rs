@@ -1,6 +1,6 @@
 //! `--journey`, against the waveform and against what the tables are known to do.
 
-use crate::support::{Scratch, example_captures};
+use crate::support::Scratch;
 use crate::waves::{Waves, congested};
 
 /// The cycle of the first row that has these words.
@@ -56,7 +56,7 @@ fn it_finds_the_first_frame_to_meet_a_drop_a_mark_or_a_pause() {
 #[test]
 fn a_flooded_frame_has_a_row_for_each_copy_and_a_table_can_drop_one() {
     let scratch = Scratch::new();
-    scratch.write("in", std::fs::read(example_captures().join("write_bw_v4.pcap")).unwrap());
+    scratch.copy_example("captures/write_bw_v4.pcap", "in");
     let printed = scratch.succeed("replay 4x1g --in in --journey 1").stdout;
     assert_eq!(printed.matches("first beat out").count(), 3, "{printed}");
     scratch.write("acl.toml", "extends = '4x1g'\ntable.deny = { when = ['roce.valid'], do = ['drop'] }");
@@ -70,8 +70,8 @@ fn a_flooded_frame_has_a_row_for_each_copy_and_a_table_can_drop_one() {
 #[test]
 fn a_contribution_ends_in_the_aggregation_engine() {
     let scratch = Scratch::new();
-    scratch.write("in", std::fs::read(example_captures().join("allreduce_workers.pcap")).unwrap());
-    scratch.write("lab.toml", include_str!("../../examples/aggregation-lab.toml"));
+    scratch.copy_example("captures/allreduce_workers.pcap", "in");
+    scratch.copy_example("aggregation-lab.toml", "lab.toml");
     let printed = scratch.succeed("replay lab.toml --in in --journey roce.valid=1").stdout;
     assert!(printed.contains("taken by the aggregation engine") && !printed.contains("first beat out"), "{printed}");
 }
@@ -79,7 +79,7 @@ fn a_contribution_ends_in_the_aggregation_engine() {
 #[test]
 fn in_a_scenario_it_goes_from_switch_to_switch() {
     let scratch = Scratch::new();
-    scratch.write("s.toml", include_str!("../../examples/lossless-both.toml"));
+    scratch.copy_example("lossless-both.toml", "s.toml");
     let small = "--set flow.roce.size=20KB --set flow.tcp.size=20KB";
     let printed = scratch.succeed(&format!("run s.toml {small} --journey ipv4.src=10.0.0.1,roce.valid=1")).stdout;
     assert_eq!(printed.matches("A frame's journey through").count(), 2, "{printed}");

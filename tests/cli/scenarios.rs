@@ -1,10 +1,8 @@
 //! `run` and `demo`: their files, their exit statuses, both engines, and what outside decoders make of the frames.
 
-use crate::support::Scratch;
+use crate::support::{Scratch, in_repository};
 use roce_tb::tools::Tool;
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::Command;
 
 /// Every kind of frame that hosts and switches send: marked, paused, padded and sent again.
 const ALL_KINDS: &str = r#"
@@ -39,7 +37,7 @@ small = { from = "h1", to = "h3", size = 1000, message = 100, count = 3 }
 
 fn with_example(name: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.write(name, std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name)).unwrap());
+    scratch.copy_example(name, name);
     scratch
 }
 
@@ -47,18 +45,12 @@ fn captures(scratch: &Scratch, folder: &str) -> Vec<std::path::PathBuf> {
     roce_sim::capture::find_captures(&scratch.path(folder)).unwrap()
 }
 
-fn stdout_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 #[test]
 fn the_demo_needs_no_other_program_and_its_suggestions_work() {
     let scratch = Scratch::new();
-    let tour = stdout_of(scratch.command("demo").env_clear());
+    let tour = scratch.tool(scratch.command("demo").env_clear());
     assert!(scratch.path("out/demo/rtl/roce_switch.v").exists() && tour.contains("Was it lossless? Yes."), "{tour}");
-    assert!(String::from_utf8(scratch.read("out/demo/report.html")).unwrap().contains("Did ECN act before PFC?"));
+    assert!(scratch.text("out/demo/report.html").contains("Did ECN act before PFC?"));
     let suggestions: Vec<&str> = tour.lines().filter_map(|line| Some(line.split_once("roce-switch ")?.1)).collect();
     assert_eq!(suggestions.len(), 3, "{tour}");
     for line in suggestions {
@@ -84,8 +76,7 @@ fn a_bad_scenario_gives_status_2_and_no_output() {
     for (arguments, cause) in
         [("--set flow.incast.to=nobody", "nobody"), ("--journey 7", "names no frame"), (crowded, "bridge.entries")]
     {
-        let outcome = scratch.run(&format!("run incast.toml --pcap {arguments}"));
-        assert!(outcome.status == Some(2) && outcome.stderr.contains(cause), "{outcome:?}");
+        scratch.refuse(&format!("run incast.toml --pcap {arguments}"), cause);
         assert!(!scratch.path("out").exists());
     }
 }
@@ -148,7 +139,7 @@ fn tshark_decodes_every_frame_without_complaint() {
         tshark.args(["-n", "-T", "fields", "-r"]).arg(&path).args(options.iter().flat_map(|option| ["-o", option]));
         let fields =
             ["_ws.expert.message", "_ws.malformed", "infiniband.bth.opcode", "macc.opcode", "tcp.checksum.status"];
-        for line in stdout_of(tshark.args(fields.iter().flat_map(|field| ["-e", field]))).lines() {
+        for line in scratch.tool(tshark.args(fields.iter().flat_map(|field| ["-e", field]))).lines() {
             seen.insert(line.strip_prefix("\t\t").unwrap_or_else(|| panic!("{}: {line}", path.display())).to_string());
         }
     }
@@ -160,8 +151,8 @@ fn tshark_decodes_every_frame_without_complaint() {
 #[test]
 fn scapy_accepts_every_icrc_and_ip_checksum() {
     let scratch = all_kinds_captured();
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/check_sums.py");
-    let counts = stdout_of(Tool::Python.command().unwrap().arg(script).args(captures(&scratch, "out")));
+    let script = in_repository("tests/cli/check_sums.py");
+    let counts = scratch.tool(Tool::Python.command().unwrap().arg(script).args(captures(&scratch, "out")));
     let counts: serde_json::Value = serde_json::from_str(&counts).unwrap();
     println!("{counts}");
     assert_eq!(counts["wrong"], 0);

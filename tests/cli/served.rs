@@ -1,6 +1,6 @@
 //! A running `roce-switch serve`, and plain socket clients in place of its guests.
 
-use crate::support::{Outcome, Scratch};
+use crate::support::{Outcome, Scratch, examples};
 use roce_sim::frame::Frame;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -25,7 +25,7 @@ pub struct Served<'a> {
 pub struct Guest(pub UnixStream);
 
 pub fn example(name: &str) -> String {
-    format!("{}/examples/{name}.toml", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/{name}.toml", examples().display())
 }
 
 impl<'a> Served<'a> {
@@ -70,9 +70,7 @@ impl<'a> Served<'a> {
     /// Runs `ctl` with the words of `line`, which are split as a shell would.
     pub fn try_ctl(&self, line: &str) -> Outcome {
         let mut command = self.scratch.command("ctl --control unix:control");
-        let output = command.args(shell_words::split(line).unwrap()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome::of(command.args(shell_words::split(line).unwrap()))
     }
 
     /// The lines of output, with single spaces between their words.

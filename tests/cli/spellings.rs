@@ -79,8 +79,7 @@ fn input_past_a_limit_is_refused() {
     ];
     for (text, words) in cases {
         scratch.write("big.toml", format!("extends = \"2x1g\"\n{text}\n"));
-        let outcome = scratch.run("generate big.toml");
-        assert!(outcome.status == Some(2) && outcome.stderr.contains(words), "{words}: {outcome:?}");
+        scratch.refuse("generate big.toml", words);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The examples that bring their own tables, each in lockstep against a reference in plain Rust.
 
-use crate::support::{Scratch, example_captures};
+use crate::support::{Scratch, examples};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
@@ -18,7 +18,7 @@ type Traffic = [Vec<(Picos, Vec<u8>)>; 4];
 
 /// Plays the traffic into an example that knows where the receiver is, and gives `summary.json`.
 fn replay(scratch: &Scratch, example: &str, traffic: &Traffic) -> Value {
-    let path = example_captures().with_file_name(example);
+    let path = examples().join(example);
     let receiver = "bridge.static = [{ mac = '02:00:00:00:00:03', ports = [3] }]";
     scratch.write("switch.toml", format!("extends = {path:?}\n{receiver}"));
     let mut line = "replay switch.toml --engine both --out out".to_owned();
@@ -108,7 +108,7 @@ fn hash(key: u32, seed: u32) -> u16 {
 
 #[test]
 fn values_are_summed_by_key_and_colliding_keys_pass_unharmed() {
-    let example = example_captures().with_file_name("key-value.toml");
+    let example = examples().join("key-value.toml");
     let seed = design_file::load(example.to_str().unwrap(), &[]).unwrap().program().hash_seed;
     let (mut random, mut traffic) = (Pcg64::seed_from_u64(2), Traffic::default());
     let keys: Vec<u32> = (0..48).map(|number| if number == 0 { 0 } else { random.random() }).collect();

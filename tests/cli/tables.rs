@@ -1,6 +1,6 @@
 //! Tables in a design file: what each step does, the warning, and the commands and designs of the manual.
 
-use crate::support::{Scratch, example_captures, ip_frame, serial};
+use crate::support::{Scratch, examples, in_repository, ip_frame, serial};
 use roce_sim::frame::Frame;
 use roce_spec::time::MICROSECOND;
 use serde_json::json;
@@ -125,7 +125,7 @@ fn commands_warn_of_a_change_under_the_icrc() {
 
 /// The fenced blocks of a page of the manual, each with its language.
 fn blocks(page: &str) -> Vec<(String, String)> {
-    let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(page)).unwrap();
+    let text = std::fs::read_to_string(in_repository("docs").join(page)).unwrap();
     let blocks = text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
     blocks.map(|(language, body)| (language.into(), body.into())).collect()
 }
@@ -133,7 +133,7 @@ fn blocks(page: &str) -> Vec<(String, String)> {
 #[test]
 fn the_manual_runs_as_written() {
     let scratch = Scratch::new();
-    std::os::unix::fs::symlink(example_captures().parent().unwrap(), scratch.path("examples")).unwrap();
+    std::os::unix::fs::symlink(examples(), scratch.path("examples")).unwrap();
     let programs = Path::new(env!("CARGO_BIN_EXE_roce-switch")).parent().unwrap();
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     let (mut printed, mut quotes) = (String::new(), 0);
@@ -143,10 +143,7 @@ fn the_manual_runs_as_written() {
             quotes += 1;
             continue;
         }
-        let mut shell = Command::new("sh");
-        let output = shell.args(["-ec", &body]).env("PATH", &path).current_dir(scratch.path("")).output().unwrap();
-        assert!(output.status.success(), "{body}: {}", String::from_utf8_lossy(&output.stderr));
-        printed = String::from_utf8(output.stdout).unwrap();
+        printed = scratch.tool(Command::new("sh").args(["-ec", &body]).env("PATH", &path));
     }
     assert_eq!(quotes, 3);
     let events = scratch.json("out/replay/summary.json")["events"].clone();

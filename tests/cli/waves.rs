@@ -9,7 +9,7 @@ use roce_spec::time::MICROSECOND;
 use roce_tb::engine::EngineKind;
 use roce_tb::lockstep::Lockstep;
 use roce_tb::waves::{Format, Probe, Recorded};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const PERIOD_PS: u64 = 16_000;
 const TOP: &str = "TOP.roce_switch.";
@@ -153,4 +153,22 @@ fn a_mismatch_writes_its_window_unasked() {
     assert_eq!(waves.cycles(), mismatch.cycle - 300..=mismatch.cycle);
     let value = u64::from_str_radix(mismatch.verilog.trim_start_matches("0x"), 16).unwrap();
     assert_eq!(waves.at(&mismatch.signal, mismatch.cycle), value.to_string(), "{mismatch}");
+}
+
+#[test]
+fn only_the_switches_that_an_engine_is_chosen_for_write_waves() {
+    let scratch = Scratch::new();
+    let links = "link = { a.between = ['h0', 's0'], b.between = ['s0', 's1'], c.between = ['s1', 's2'], \
+                 d.between = ['s2', 'h1'] }";
+    let nodes = "design = '2x1g'\nswitch.s.count = 3\nhost.h.count = 2";
+    scratch.write("chain.toml", format!("{nodes}\n{links}\nflow.f = {{ from = 'h0', to = 'h1', size = 1000 }}"));
+    scratch.succeed("run chain.toml --waves --out all");
+    scratch.succeed("run chain.toml --waves --engine both --switch s2,s1 --out chosen");
+    let names = scratch.path("chosen").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let dumps: BTreeSet<_> = names.filter_map(|name| Some(name.to_str()?.strip_suffix(".fst")?.to_owned())).collect();
+    assert_eq!(Vec::from_iter(dumps), ["waves", "waves-s2", "waves-s2.model", "waves.model"]);
+    let changes = |file: &str| Waves::read(&scratch, file, "switch.rx0_tvalid").0.remove("rx0_tvalid").unwrap();
+    let [first, second] = ["chosen/waves.fst", "chosen/waves-s2.fst"].map(changes);
+    assert!(first.len() > 2 && first != second);
+    assert_eq!([first, second], ["all/waves-s1.fst", "all/waves-s2.fst"].map(changes));
 }

@@ -1,13 +1,13 @@
 //! Gives the keys of a schema the meanings that the manual's tables give them.
 
+use crate::support::in_repository;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 type Meanings = BTreeMap<String, String>;
 
 pub fn describe(schema: &mut Value) {
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+    let docs = in_repository("docs");
     let mut pages: Vec<_> = docs.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
     pages.sort();

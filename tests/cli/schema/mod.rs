@@ -3,9 +3,8 @@
 mod manual;
 mod probe;
 
-use crate::support::{Sample, Scratch, installed, samples};
+use crate::support::{Sample, Scratch, in_repository, installed, samples};
 use serde_json::{Value, json};
-use std::path::Path;
 
 fn derived() -> [(&'static str, Value); 2] {
     let (scenarios, designs): (Vec<Sample>, _) = samples().into_iter().partition(|sample| sample.is_scenario);
@@ -35,7 +34,7 @@ fn without_descriptions(schema: &Value) -> Value {
 #[test]
 fn the_schemas_are_what_the_readers_take() {
     for (kind, schema) in derived() {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schema/{kind}.json"));
+        let path = in_repository(&format!("schema/{kind}.json"));
         if std::env::var_os("ROCE_SWITCH_UPDATE").is_some() {
             std::fs::write(&path, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
         }
