@@ -5,6 +5,7 @@
 mod blocks;
 mod netlist;
 mod run;
+mod script;
 mod timing;
 
 pub use blocks::{Block, blocks};
@@ -26,9 +27,6 @@ const NEXTPNR_REPORT: &str = "nextpnr.json";
 const ROUTED: &str = "routed.config";
 /// The only package that every size of ECP5 comes in.
 const ANY_ECP5_PACKAGE: &str = "CABGA381";
-/// Mapped by themselves. The core is then the same in every top, and the mapper, which lets every path of a module
-/// grow as long as its longest, keeps the 125 MHz logic short.
-const KEPT_MODULES: [&str; 3] = ["roce_switch", "roce_board_mac_receiver", "roce_board_mac_transmitter"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum FlowError {
@@ -64,27 +62,10 @@ impl Flow<'_> {
     }
 
     pub fn synthesise(&self) -> Result<Netlist, FlowError> {
-        let rtl = &self.top.rtl;
-        let mut script: Vec<String> = rtl.files.iter().map(|file| format!("read_verilog rtl/{}", file.name)).collect();
-        let is_there = |module: &&str| rtl.files.iter().any(|file| file.name == format!("{module}.v"));
-        let kept: Vec<&str> = KEPT_MODULES.into_iter().filter(is_there).collect();
-        let synthesis = match self.part.family {
-            // Wide LUTs are built from up to eight plain ones, and make this design much larger.
-            Family::Ecp5 => "synth_ecp5 -nowidelut",
-            Family::Ice40 => "synth_ice40",
-        };
-        // Clocks are found by name in nextpnr's report, and Yosys may keep only one of a net's names.
-        script.extend(self.top.clocks.iter().map(|clock| format!("setattr -set keep 1 {}/w:{}", rtl.top, clock.name)));
-        script.extend([
-            format!("setattr -mod -set keep_hierarchy 1 {}", kept.join(" ")),
-            // The last step is left out, as it would bury the design's names under made-up ones.
-            format!("{synthesis} -top {} -run :check", rtl.top),
-            "hierarchy -check\nstat\ncheck -noinit -assert\nblackbox =A:whitebox".into(),
-            format!("write_json {NETLIST}\n"),
-        ]);
-        std::fs::write(self.folder.join(SCRIPT), script.join("\n")).map_err(in_file(SCRIPT))?;
+        let script = script::script(self.top, self.part.family);
+        std::fs::write(self.folder.join(SCRIPT), script).map_err(in_file(SCRIPT))?;
         self.run(Tool::Yosys, "yosys", &["-s", SCRIPT])?;
-        Netlist::read(&self.folder.join(NETLIST), &rtl.top)
+        Netlist::read(&self.folder.join(NETLIST), &self.top.rtl.top)
     }
 
     pub fn place_and_route(&self, netlist: &Netlist, seed: u32) -> Result<Placed, FlowError> {
