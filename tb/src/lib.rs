@@ -2,6 +2,7 @@
 
 pub mod engine;
 pub mod lockstep;
+pub mod packet;
 pub mod tools;
 pub mod verify;
 pub mod verilated;

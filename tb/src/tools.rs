@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 /// Names the directory for installed programs and built simulators, in place of the user's cache directory.
-pub const CACHE_VARIABLE: &str = "ROCE_SWITCH_CACHE";
+const CACHE_VARIABLE: &str = "ROCE_SWITCH_CACHE";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool {

@@ -72,13 +72,18 @@ impl Verilated {
         self.sample();
     }
 
+    /// For what the pins of a switch do not include.
+    pub fn dut(&mut self) -> &mut Dut {
+        &mut self.dut
+    }
+
     /// Starts an FST file with every signal. It needs a build with [`Options::waves`].
-    pub fn trace_to(&mut self, path: &Path) -> Result<(), BuildError> {
+    pub(crate) fn trace_to(&mut self, path: &Path) -> Result<(), BuildError> {
         self.dut.trace_to(path)
     }
 
     /// One cycle, which is dumped if it comes with the times of its start and its middle.
-    pub fn clock_and_dump(&mut self, inputs: &Inputs, times: Option<[Picos; 2]>) {
+    pub(crate) fn clock_and_dump(&mut self, inputs: &Inputs, times: Option<[Picos; 2]>) {
         let clock = self.clock;
         self.clock_through(inputs, |dut| {
             // The last tick left the clock high, so the inputs are seen to change with its edge.

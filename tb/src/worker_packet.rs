@@ -1,8 +1,9 @@
 //! The packets between an aggregation worker and the peer, with every field open to a test.
 
+use crate::packet::{ARP_REQUEST, BROADCAST, arp, ethernet, icrc, padded, tagged};
 use roce_spec::aggregation::{Aggregation, Worker};
 use roce_spec::headers::{ETHERTYPE_ARP, ETHERTYPE_IPV4, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
-use roce_spec::wire::{ETHERTYPE_PUSHED_TAG, MIN_FRAME_BYTES};
+use roce_spec::wire::ETHERTYPE_PUSHED_TAG;
 
 pub const ACKNOWLEDGE: u8 = 0x11;
 pub const CNP: u8 = 0x81;
@@ -45,8 +46,8 @@ impl WorkerPacket {
         packet.extend((u32::from(self.ack_request) << 31 | self.psn & 0xff_ffff).to_be_bytes());
         packet.extend([&self.extension[..], &self.payload, &[0xa5; 3][..pad]].concat());
         edit(&mut packet);
-        packet.extend(icrc(&packet).to_le_bytes());
-        ethernet(peer.mac, worker, ETHERTYPE_IPV4, &packet)
+        packet.extend(icrc(&packet));
+        from_worker(peer.mac, worker, ETHERTYPE_IPV4, &packet)
     }
 
     /// The destination queue pair and the packet, if the frame is a well-formed RoCE packet from the peer.
@@ -68,28 +69,18 @@ impl WorkerPacket {
             extension: extension.into(),
             payload: payload.into(),
         };
-        let is_sound = *signature == icrc(covered).to_le_bytes() && pad.iter().all(|&byte| byte == 0);
+        let is_sound = *signature == icrc(covered) && pad.iter().all(|&byte| byte == 0);
         is_sound.then_some((word(32)? & 0xff_ffff, read))
     }
 }
 
 /// A worker's broadcast for the peer's address.
 pub fn arp_request(peer: &Aggregation, worker: &Worker) -> Vec<u8> {
-    let mac = &worker.mac.to_be_bytes()[2..];
-    let request = [&[0, 1, 8, 0, 6, 4, 0, 1], mac, &worker.ip.octets(), &[0; 6], &peer.ip.octets()].concat();
-    ethernet(0xffff_ffff_ffff, worker, ETHERTYPE_ARP, &request)
+    let request = arp(ARP_REQUEST, (worker.mac, worker.ip.octets()), (0, peer.ip.octets()));
+    from_worker(BROADCAST, worker, ETHERTYPE_ARP, &request)
 }
 
-fn ethernet(destination: u64, worker: &Worker, ethertype: u16, packet: &[u8]) -> Vec<u8> {
-    let mut frame = [&destination.to_be_bytes()[2..], &worker.mac.to_be_bytes()[2..]].concat();
-    let tag = worker.vlan.into_iter().flat_map(|id| [ETHERTYPE_PUSHED_TAG, 0x6000 | id]);
-    frame.extend(tag.chain([ethertype]).flat_map(u16::to_be_bytes).chain(packet.iter().copied()));
-    frame.resize(frame.len().max(MIN_FRAME_BYTES as usize), 0);
-    frame
-}
-
-fn icrc(packet: &[u8]) -> u32 {
-    let is_variant = |offset| matches!(offset, 1 | 8 | 10 | 11 | 26 | 27 | 32);
-    let masked = packet.iter().enumerate().map(|(offset, &byte)| if is_variant(offset) { 0xff } else { byte });
-    crc32fast::hash(&[0xff; 8].into_iter().chain(masked).collect::<Vec<_>>())
+fn from_worker(destination: u64, worker: &Worker, ethertype: u16, packet: &[u8]) -> Vec<u8> {
+    let frame = ethernet(destination, worker.mac, ethertype, packet);
+    padded(worker.vlan.into_iter().fold(frame, |frame, id| tagged(&frame, 0x6000 | id)))
 }

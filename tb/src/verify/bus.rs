@@ -1,15 +1,16 @@
 //! A random AXI4-Lite master. Its five channels dawdle independently, and it writes settings that make the switch's
 //! rare cases common: low thresholds, short ticks and small pools.
 
-use super::{Random, frames, pick, workers};
+use super::tables::{Access, Tables};
+use super::{Random, pick, workers};
 use rand::Rng;
 use roce_sim::pins::{BusInputs, BusOutputs};
 use roce_spec::aggregation::GroupRegisters;
 use roce_spec::design::Design;
 use roce_spec::event_log::ENTRY_STRIDE;
 use roce_spec::feram::{COMMAND_ERASE, COMMAND_SAVE};
-use roce_spec::program::{BridgeTable, FIRST_ARRAY_NUMBER};
-use roce_spec::registers::{ADDRESS_BITS, BitField, Kind, Placed, Register, SHAPER_FRACTION_BITS, Scope, Target};
+use roce_spec::reduction::Operator;
+use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, SHAPER_FRACTION_BITS, Scope, Target};
 use std::collections::VecDeque;
 
 pub(super) struct BusMaster<'a> {
@@ -20,6 +21,7 @@ pub(super) struct BusMaster<'a> {
     group_settings: Vec<(u32, u32)>,
     registers: Vec<u32>,
     counters: Vec<u32>,
+    tables: Tables<'a>,
     planned_writes: VecDeque<(u32, u32)>,
     planned_reads: VecDeque<u32>,
     write: Option<Write>,
@@ -56,6 +58,7 @@ impl<'a> BusMaster<'a> {
             settings: settings.filter(|copies| !copies.is_empty()).collect(),
             registers: addresses(registers),
             counters: addresses(counters),
+            tables: Tables::new(design),
             planned_writes: group_settings.iter().copied().filter(is_unset).collect(),
             group_settings,
             planned_reads: VecDeque::new(),
@@ -129,7 +132,7 @@ impl<'a> BusMaster<'a> {
                 let statuses: Vec<_> =
                     Register::ALL.iter().filter(|register| register.kind() == Kind::Status).collect();
                 let port = random.random_range(0..self.design.ports());
-                pick(random, &statuses).address(port, pick(random, &[0, 3]))
+                pick(random, &statuses).address(port, pick(random, &[0, 0, 1, 2, 3, 3]))
             }
         })
     }
@@ -147,6 +150,7 @@ impl<'a> BusMaster<'a> {
                 1..4 => self.plan_table_access(random),
                 4..8 if self.design.program().raises_events() => return (Register::EventNext.address(0, 0), 0),
                 8 if !self.group_settings.is_empty() && random.random_ratio(1, 3) => self.plan_restart(random),
+                13 if !self.group_settings.is_empty() && random.random_ratio(1, 6) => self.plan_reduction(random),
                 9..13 if self.design.settings().log.is_some() => self.plan_store_fetch(random),
                 _ => self.plan_setting(random),
             }
@@ -160,6 +164,18 @@ impl<'a> BusMaster<'a> {
         self.planned_writes.push_back((address, pick(random, &[value, value ^ 1, value ^ 2, value ^ 4, !value])));
         (0..pick(random, &[0, 2, 30])).for_each(|_| self.plan_setting(random));
         self.planned_writes.push_back((address, value));
+    }
+
+    /// Gives a group another type and operator for good. Its workers send the same bytes whatever those are.
+    fn plan_reduction(&mut self, random: &mut Random) {
+        let Some(peer) = &self.design.settings().aggregation else { return };
+        let (group, element) = (random.random_range(0..peer.groups.len()), pick(random, &peer.elements));
+        let operator = Some(pick(random, &Operator::ALL)).filter(|it| it.takes(element)).unwrap_or(Operator::Sum);
+        for (register, code) in [(Register::GroupType, element as u32), (Register::GroupOperator, operator as u32)] {
+            let address = register.address(0, group);
+            self.group_settings.iter_mut().filter(|setting| setting.0 == address).for_each(|setting| setting.1 = code);
+            self.planned_writes.push_back((address, code));
+        }
     }
 
     fn plan_setting(&mut self, random: &mut Random) {
@@ -209,41 +225,13 @@ impl<'a> BusMaster<'a> {
         }
     }
 
-    /// Mostly where a station's address hashes to, so that it meets lookups and learning.
     fn plan_table_access(&mut self, random: &mut Random) {
-        let program = self.design.program();
-        let port = random.random_range(0..self.design.ports());
-        let any_table = random.random_range(0..program.tables.len());
-        let number = pick(random, &[BridgeTable::Mac as usize, any_table, any_table]);
-        let table = &program.tables[number];
-        let key = if table.key_bits == 48 { frames::station(random, port).into() } else { random.random_range(0..64) };
-        let way = random.random_range(0..table.ways().max(1));
-        let (number, way, index) = match program.arrays.len() {
-            arrays @ 1.. if random.random_ratio(1, 3) => {
-                (FIRST_ARRAY_NUMBER + random.random_range(0..arrays), 0, key as u32 & 63)
-            }
-            _ => (number, way, table.index(way, key)),
-        };
-        let is_write = random.random_ratio(1, 2);
-        let command = BitField::COMMAND_TABLE.place(number as u32)
-            | BitField::COMMAND_WAY.place(way as u32)
-            | BitField::COMMAND_INDEX.place(index)
-            | BitField::COMMAND_WRITE.place(is_write.into());
-        let mask = 1 << random.random_range(0..table.key_bits.max(1)) | random.random_range(0..4);
-        let mut staged = vec![(Register::TableEntry, random.random())];
-        for (words, value) in
-            [(Register::TABLE_KEY, key), (Register::TABLE_MASK, mask), (Register::TABLE_DATA, random.random())]
-        {
-            staged.extend(words.into_iter().zip(0..).map(|(word, index)| (word, (value >> (32 * index)) as u32)));
-        }
-        staged.retain(|&(register, _)| self.design.registers().find(register, 0, 0).is_some());
-        let staged: Vec<_> = staged.into_iter().map(|(register, value)| (register.address(0, 0), value)).collect();
+        let Access { staged, is_write, command } = self.tables.access(random);
         if is_write {
             self.planned_writes.extend(staged);
         } else if self.planned_reads.is_empty() {
             self.planned_reads.extend(staged.iter().chain(&staged).map(|&(address, _)| address));
         }
-        let stray_bit = u32::from(random.random_ratio(1, 10)) << random.random_range(0..32);
-        self.planned_writes.push_back((Register::TableCommand.address(0, 0), command ^ stray_bit));
+        self.planned_writes.push_back((Register::TableCommand.address(0, 0), command));
     }
 }

@@ -1,8 +1,14 @@
 //! Random frames that reach every branch of the parser, the tables and flow control.
 
+use super::aim::Aim;
 use super::{Random, pick};
+use crate::packet::{ARP_REQUEST, BROADCAST, arp, mac_bytes, set_ipv4_checksum};
 use rand::Rng;
-use roce_spec::headers::{ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, UDP_PORT_ROCE_V2};
+use roce_spec::design::Design;
+use roce_spec::headers::{
+    After, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, IPV6_EXTENSIONS, PROTOCOL_BTH,
+    PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES,
+};
 use roce_spec::wire::{
     ETHERTYPE_MAC_CONTROL, MIN_FRAME_BYTES, OPCODE_LINK_PAUSE, OPCODE_PFC, PAUSE_ADDRESS, RESERVED_ADDRESS_BASE,
 };
@@ -16,82 +22,212 @@ pub(super) fn station(random: &mut Random, port: usize) -> u64 {
 #[derive(Clone, Copy)]
 pub(super) struct Habit {
     pub port: usize,
-    pub ports: usize,
     /// The port that most frames go to.
     pub target: Option<usize>,
     /// The DSCP that most frames have.
     pub dscp: Option<u8>,
+    /// The chances that a frame is for the router, that it has one of the design's own headers, and that a field is
+    /// aimed at a table.
+    pub routed: f64,
+    pub own_header: f64,
+    pub aimed: f64,
 }
 
-pub(super) fn data(random: &mut Random, habit: Habit, length: usize) -> Vec<u8> {
-    let anywhere = random.random_range(0..habit.ports);
-    let destination = match random.random_range(0..40) {
-        0 => 0xffff_ffff_ffff,
-        1 => RESERVED_ADDRESS_BASE + random.random_range(0..20),
-        2 => random.random::<u64>() >> 16,
-        3..8 => station(random, anywhere),
-        _ => station(random, habit.target.unwrap_or(anywhere)),
-    };
-    let source = match random.random_range(0..30) {
-        0 => station(random, anywhere),
-        1..4 => random.random::<u64>() >> 16,
-        _ => station(random, habit.port),
-    };
-    let mut frame = [&destination.to_be_bytes()[2..], &source.to_be_bytes()[2..]].concat();
-    for _ in 0..pick(random, &[0, 0, 0, 0, 1, 1, 2, 2, 3]) {
-        frame.extend(pick(random, &[0x8100u16, 0x88a8]).to_be_bytes());
-        frame.extend(random.random::<[u8; 2]>());
+/// Makes the data frames for one design.
+pub(super) struct Frames<'a> {
+    design: &'a Design,
+    aim: Aim<'a>,
+}
+
+/// A frame whose headers are being written, and the length that it will have.
+struct Draft<'a> {
+    random: &'a mut Random,
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+impl<'a> Frames<'a> {
+    pub fn new(design: &'a Design) -> Self {
+        Self { design, aim: Aim::new(design) }
     }
-    let any_dscp = random.random_range(0..64);
-    let dscp = habit.dscp.filter(|_| random.random_ratio(9, 10)).unwrap_or(pick(random, &[0, 26, 48, any_dscp]));
-    let class = dscp << 2 | random.random_range(0..4);
-    match random.random_range(0..12) {
-        0 => frame.extend(pick(random, &[ETHERTYPE_ARP, ETHERTYPE_MAC_CONTROL, 0x88cc, 0x0040]).to_be_bytes()),
-        1 => ipv6(random, &mut frame, ETHERTYPE_ROCE_V1, class),
-        2..5 => ipv6(random, &mut frame, ETHERTYPE_IPV6, class),
-        _ => ipv4(random, &mut frame, class),
+
+    pub fn data(&self, random: &mut Random, habit: Habit, length: usize) -> Vec<u8> {
+        let mut bytes = self.addresses(random, habit);
+        self.add_tags(random, &mut bytes);
+        let any_dscp = random.random_range(0..64);
+        let dscp = habit.dscp.filter(|_| random.random_ratio(9, 10)).unwrap_or(pick(random, &[0, 26, 48, any_dscp]));
+        let class = dscp << 2 | random.random_range(0..4);
+        let own = &self.design.settings().parser.user_headers;
+        let own = (!own.is_empty() && random.random_bool(habit.own_header))
+            .then(|| own[random.random_range(0..own.len())].after);
+        let port = match own {
+            Some(After::UdpPort(port)) => port,
+            _ => pick(random, &[UDP_PORT_ROCE_V2, UDP_PORT_ROCE_V2, 53]),
+        };
+
+        let kind = random.random_range(0..24);
+        let other = pick(random, &[ETHERTYPE_ARP, ETHERTYPE_MAC_CONTROL, 0x88cc, 0x0040]);
+        let mut draft = Draft { random, bytes, length };
+        match (own, kind) {
+            (Some(After::EtherType(ethertype)), _) => draft.add(ethertype),
+            (_, 0) => draft.add(other),
+            (_, 1) => draft.arp(habit.port),
+            (_, 2 | 3) => draft.ipv6(ETHERTYPE_ROCE_V1, class, port),
+            (_, 4..10) => draft.ipv6(ETHERTYPE_IPV6, class, port),
+            _ => draft.ipv4(class, port),
+        }
+        let mut frame = draft.bytes;
+        frame.truncate(length);
+        let headers = frame.len();
+        frame.resize(length, 0);
+        random.fill(&mut frame[headers..]);
+        let mut frame = self.aim.steer(random, frame, habit.aimed);
+        if random.random_ratio(1, 15) {
+            let (any, one_bit) = (random.random(), 1 << random.random_range(0..8));
+            frame[random.random_range(0..headers)] ^= pick(random, &[any, one_bit]);
+        }
+        frame
     }
-    frame.truncate(length);
-    let headers = frame.len();
-    frame.resize(length, 0);
-    random.fill(&mut frame[headers..]);
-    if random.random_ratio(1, 20) {
-        frame[random.random_range(0..headers)] = random.random();
+
+    fn addresses(&self, random: &mut Random, habit: Habit) -> Vec<u8> {
+        let anywhere = random.random_range(0..self.design.ports());
+        let router = self.design.settings().router.as_ref().filter(|_| random.random_bool(habit.routed));
+        let destination = match (router, random.random_range(0..40)) {
+            (Some(router), _) => router.mac,
+            (_, 0) => BROADCAST,
+            (_, 1) => RESERVED_ADDRESS_BASE + random.random_range(0..20),
+            (_, 2) => random.random::<u64>() >> 16,
+            (_, 3..8) => station(random, anywhere),
+            _ => station(random, habit.target.unwrap_or(anywhere)),
+        };
+        let source = match random.random_range(0..30) {
+            0 => station(random, anywhere),
+            1..4 => random.random::<u64>() >> 16,
+            _ => station(random, habit.port),
+        };
+        [destination, source].map(mac_bytes).concat()
     }
-    frame
+
+    /// Most name one of the design's VLANs, if it has any.
+    fn add_tags(&self, random: &mut Random, frame: &mut Vec<u8>) {
+        let vlans = &self.design.settings().vlans;
+        for _ in 0..pick(random, &[0, 0, 0, 0, 1, 1, 2, 2, 3]) {
+            let any: u16 = random.random();
+            let known = vlans.get(random.random_range(0..vlans.len().max(1))).map_or(any, |vlan| vlan.id);
+            let id = pick(random, &[known, known, known, known, any, 0]);
+            frame.extend([pick(random, &VLAN_ETHERTYPES), any & 0xf000 | id].map(u16::to_be_bytes).concat());
+        }
+    }
 }
 
-fn ipv4(random: &mut Random, frame: &mut Vec<u8>, class: u8) {
-    let words = pick(random, &[5, 5, 5, 5, 6, 15]);
-    let any_checksum = random.random();
-    frame.extend(ETHERTYPE_IPV4.to_be_bytes());
-    frame.extend([0x40 | words, class, 0, 46, 0, 0]);
-    frame.extend(pick(random, &[0x4000u16, 0x4000, 0x4000, 0x2000, 0x0010]).to_be_bytes());
-    frame.extend([64, pick(random, &[17, 17, 17, 6])]);
-    frame.extend(pick(random, &[0u16, 1, 2, 0xffff, any_checksum, any_checksum]).to_be_bytes());
-    frame.extend((12..4 * words).map(|_| random.random::<u8>()));
-    udp(random, frame);
-}
+impl Draft<'_> {
+    fn add(&mut self, word: u16) {
+        self.bytes.extend(word.to_be_bytes());
+    }
 
-fn ipv6(random: &mut Random, frame: &mut Vec<u8>, ethertype: u16, class: u8) {
-    let count = pick(random, &[0, 0, 0, 1, 2, 4]);
-    let extensions: Vec<u8> = (0..count).map(|_| pick(random, &[0, 43, 44, 60])).collect();
-    let mut chain = extensions.into_iter().chain([if ethertype == ETHERTYPE_IPV6 { 17 } else { 0x1b }]);
-    frame.extend(ethertype.to_be_bytes());
-    frame.extend([0x60 | class >> 4, class << 4, 0, 0, 0, 24, chain.next().unwrap_or(0), 64]);
-    frame.extend(random.random::<[u8; 32]>());
-    frame.extend(chain.flat_map(|next| [next, 0, 0, 0, 0, 0, 0, 0]));
-    udp(random, frame);
-}
+    fn add_one_of(&mut self, words: &[u16]) {
+        let word = pick(self.random, words);
+        self.add(word);
+    }
 
-fn udp(random: &mut Random, frame: &mut Vec<u8>) {
-    frame.extend(random.random::<[u8; 2]>());
-    frame.extend(pick(random, &[UDP_PORT_ROCE_V2, UDP_PORT_ROCE_V2, 53]).to_be_bytes());
+    fn add_noise(&mut self, count: usize) {
+        self.bytes.extend((0..count).map(|_| self.random.random::<u8>()));
+    }
+
+    /// Mostly the bytes from `start` to the frame's end.
+    fn add_length(&mut self, start: usize) {
+        let (right, any) = (self.length.saturating_sub(start) as u16, self.random.random());
+        let length = if self.random.random_ratio(1, 10) { pick(self.random, &[right + 1, 46, any]) } else { right };
+        self.add(length);
+    }
+
+    /// Some addresses are all zeros, so that once they are aimed at a route they make flows that last.
+    fn add_addresses(&mut self, bytes: usize) {
+        if self.random.random_ratio(1, 3) { self.bytes.extend(vec![0; bytes]) } else { self.add_noise(bytes) }
+    }
+
+    fn hops(&mut self) -> u8 {
+        let any = self.random.random();
+        if self.random.random_ratio(1, 12) { any % 3 } else { any }
+    }
+
+    fn protocol(&mut self) -> u8 {
+        let any = self.random.random();
+        if self.random.random_ratio(3, 4) {
+            PROTOCOL_UDP
+        } else {
+            pick(self.random, &[PROTOCOL_TCP, PROTOCOL_TCP, any])
+        }
+    }
+
+    fn arp(&mut self, port: usize) {
+        if self.random.random() {
+            self.bytes[..6].fill(0xff);
+        }
+        let parties = [station(self.random, port), self.random.random()].map(|mac| (mac, self.random.random()));
+        self.add(ETHERTYPE_ARP);
+        self.bytes.extend(arp(ARP_REQUEST, parties[0], parties[1]));
+    }
+
+    fn ipv4(&mut self, class: u8, port: u16) {
+        self.add(ETHERTYPE_IPV4);
+        let (start, any_words) = (self.bytes.len(), self.random.random_range(5..16));
+        let (words, one_bit) = (pick(self.random, &[5, 5, 5, 5, any_words, 15]), 1 << self.random.random_range(0..16));
+        self.bytes.extend([0x40 | words, class]);
+        self.add_length(start);
+        self.add_noise(2);
+        self.add_one_of(&[0x4000, 0x4000, 0x4000, 0x4000, 0x2000, one_bit]);
+        let (hops, protocol) = (self.hops(), self.protocol());
+        self.bytes.extend([hops, protocol, 0, 0]);
+        self.add_addresses(8);
+        self.add_noise(4 * usize::from(words) - 20);
+
+        // Patching a checksum has its corners near 0, where a fitting identification puts it.
+        let header = &mut self.bytes[start..];
+        if self.random.random_ratio(1, 3) {
+            let corner = pick(self.random, &[0u16, 1, 2, 0xfeff, 0xff00, 0xffff]).to_be_bytes();
+            header[4..6].copy_from_slice(&corner);
+            set_ipv4_checksum(header);
+            (header[4], header[5], header[10], header[11]) = (header[10], header[11], corner[0], corner[1]);
+        } else {
+            set_ipv4_checksum(header);
+        }
+        self.transport(port);
+    }
+
+    fn ipv6(&mut self, ethertype: u16, class: u8, port: u16) {
+        let count = pick(self.random, &[0, 0, 0, 0, 1, 2, 3, 4]);
+        let mut chain: Vec<u8> = (0..count).map(|_| pick(self.random, &IPV6_EXTENSIONS)).collect();
+        chain.push(if ethertype == ETHERTYPE_IPV6 { self.protocol() } else { PROTOCOL_BTH });
+        self.add(ethertype);
+        let (start, hops) = (self.bytes.len(), self.hops());
+        self.bytes.extend((6 << 28 | u32::from(class) << 20 | self.random.random::<u32>() >> 12).to_be_bytes());
+        self.add_length(start + 40);
+        self.bytes.extend([chain[0], hops]);
+        self.add_addresses(32);
+        for &next in &chain[1..] {
+            let one_bit = 1u16 << self.random.random_range(0..16);
+            let extra_units = pick(self.random, &[0, 0, 0, 0, 0, 1, 2, one_bit as u8]);
+            self.bytes.extend([next, extra_units]);
+            self.add_one_of(&[0, 0, 1, one_bit]);
+            self.add_noise(4 + 8 * usize::from(extra_units));
+        }
+        self.transport(port);
+    }
+
+    /// A UDP header, or the start of another.
+    fn transport(&mut self, port: u16) {
+        let any = self.random.random();
+        self.add_one_of(&[0xc000, any]);
+        self.add(port);
+        self.add_noise(2);
+        self.add_one_of(&[0, 0xffff, 1, !any, !any]);
+    }
 }
 
 /// A PFC or 802.3x frame that asks for up to `most_quanta`.
 pub(super) fn pause(random: &mut Random, most_quanta: u16) -> Vec<u8> {
-    let mut frame = [&PAUSE_ADDRESS.to_be_bytes()[2..], &[2, 0, 0, 0, 0xaa, 0]].concat();
+    let mut frame = [PAUSE_ADDRESS, 0x0200_0000_aa00].map(mac_bytes).concat();
     let opcode = pick(random, &[OPCODE_PFC, OPCODE_PFC, OPCODE_PFC, OPCODE_LINK_PAUSE, OPCODE_LINK_PAUSE, 0x0002]);
     let mut words = vec![ETHERTYPE_MAC_CONTROL, opcode];
     if opcode == OPCODE_PFC {

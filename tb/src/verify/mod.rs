@@ -1,9 +1,11 @@
 //! Random lockstep: frames with gaps and faults, transmit stalls, pauses, link changes, register traffic, a FeRAM and
 //! a reset in mid-frame. Afterwards the switch must drain, with every cell free and every frame counted.
 
+mod aim;
 mod bus;
 mod feram;
 mod frames;
+mod tables;
 mod traffic;
 mod workers;
 

@@ -1,7 +1,7 @@
 //! Drives the streams and links. Each port keeps one mood for a while, so that queues fill, pauses last and FIFOs
 //! overflow, which even noise would never bring about.
 
-use super::frames::{self, Habit};
+use super::frames::{self, Frames, Habit};
 use super::workers::Workers;
 use super::{Random, pick};
 use rand::Rng;
@@ -12,6 +12,7 @@ use roce_spec::wire::MIN_FRAME_BYTES;
 
 pub(super) struct Traffic<'a> {
     geometry: &'a Geometry,
+    frames: Frames<'a>,
     senders: Vec<Sender>,
     workers: Option<Workers<'a>>,
     /// The chance that a frame is a worker's.
@@ -54,8 +55,8 @@ enum Lengths {
 impl<'a> Traffic<'a> {
     pub fn new(design: &'a Design) -> Self {
         let senders = (0..design.ports()).map(|_| Sender::default()).collect();
-        let workers = Workers::new(design);
-        Self { geometry: design.geometry(), senders, workers, from_workers: 0.0, cycles_in_phase: 0, frames_sent: 0 }
+        let (geometry, frames, workers) = (design.geometry(), Frames::new(design), Workers::new(design));
+        Self { geometry, frames, senders, workers, from_workers: 0.0, cycles_in_phase: 0, frames_sent: 0 }
     }
 
     pub fn is_within_frame(&self) -> bool {
@@ -77,7 +78,7 @@ impl<'a> Traffic<'a> {
             if sender.frame.is_empty() && begin_more && random.random_bool(mood.begin) {
                 let workers = self.workers.as_mut().filter(|_| random.random_bool(self.from_workers));
                 let from_worker = workers.and_then(|workers| workers.frame(random, port));
-                sender.frame = from_worker.unwrap_or_else(|| mood.frame(random, self.geometry));
+                sender.frame = from_worker.unwrap_or_else(|| mood.frame(random, self.geometry, &self.frames));
             }
             *beat = sender.next_beat(random, &mood, self.geometry.beat_bytes as usize);
             self.frames_sent += u64::from(beat.valid && beat.last);
@@ -98,8 +99,9 @@ impl<'a> Traffic<'a> {
         let dscp = pick(random, &[None, None, Some(0), Some(26), Some(26)]);
         for (port, sender) in self.senders.iter_mut().enumerate() {
             use Lengths::*;
+            let [routed, own_header, aimed] = [0; 3].map(|_| pick(random, &[0.0, 0.3, 0.9f64]));
             sender.mood = Some(Mood {
-                habit: Habit { port, ports, target, dscp },
+                habit: Habit { port, target, dscp, routed, own_header, aimed: aimed.max(routed) },
                 lengths: pick(random, &[Shortest, Shortest, Short, Short, AroundCells, AroundCells, Any, Longest]),
                 begin: pick(random, &[0.0, 0.01, 0.1, 1.0, 1.0]),
                 gap: pick(random, &[0.0, 0.0, 0.0, 0.1, 0.5]),
@@ -114,7 +116,7 @@ impl<'a> Traffic<'a> {
 }
 
 impl Mood {
-    fn frame(&self, random: &mut Random, geometry: &Geometry) -> Vec<u8> {
+    fn frame(&self, random: &mut Random, geometry: &Geometry, frames: &Frames) -> Vec<u8> {
         if random.random_bool(self.pause) {
             return frames::pause(random, self.most_quanta);
         }
@@ -132,7 +134,7 @@ impl Mood {
             };
             legal.clamp(least, most)
         };
-        frames::data(random, self.habit, length as usize)
+        frames.data(random, self.habit, length as usize)
     }
 }
 

@@ -165,14 +165,23 @@ fn contribution(random: &mut Random, group: &Group, psn: u32) -> WorkerPacket {
         }
     };
     let wrong_by = if random.random_ratio(1, 150) { pick(random, &[1, 4]) } else { 0 };
-    let mut bytes = |count| (0..count).map(|_| random.random()).collect();
+    let extension_bytes = extension_headers(opcode).iter().map(|header| header.bytes() as usize).sum();
     WorkerPacket {
         opcode,
         psn,
-        extension: bytes(extension_headers(opcode).iter().map(|header| header.bytes() as usize).sum()),
-        payload: bytes(length + wrong_by),
+        extension: (0..extension_bytes).map(|_| random.random()).collect(),
+        payload: std::iter::repeat_with(|| element(random, &mut shared)).flatten().take(length + wrong_by).collect(),
         solicited: random.random_ratio(1, 8),
         ack_request: random.random_ratio(1, 8),
         ecn: pick(random, &[0, 0, 1, 2, 2, 2, 2, 2, 3]),
     }
+}
+
+/// Four bytes that, as floats of any type, are often special or close to what the other workers send.
+fn element(random: &mut Random, shared: &mut Random) -> [u8; 4] {
+    const HALVES: [u16; 12] = [0, 0, 1, 0x7f, 0x80, 0x3ff, 0x400, 0x7bff, 0x7c00, 0x7f7f, 0x7f80, 0x7fff];
+    let mut half = || if shared.random() { pick(shared, &HALVES) } else { shared.random() };
+    let (common, any) = (u32::from(half()) << 16 | u32::from(half()), random.random::<u32>());
+    let (sparse, low) = (any & random.random::<u32>() & random.random::<u32>(), any >> random.random_range(0..32));
+    (common ^ pick(random, &[0, any, sparse, low]) ^ random.random::<u32>() & 0x8000_8000).to_le_bytes()
 }

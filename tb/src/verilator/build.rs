@@ -27,23 +27,31 @@ impl Options {
         let common = "--cc --prefix Vtop --Mdir . -Wno-fatal --timescale 1ps/1ps --output-split 20000";
         let effort = match self.effort {
             // In 5.006 the bit-tree optimiser can invert an XOR that holds both a signal and its complement.
-            Effort::Quick => "--x-assign unique --x-initial unique --output-split-cfuncs 500 -fno-const-bit-op-tree",
+            Effort::Quick | Effort::Coverage => {
+                "--x-assign unique --x-initial unique --output-split-cfuncs 500 -fno-const-bit-op-tree"
+            }
             Effort::Best => "-O3 --x-assign fast --x-initial fast --output-split-cfuncs 20000",
         };
         let waves = if self.waves { "--trace-fst --trace-max-width 65536" } else { "" };
-        [common, effort, waves].into_iter().flat_map(str::split_whitespace).collect()
+        let coverage = if self.counts_coverage() { "--coverage-line --coverage-toggle" } else { "" };
+        [common, effort, waves, coverage].into_iter().flat_map(str::split_whitespace).collect()
     }
 
     fn compiler_flags(self) -> Vec<&'static str> {
-        let common = "-std=gnu++17 -w -fPIC -fvisibility=hidden -pthread -DVM_COVERAGE=0 -DVM_SC=0 -DVM_TRACE_VCD=0";
+        let common = "-std=gnu++17 -w -fPIC -fvisibility=hidden -pthread -DVM_SC=0 -DVM_TRACE_VCD=0";
+        let coverage = if self.counts_coverage() { "-DVM_COVERAGE=1" } else { "-DVM_COVERAGE=0" };
         let waves = if self.waves { "-DVM_TRACE=1 -DVM_TRACE_FST=1" } else { "-DVM_TRACE=0 -DVM_TRACE_FST=0" };
-        [common, waves].into_iter().flat_map(str::split_whitespace).collect()
+        [common, coverage, waves].into_iter().flat_map(str::split_whitespace).collect()
+    }
+
+    fn counts_coverage(self) -> bool {
+        self.effort == Effort::Coverage
     }
 
     /// For the code that runs in every cycle. The rest is not optimised.
     fn optimisation(self) -> &'static str {
         match self.effort {
-            Effort::Quick => "-O1",
+            Effort::Quick | Effort::Coverage => "-O1",
             Effort::Best => "-O3",
         }
     }
@@ -119,7 +127,8 @@ impl Compiler {
     /// Verilator's runtime as one object file.
     fn runtime(&self) -> Result<PathBuf, BuildError> {
         let trace = self.options.waves.then_some("verilated_fst_c.cpp");
-        let source = includes(["verilated.cpp", "verilated_threads.cpp"].into_iter().chain(trace));
+        let coverage = self.options.counts_coverage().then_some("verilated_cov.cpp");
+        let source = includes(["verilated.cpp", "verilated_threads.cpp"].into_iter().chain(trace).chain(coverage));
         let entry = cache::entry("runtime", (toolchain(self.options)?, &source), |entry| {
             write(entry, "runtime.cpp", &source)?;
             run("compiling Verilator's runtime", self.command(entry, "-O1")?.args(["-c", "runtime.cpp"])).map(drop)

@@ -25,6 +25,7 @@ struct Shim {
     tick: unsafe extern "C" fn(*mut c_void),
     trace: unsafe extern "C" fn(*mut c_void, *const c_char) -> bool,
     dump: unsafe extern "C" fn(*mut c_void, u64),
+    coverage: unsafe extern "C" fn(*mut c_void, *const c_char) -> bool,
 }
 
 impl Shim {
@@ -43,6 +44,7 @@ impl Shim {
                 tick: *library.get(b"dut_tick")?,
                 trace: *library.get(b"dut_trace")?,
                 dump: *library.get(b"dut_dump")?,
+                coverage: *library.get(b"dut_coverage")?,
             })
         }
     }
@@ -173,14 +175,25 @@ impl Dut {
 
     /// Starts an FST file for [`Dut::dump`], which is complete once the `Dut` is dropped.
     pub fn trace_to(&mut self, path: impl AsRef<Path>) -> Result<(), BuildError> {
-        let path = path.as_ref();
-        let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(io::Error::from).map_err(at(path))?;
-        // Verilator does not say why it cannot write a file.
-        File::options().create(true).append(true).open(path).map_err(at(path))?;
+        let name = writable(path.as_ref())?;
         // SAFETY: `handle` is this library's live model, and `name` outlives the call.
         let started = unsafe { (self.shim.trace)(self.handle, name.as_ptr()) };
         if started { Ok(()) } else { Err(BuildError::CannotTrace) }
     }
+
+    /// Writes the counts so far, in the format that `verilator_coverage` reads.
+    pub fn write_coverage(&mut self, path: &Path) -> Result<(), BuildError> {
+        let name = writable(path)?;
+        // SAFETY: `handle` is this library's live model, and `name` outlives the call.
+        let written = unsafe { (self.shim.coverage)(self.handle, name.as_ptr()) };
+        if written { Ok(()) } else { Err(BuildError::NoCoverage) }
+    }
+}
+
+/// The name of a file for Verilator to write, which would not say why it cannot.
+fn writable(path: &Path) -> Result<CString, BuildError> {
+    File::options().create(true).append(true).open(path).map_err(at(path))?;
+    CString::new(path.as_os_str().as_encoded_bytes()).map_err(io::Error::from).map_err(at(path))
 }
 
 impl Drop for Dut {

@@ -19,6 +19,8 @@ pub enum Effort {
     Quick,
     /// The fastest simulation, for benchmarks.
     Best,
+    /// Like `Quick`, and counts lines and toggles for [`Dut::write_coverage`].
+    Coverage,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +42,8 @@ pub enum BuildError {
     Load(#[from] libloading::Error),
     #[error("cannot record waves: the design was built without them, or is being recorded already")]
     CannotTrace,
+    #[error("cannot write coverage: the design was built without it")]
+    NoCoverage,
 }
 
 /// Says which path an I/O error is about.

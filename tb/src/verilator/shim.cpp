@@ -11,6 +11,9 @@
 #if VM_TRACE
 #include "verilated_fst_c.h"
 #endif
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -44,6 +47,10 @@ EXPORT Dut* dut_create(void** pins) {
 #define INPUT(name) std::memset(static_cast<void*>(&dut->top->name), 0, sizeof dut->top->name); OUTPUT(name)
     FOR_EACH_PIN(INPUT, OUTPUT)
     dut->top->eval();
+#if VM_COVERAGE
+    // Settling from random values is no stimulus.
+    dut->context.coveragep()->zero();
+#endif
     return dut;
 }
 
@@ -83,6 +90,15 @@ EXPORT void dut_dump(Dut* dut, uint64_t time_ps) {
     dut->enter();
     if (dut->trace) dut->trace->dump(time_ps);
 #endif
+}
+
+// Returns false if the design was built without coverage.
+EXPORT bool dut_coverage(Dut* dut, const char* path) {
+#if VM_COVERAGE
+    dut->enter();
+    dut->context.coveragep()->write(path);
+#endif
+    return VM_COVERAGE;
 }
 
 // Verilator's runtime refers to this, although every design here keeps time in its context.

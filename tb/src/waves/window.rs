@@ -32,7 +32,7 @@ impl Window {
 }
 
 impl Moment {
-    pub fn cycle(self, clock: Clock) -> Cycle {
+    pub(super) fn cycle(self, clock: Clock) -> Cycle {
         match self {
             Self::Cycle(cycle) => cycle,
             Self::Time(time) => clock.first_cycle_from(time),

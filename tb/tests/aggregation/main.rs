@@ -3,8 +3,7 @@
 //! The captures are of two Linux Soft-RoCE workers and a software peer, recorded for this project: a job without loss,
 //! one that loses contributions, and one that loses results.
 
-#[expect(dead_code, reason = "these tests have no use for its routes")]
-#[path = "../routing/bench.rs"]
+#[path = "../common/bench.rs"]
 mod bench;
 mod lab;
 mod lockstep;

@@ -1,32 +1,17 @@
-//! Runs outside tools on emitted Verilog, and drives pins by name.
-
-use std::fs;
+//! Checks emitted Verilog with outside tools, and drives pins by name.
 
 use num_bigint::BigUint;
 use roce_tb::tools::Tool;
 use roce_tb::verilator::{Dut, Options, lint};
 use roce_verilog::{Module, Rtl, emit};
-use tempfile::TempDir;
 
-/// Runs a tool in a directory that holds the design, and returns the directory and what the tool printed.
-pub fn run_on(rtl: &Rtl, tool: Tool, arguments: &[&str]) -> (TempDir, String) {
-    let directory = tempfile::tempdir().unwrap();
-    for file in &rtl.files {
-        fs::write(directory.path().join(&file.name), &file.text).unwrap();
-    }
-    let mut command = tool.command().unwrap_or_else(|error| panic!("{error}"));
-    let files = rtl.files.iter().map(|file| &file.name);
-    let output = command.current_dir(&directory).args(arguments).args(files).output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{tool:?} failed:\n{text}");
-    (directory, text)
-}
+use crate::tool::run_on;
 
 /// Emits a design, and checks that Verilator's lint and Icarus have nothing to say about it.
 pub fn checked(module: &Module) -> Rtl {
     let rtl = emit(module).unwrap_or_else(|error| panic!("{error}"));
     lint(&rtl).unwrap_or_else(|error| panic!("{error}"));
-    assert_eq!(run_on(&rtl, Tool::Iverilog, &["-g2005", "-o", "design.vvp"]).1, "");
+    assert_eq!(run_on(&rtl, Tool::Iverilog, &["-g2005", "-o", "design.vvp"]).1, Ok(String::new()));
     rtl
 }
 

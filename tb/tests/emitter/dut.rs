@@ -84,6 +84,13 @@ fn waves_cover_every_dump() {
 }
 
 #[test]
+fn only_a_build_for_coverage_writes_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut plain = Dut::build(&design(), Options::default()).unwrap();
+    assert!(matches!(plain.write_coverage(file.path()), Err(BuildError::NoCoverage)));
+}
+
+#[test]
 fn verilators_complaints_reach_the_caller() {
     let mut rtl = design();
     rtl.files[0].text = rtl.files[0].text.replace("endmodule", "wire idle;\nendmodule");

@@ -6,3 +6,5 @@ mod common;
 mod dut;
 mod random_expressions;
 mod sequential;
+#[path = "../common/tool.rs"]
+mod tool;

@@ -7,7 +7,8 @@ use rand_pcg::Pcg64;
 use roce_tb::tools::Tool;
 use roce_verilog::Module;
 
-use crate::common::{Bench, checked, run_on};
+use crate::common::{Bench, checked};
+use crate::tool::run_on;
 
 fn registers() -> Module {
     let m = Module::new("registers", "One register of each kind.");
@@ -96,7 +97,8 @@ fn the_smallest_rams_pass_lint() {
 fn cells(module: &Module) -> Vec<(String, u32)> {
     // The YoWASP build prints nothing once ABC has run, so the counts go through a file.
     let script = "synth_ecp5 -top memory; tee -o cells.txt stat";
-    let (directory, _) = run_on(&checked(module), Tool::Yosys, &["-q", "-p", script]);
+    let (directory, printed) = run_on(&checked(module), Tool::Yosys, &["-q", "-p", script]);
+    printed.unwrap_or_else(|text| panic!("{text}"));
     let statistics = std::fs::read_to_string(directory.path().join("cells.txt")).unwrap();
     let cell = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [count, kind] if kind.starts_with(char::is_uppercase) => Some((kind.to_owned(), count.parse().ok()?)),

@@ -5,6 +5,7 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use roce_tb::packet::{padded, set_ipv4_checksum};
 
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
@@ -26,13 +27,6 @@ pub struct Maker {
 
 pub fn put(bytes: &mut [u8], offset: usize, value: usize) {
     bytes[offset..offset + 2].copy_from_slice(&u16::try_from(value).unwrap().to_be_bytes());
-}
-
-pub fn ones_complement_sum(bytes: &[u8]) -> u16 {
-    bytes.chunks(2).fold(0, |sum: u16, pair| {
-        let (sum, carry) = sum.overflowing_add(u16::from_be_bytes([pair[0], pair.get(1).copied().unwrap_or(0)]));
-        sum + u16::from(carry)
-    })
 }
 
 impl Maker {
@@ -58,8 +52,7 @@ impl Maker {
         }
         bytes.extend(ethertype.to_be_bytes());
         bytes.extend(payload);
-        bytes.resize(bytes.len().max(60), 0);
-        bytes
+        padded(bytes)
     }
 
     pub fn control(&mut self, opcode: u16) -> Packet<u16> {
@@ -79,9 +72,7 @@ impl Maker {
         bytes[9] = protocol;
         put(&mut bytes, 2, length);
         put(&mut bytes, 6, flags_and_offset.into());
-        put(&mut bytes, 10, 0);
-        let checksum = !ones_complement_sum(&bytes[..20 + 4 * usize::from(option_words)]);
-        put(&mut bytes, 10, checksum.into());
+        set_ipv4_checksum(&mut bytes[..20 + 4 * usize::from(option_words)]);
         (0x0800, bytes)
     }
 

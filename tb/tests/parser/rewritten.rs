@@ -8,8 +8,9 @@ use roce_sim::model::parser::{Headers, parse};
 use roce_sim::model::rewriter::rewrite;
 use roce_spec::headers::Field::{self, *};
 use roce_spec::headers::Header;
+use roce_tb::packet::ones_complement_sum;
 
-use crate::frames::{Maker, TCP, UDP, ones_complement_sum, put};
+use crate::frames::{Maker, TCP, UDP, put};
 use crate::user_headers;
 
 const DEPTH: u32 = 3;

@@ -12,7 +12,7 @@ const SHAPES: [&[&str]; 3] = [
     &["data_width=512", "mtu=300", "buffer=32KiB", "pfc.enabled=false", "priorities=2", "bridge.entries=8"],
 ];
 
-/// `ROCE_SWITCH_PROGRAMS` asks for more programs than the usual six, as `scripts/soak` does.
+/// `ROCE_SWITCH_PROGRAMS` asks for more programs than the usual six.
 #[test]
 fn the_model_equals_the_verilog_on_random_programs() {
     let count = std::env::var("ROCE_SWITCH_PROGRAMS").map_or(6, |count| count.parse().unwrap());

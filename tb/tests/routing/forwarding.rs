@@ -6,6 +6,7 @@ use roce_sim::capture::find_captures;
 use roce_spec::counters::Counter;
 use roce_spec::routing::{NextHop, Route, Target};
 use roce_tb::engine::EngineKind::{Both, Model};
+use roce_tb::packet::{BROADCAST, mac_bytes, padded, tagged};
 use roce_tb::tools::Tool;
 use std::path::Path;
 

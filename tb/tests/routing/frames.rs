@@ -1,10 +1,11 @@
 //! Builds the frames that the tests send and expect.
 
+use roce_tb::packet::{ARP_REQUEST, arp, ethernet, set_ipv4_checksum};
 use std::net::IpAddr;
 
 pub const ROUTER_MAC: u64 = 0x0200_0000_00fe;
 pub const HOST_MAC: u64 = 0x0200_0000_0001;
-pub const BROADCAST: u64 = 0xffff_ffff_ffff;
+const HOST: (u64, [u8; 4]) = (HOST_MAC, [192, 0, 2, 1]);
 pub const TCP: u8 = 6;
 pub const UDP: u8 = 17;
 
@@ -12,33 +13,13 @@ pub fn next_hop_mac(port: usize) -> u64 {
     0x0200_0000_0100 + port as u64
 }
 
-pub fn mac_bytes(mac: u64) -> Vec<u8> {
-    mac.to_be_bytes()[2..].to_vec()
-}
-
-pub fn ethernet(destination: u64, source: u64, ethertype: u16, payload: &[u8]) -> Vec<u8> {
-    [&mac_bytes(destination), &mac_bytes(source), &ethertype.to_be_bytes()[..], payload].concat()
-}
-
-/// The frame with a new outer tag. `control` is PCP, DEI and ID.
-pub fn tagged(frame: &[u8], control: u16) -> Vec<u8> {
-    [&frame[..12], &[0x81, 0], &control.to_be_bytes(), &frame[12..]].concat()
-}
-
-pub fn padded(mut frame: Vec<u8>) -> Vec<u8> {
-    frame.resize(frame.len().max(60), 0);
-    frame
-}
-
-/// A request from the host at 192.0.2.1, to this MAC and about this address.
+/// A request from the host, to this MAC and about this address.
 pub fn arp_request(destination: u64, target: [u8; 4]) -> Vec<u8> {
-    let body = [&[0, 1, 8, 0, 6, 4, 0, 1][..], &mac_bytes(HOST_MAC), &[192, 0, 2, 1], &[0; 6], &target];
-    ethernet(destination, HOST_MAC, 0x0806, &body.concat())
+    ethernet(destination, HOST_MAC, 0x0806, &arp(ARP_REQUEST, HOST, (0, target)))
 }
 
 pub fn arp_reply(target: [u8; 4]) -> Vec<u8> {
-    let body = [&[0, 1, 8, 0, 6, 4, 0, 2][..], &mac_bytes(ROUTER_MAC), &target, &mac_bytes(HOST_MAC), &[192, 0, 2, 1]];
-    ethernet(HOST_MAC, ROUTER_MAC, 0x0806, &body.concat())
+    ethernet(HOST_MAC, ROUTER_MAC, 0x0806, &arp(2, (ROUTER_MAC, target), HOST))
 }
 
 #[derive(Clone, Copy)]
@@ -83,8 +64,7 @@ impl Packet {
                 let start = [0x4500, length, 0, self.fragment, u16::from_be_bytes([hops, protocol]), 0];
                 let start = start.map(u16::to_be_bytes);
                 let mut header = [start.as_flattened(), &source.octets(), &destination.octets()].concat();
-                let sum: u32 = header.chunks(2).map(|word| u32::from(word[0]) << 8 | u32::from(word[1])).sum();
-                header[10..12].copy_from_slice(&(!(((sum - 1) % 0xffff + 1) as u16)).to_be_bytes());
+                set_ipv4_checksum(&mut header);
                 ethernet(to, from, 0x0800, &header)
             }
             (IpAddr::V6(source), IpAddr::V6(destination)) => {

@@ -3,6 +3,8 @@
 mod balancing;
 mod bench;
 mod changes;
+#[path = "../common/bench.rs"]
+mod common_bench;
 mod forwarding;
 mod frames;
 mod vlans;

@@ -4,6 +4,7 @@ use crate::bench::Bench;
 use crate::frames::*;
 use roce_spec::counters::Counter;
 use roce_tb::engine::EngineKind::{Both, Model};
+use roce_tb::packet::{BROADCAST, ethernet, padded, tagged};
 
 const PCP_5_WITH_DEI: u16 = 0xb000;
 

@@ -2,6 +2,8 @@
 //! since the model and the Verilog could agree on a mistake.
 
 mod support;
+#[path = "../common/tool.rs"]
+mod tool;
 
 mod any_design;
 mod bad_frames;

@@ -1,6 +1,7 @@
 //! What outside tools say of the generated Verilog.
 
 use crate::support::designs::{self, PRESETS, preset};
+use crate::tool::run_on;
 use roce_spec::design::Design;
 use roce_tb::tools::Tool;
 use roce_tb::verilator::lint;
@@ -16,19 +17,6 @@ fn generate(design: &Design) -> Rtl {
     roce_hdl::generate(design).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// What a tool prints, as an error if it fails.
-fn run(rtl: &Rtl, tool: Tool, arguments: &[&str]) -> Result<String, String> {
-    let directory = tempfile::tempdir().unwrap();
-    for file in &rtl.files {
-        std::fs::write(directory.path().join(&file.name), &file.text).unwrap();
-    }
-    let mut command = tool.command().unwrap_or_else(|error| panic!("{error}"));
-    let files = rtl.files.iter().map(|file| &file.name);
-    let output = command.current_dir(&directory).args(arguments).args(files).output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() { Ok(text) } else { Err(text) }
-}
-
 #[test]
 fn lint_is_silent_with_no_waiver() {
     for design in all_designs() {
@@ -41,7 +29,8 @@ fn lint_is_silent_with_no_waiver() {
 #[test]
 fn icarus_compiles_it_without_a_word() {
     for design in all_designs() {
-        let printed = run(&generate(&design), Tool::Iverilog, &["-g2005", "-s", "roce_switch", "-o", "design.vvp"]);
+        let printed =
+            run_on(&generate(&design), Tool::Iverilog, &["-g2005", "-s", "roce_switch", "-o", "design.vvp"]).1;
         assert_eq!(printed, Ok(String::new()), "{}", design.settings().name);
     }
 }
@@ -49,8 +38,8 @@ fn icarus_compiles_it_without_a_word() {
 #[test]
 fn yosys_finds_no_latch() {
     for name in PRESETS {
-        run(&generate(&preset(name)), Tool::Yosys, &["-q", "-p", NO_LATCH])
-            .unwrap_or_else(|text| panic!("{name}: {text}"));
+        let (_, printed) = run_on(&generate(&preset(name)), Tool::Yosys, &["-q", "-p", NO_LATCH]);
+        printed.unwrap_or_else(|text| panic!("{name}: {text}"));
     }
 }
 
@@ -59,7 +48,7 @@ fn yosys_would_find_one() {
     let mut rtl = generate(&designs::narrow());
     rtl.files.truncate(1);
     rtl.files[0].text = "module roce_switch(input e, d, output reg q); always @* if (e) q = d; endmodule".into();
-    let printed = run(&rtl, Tool::Yosys, &["-q", "-p", NO_LATCH]).unwrap_err();
+    let printed = run_on(&rtl, Tool::Yosys, &["-q", "-p", NO_LATCH]).1.unwrap_err();
     assert!(printed.contains("selection is not empty"), "{printed}");
 }
 

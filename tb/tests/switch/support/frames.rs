@@ -1,8 +1,9 @@
 //! Frames written out from the standards, with nothing taken from the switch's own code. A `size` counts the FCS.
 
 use roce_sim::frame::Frame;
+pub use roce_tb::packet::BROADCAST;
+use roce_tb::packet::{icrc, mac_bytes, set_ipv4_checksum};
 
-pub const BROADCAST: u64 = 0xffff_ffff_ffff;
 /// The presets put this DSCP in priority 3, which is lossless.
 pub const LOSSLESS_DSCP: u8 = 26;
 pub const LOSSLESS: usize = 3;
@@ -18,7 +19,7 @@ pub fn station(port: usize) -> u64 {
 }
 
 fn ethernet(to: u64, from: u64, pcps: &[u8], ethertype: u16) -> Vec<u8> {
-    let mut bytes = [&to.to_be_bytes()[2..], &from.to_be_bytes()[2..]].concat();
+    let mut bytes = [to, from].map(mac_bytes).concat();
     for (index, pcp) in pcps.iter().enumerate() {
         bytes.extend(if index + 1 < pcps.len() { [0x88, 0xa8] } else { [0x81, 0x00] });
         bytes.extend([pcp << 5, 100]);
@@ -74,7 +75,7 @@ impl Roce {
         let mut bytes = self.headers();
         let payload = self.size as usize - 8 - bytes.len();
         bytes.extend((0..payload).map(|index| ((index + self.psn as usize) % 251) as u8));
-        bytes.extend(self.icrc(&bytes[self.ip_offset()..]).to_le_bytes());
+        bytes.extend(icrc(&bytes[self.ip_offset()..]));
         Frame::new(bytes)
     }
 
@@ -93,30 +94,14 @@ impl Roce {
             bytes.extend([1, 2].into_iter().flat_map(|host| (0x2001_0db8_u128 << 96 | host).to_be_bytes()));
         } else {
             let first = 0x4500 | u16::from(class);
-            let mut words = [first, ip_bytes, self.identification, 0x4000, 0x4011, 0, 0xc000, 0x0201, 0xc000, 0x0202];
-            words[5] = internet_checksum(&words);
+            let words = [first, ip_bytes, self.identification, 0x4000, 0x4011, 0, 0xc000, 0x0201, 0xc000, 0x0202];
             bytes.extend(words.into_iter().flat_map(u16::to_be_bytes));
+            set_ipv4_checksum(&mut bytes[self.ip_offset()..]);
         }
         bytes.extend([0xc001, 4791, udp_bytes, 0].into_iter().flat_map(u16::to_be_bytes));
         bytes.extend([0x0400_ffff, 0x12, self.psn].into_iter().flat_map(u32::to_be_bytes));
         bytes
     }
-
-    fn icrc(self, packet: &[u8]) -> u32 {
-        let mut masked = packet.to_vec();
-        let variant: &[usize] = if self.ipv6 { &[1, 2, 3, 7, 46, 47, 52] } else { &[1, 8, 10, 11, 26, 27, 32] };
-        variant.iter().for_each(|&offset| masked[offset] = 0xff);
-        masked[0] |= if self.ipv6 { 0x0f } else { 0 };
-        crc32fast::hash(&[&[0xff; 8], &masked[..]].concat())
-    }
-}
-
-fn internet_checksum(words: &[u16]) -> u16 {
-    let mut sum: u32 = words.iter().copied().map(u32::from).sum();
-    while sum > 0xffff {
-        sum = (sum & 0xffff) + (sum >> 16);
-    }
-    !sum as u16
 }
 
 /// The port of the station that sent a frame.
