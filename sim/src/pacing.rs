@@ -16,7 +16,7 @@ struct Wire {
     rate: LineRate,
     beat_bytes: u32,
     /// Cycles that a byte takes, in fixed point.
-    byte_cycles: u128,
+    byte_cycles: u64,
 }
 
 impl Wire {
@@ -27,18 +27,18 @@ impl Wire {
             clock: design.clock(),
             rate: design.line_rate(port),
             beat_bytes: geometry.beat_bytes,
-            byte_cycles: (u128::from(8 * geometry.clock_hz) << FRACTION_BITS) / u128::from(rate_bps),
+            byte_cycles: ((u128::from(8 * geometry.clock_hz) << FRACTION_BITS) / u128::from(rate_bps)) as u64,
         }
     }
 
     #[inline]
     fn cycles_down(&self, bytes: u32) -> Cycle {
-        ((self.byte_cycles * u128::from(bytes)) >> FRACTION_BITS) as Cycle
+        ((u128::from(self.byte_cycles) * u128::from(bytes)) >> FRACTION_BITS) as Cycle
     }
 
     #[inline]
     fn cycles_up(&self, bytes: u32) -> Cycle {
-        (self.byte_cycles * u128::from(bytes)).div_ceil(1 << FRACTION_BITS) as Cycle
+        ((u128::from(self.byte_cycles) * u128::from(bytes) + (1 << FRACTION_BITS) - 1) >> FRACTION_BITS) as Cycle
     }
 }
 

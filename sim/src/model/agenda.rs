@@ -1,8 +1,9 @@
-//! When each step of the switch is next due: a timer for each step and port, and a sorted list of those that run.
+//! When each step of the switch is next due: a timer for each step and port, on a wheel with a spoke for each cycle.
 //!
-//! Few timers run at once, and a new one is mostly due before the others, so it is put in from the near end.
+//! The timers of a spoke form a sorted list, which seldom has more than one. A timer that is more than a turn away
+//! waits on its spoke, and is passed over until its turn comes.
 
-use super::NEVER;
+use super::{NEVER, set_bits};
 use roce_spec::time::Cycle;
 
 /// The steps, in the order that they run within a cycle. A step that reads some state comes before those that change
@@ -48,82 +49,128 @@ const STEPS: [Step; 14] = {
 };
 const PORT_BITS: u32 = u64::BITS.ilog2();
 const TIMER_BITS: u32 = PORT_BITS + STEPS.len().next_power_of_two().ilog2();
-const IDLE: u64 = u64::MAX;
-/// A timer that goes behind more than this many others finds its place by halving.
-const NEAR: usize = 12;
+const TIMERS: usize = 1 << TIMER_BITS;
+const SPOKES: usize = 512;
 
-/// A key is a cycle, a step and a port, from the top bit down.
+/// A cycle, a step and a port, from the top bit down.
+type Key = u64;
+const IDLE: Key = Key::MAX;
+/// The cycle of `IDLE`.
+const HORIZON: Cycle = IDLE >> TIMER_BITS;
+
+#[derive(Clone, Copy)]
+struct Timer {
+    key: Key,
+    /// The one after it on its spoke.
+    next: Key,
+}
+
 pub(super) struct Agenda {
-    /// For each port, the key of each step, or `IDLE`.
-    timers: Vec<[u64; STEPS.len()]>,
-    /// The keys of the timers that run, the next one last. Before them is one `IDLE`, which stays.
-    order: Vec<u64>,
+    /// No timer is due before this cycle.
+    hand: Cycle,
+    /// A bit for each spoke that has a timer.
+    occupied: [u64; SPOKES / 64],
+    /// The first timer of each.
+    spokes: Box<[Key; SPOKES]>,
+    timers: Box<[Timer; TIMERS]>,
+}
+
+fn timer_of(key: Key) -> usize {
+    key as usize % TIMERS
+}
+
+fn spoke_of(key: Key) -> usize {
+    (key >> TIMER_BITS) as usize % SPOKES
 }
 
 impl Agenda {
-    pub fn new(ports: usize) -> Self {
-        Self { timers: vec![[IDLE; STEPS.len()]; ports], order: vec![IDLE] }
+    pub fn new() -> Self {
+        let (spokes, timers) = (Box::new([IDLE; SPOKES]), Box::new([Timer { key: IDLE, next: IDLE }; TIMERS]));
+        Self { hand: 0, occupied: Default::default(), spokes, timers }
     }
 
     /// Makes sure that `step` runs in `cycle` or sooner. Steps that the whole switch shares have port 0.
     #[inline(always)]
     pub fn wake(&mut self, step: Step, port: usize, cycle: Cycle) {
-        if cycle >= IDLE >> TIMER_BITS {
+        let timer = ((step as usize) << PORT_BITS | port) % TIMERS;
+        let old = self.timers[timer].key;
+        if cycle >= old >> TIMER_BITS {
             return;
         }
-        let key = cycle << TIMER_BITS | (step as u64) << PORT_BITS | port as u64;
-        let timer = &mut self.timers[port][step as usize];
-        if key < *timer {
-            match std::mem::replace(timer, key) {
-                IDLE => self.insert(key),
-                old => self.bring_forward(old, key),
-            }
+        if old != IDLE {
+            self.cancel(old);
         }
+        let (key, spoke) = (cycle << TIMER_BITS | timer as Key, cycle as usize % SPOKES);
+        let next = std::mem::replace(self.link_to(spoke, key), key);
+        self.timers[timer] = Timer { key, next };
+        self.occupied[spoke / 64] |= 1 << (spoke % 64);
+        self.hand = self.hand.min(cycle);
+    }
+
+    /// The place in a spoke's list where `key` is, or belongs.
+    #[inline(always)]
+    fn link_to(&mut self, spoke: usize, key: Key) -> &mut Key {
+        let mut before = self.spokes[spoke];
+        if before >= key {
+            return &mut self.spokes[spoke];
+        }
+        while self.timers[timer_of(before)].next < key {
+            before = self.timers[timer_of(before)].next;
+        }
+        &mut self.timers[timer_of(before)].next
+    }
+
+    #[inline(never)]
+    fn cancel(&mut self, key: Key) {
+        let spoke = spoke_of(key);
+        *self.link_to(spoke, key) = self.timers[timer_of(key)].next;
+        self.note_if_empty(spoke);
     }
 
     #[inline(always)]
-    fn insert(&mut self, key: u64) {
-        let mut place = self.order.len();
-        if place > NEAR && self.order[place - NEAR] < key {
-            return self.insert_far(key);
-        }
-        self.order.push(key);
-        let order = &mut self.order[..=place];
-        while place > 0 && order[place - 1] < key {
-            order[place] = order[place - 1];
-            place -= 1;
-        }
-        order[place] = key;
+    fn note_if_empty(&mut self, spoke: usize) {
+        self.occupied[spoke / 64] ^= u64::from(self.spokes[spoke] == IDLE) << (spoke % 64);
+    }
+
+    /// The key of the timer that is due first, or `IDLE`.
+    #[inline(always)]
+    fn first(&self) -> Key {
+        let spoke = self.hand as usize % SPOKES;
+        let cycle = self.hand + Cycle::from((self.occupied[spoke / 64] >> (spoke % 64)).trailing_zeros());
+        let key = self.spokes[cycle as usize % SPOKES];
+        if key >> TIMER_BITS == cycle && cycle / 64 == self.hand / 64 { key } else { self.first_in_a_whole_turn() }
     }
 
     #[inline(never)]
-    fn insert_far(&mut self, key: u64) {
-        self.order.insert(self.place_of(key), key);
-    }
-
-    #[inline(never)]
-    fn bring_forward(&mut self, old: u64, key: u64) {
-        self.order.remove(self.place_of(old));
-        self.insert(key);
-    }
-
-    fn place_of(&self, key: u64) -> usize {
-        self.order.partition_point(|&other| other > key)
+    fn first_in_a_whole_turn(&self) -> Key {
+        let (start, mut first) = (self.hand as usize % SPOKES / 64, IDLE);
+        for passed in 0..self.occupied.len() {
+            let word = (start + passed) % self.occupied.len();
+            first = set_bits(self.occupied[word]).map(|bit| self.spokes[64 * word + bit]).fold(first, Key::min);
+            if first >> TIMER_BITS < 64 * (self.hand / 64 + passed as Cycle + 1) {
+                break;
+            }
+        }
+        first
     }
 
     #[inline]
     pub fn next_cycle(&self) -> Cycle {
-        self.order.last().filter(|&&key| key != IDLE).map_or(NEVER, |key| key >> TIMER_BITS)
+        Some(self.first() >> TIMER_BITS).filter(|&cycle| cycle < HORIZON).unwrap_or(NEVER)
     }
 
     /// Takes the next step off the agenda, if it is due before `end`.
     #[inline(always)]
     pub fn take_before(&mut self, end: Cycle) -> Option<(Cycle, Step, usize)> {
-        let key = self.order.pop_if(|key| *key >> TIMER_BITS < end.min(IDLE >> TIMER_BITS))?;
-        let timer = key as usize & ((1 << TIMER_BITS) - 1);
-        let (step, port) = (timer >> PORT_BITS, timer & ((1 << PORT_BITS) - 1));
-        self.timers[port][step] = IDLE;
-        Some((key >> TIMER_BITS, STEPS[step], port))
+        let key = self.first();
+        let (cycle, timer, spoke) = (key >> TIMER_BITS, timer_of(key), spoke_of(key));
+        self.hand = cycle;
+        if cycle >= end.min(HORIZON) {
+            return None;
+        }
+        (self.spokes[spoke], self.timers[timer].key) = (self.timers[timer].next, IDLE);
+        self.note_if_empty(spoke);
+        Some((cycle, STEPS[timer >> PORT_BITS], timer % (1 << PORT_BITS)))
     }
 }
 
@@ -136,11 +183,11 @@ mod tests {
     #[test]
     fn steps_come_by_cycle_then_kind_then_port_each_at_its_earliest() {
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
-        let (mut agenda, mut expected, mut now) = (Agenda::new(64), BTreeMap::new(), 0);
+        let (mut agenda, mut expected, mut now) = (Agenda::new(), BTreeMap::new(), 0);
         for turn in 0..5000 {
             for _ in 0..random.random_range(0..if turn < 2000 { 4 } else { 2 }) {
                 let (step, port) = (random.random_range(0..STEPS.len()), random.random_range(0..64));
-                let cycle = now + (random.random_range(0..1000) >> random.random_range(0..10));
+                let cycle = now + (random.random_range(0..5000) >> random.random_range(0..13));
                 agenda.wake(STEPS[step], port, cycle);
                 agenda.wake(STEPS[step], port, NEVER);
                 expected.entry((step, port)).and_modify(|due| *due = cycle.min(*due)).or_insert(cycle);

@@ -30,40 +30,51 @@ enum Fate {
 }
 
 impl Port {
-    /// Each queue that holds a frame, with the first cycle in which it could be picked as things stand in `cycle`.
-    #[inline]
-    fn eligible_from(&self, cycle: Cycle, link_up: bool, policy: Policy) -> impl Iterator<Item = (usize, Cycle)> {
-        let unpaused = self.watchdog.dropping(cycle, policy) | self.watchdog.forwarding(cycle, policy);
-        let can_send = self.transmitter.room_from().max(self.shaper.open_from());
-        set_bits(self.queues.occupied() | self.offers).map(move |queue| {
-            let allowed = match queue {
-                _ if !link_up => 0,
-                _ if has_bit(unpaused, queue) => can_send,
-                _ => can_send.max(self.pause_receiver.paused_until[queue]),
-            };
-            (queue, if has_bit(self.offers, queue) { allowed } else { allowed.max(self.queues.ready_from(queue)) })
-        })
+    /// The first cycle in which the port can take another frame, if its link is up.
+    #[inline(always)]
+    fn can_send_from(&self) -> Cycle {
+        self.transmitter.room_from().max(self.shaper.open_from())
+    }
+
+    /// The first cycle in which a queue that holds a frame could be picked as things stand in `cycle`, room apart.
+    #[inline(always)]
+    fn eligible_from(&self, queue: usize, cycle: Cycle, link_up: bool, policy: Policy) -> Cycle {
+        let ready = if has_bit(self.offers, queue) { 0 } else { self.queues.ready_from(queue) };
+        let paused_until = self.pause_receiver.paused_until[queue];
+        if paused_until > ready && link_up && !has_bit(self.watchdog.unpaused(cycle, policy), queue) {
+            return paused_until;
+        }
+        ready
     }
 }
 
 impl Switch {
     /// After anything in cycle `now` that can make a queue eligible sooner.
-    #[inline]
+    #[inline(always)]
     pub(super) fn plan_pick(&mut self, now: Cycle, number: usize) {
         let port = &self.ports[number];
-        if port.queues.occupied() | port.offers == 0 {
+        if port.queues.occupied() | port.offers != 0 {
+            self.plan_pick_of_waiting(now, number);
+        }
+    }
+
+    fn plan_pick_of_waiting(&mut self, now: Cycle, number: usize) {
+        let (port, link_up) = (&self.ports[number], has_bit(self.link_up, number));
+        let can_send = if link_up { port.can_send_from() } else { 0 };
+        if can_send == NEVER {
             return;
         }
-        let eligible = port.eligible_from(now + 1, has_bit(self.link_up, number), self.watchdog_policy);
-        let earliest = eligible.fold(NEVER, |earliest, (_, cycle)| earliest.min(cycle));
-        self.agenda.wake(Step::Pick, number, self.slot_from(number, earliest.max(port.slot_free).max(now + 1)));
+        let eligible_from = |queue| port.eligible_from(queue, now + 1, link_up, self.watchdog_policy);
+        let earliest = set_bits(port.queues.occupied() | port.offers).map(eligible_from).fold(NEVER, Cycle::min);
+        let from = earliest.max(can_send).max(port.slot_free).max(now + 1);
+        self.agenda.wake(Step::Pick, number, self.slot_from(number, from));
     }
 
     pub(super) fn pick(&mut self, now: Cycle, number: usize) {
-        let port = &mut self.ports[number];
-        let queues = port.eligible_from(now, has_bit(self.link_up, number), self.watchdog_policy);
-        let eligible = queues.fold(0, |mask, (queue, cycle)| mask | u8::from(cycle <= now) << queue);
-        if eligible != 0 && port.slot_free <= now {
+        let (port, link_up) = (&mut self.ports[number], has_bit(self.link_up, number));
+        let bit = |queue| u8::from(port.eligible_from(queue, now, link_up, self.watchdog_policy) <= now) << queue;
+        let eligible: u8 = set_bits(port.queues.occupied() | port.offers).map(bit).sum();
+        if eligible != 0 && port.slot_free <= now && (!link_up || port.can_send_from() <= now) {
             let queue = port.scheduler.choose(eligible);
             if self.aggregator.as_ref().is_some_and(|engine| engine.priority() == queue) {
                 self.fetch_in_turn(now, number, queue);
@@ -99,6 +110,7 @@ impl Switch {
     }
 
     /// The aggregation engine's frames take turns with those in the queue of their priority.
+    #[inline(never)]
     fn fetch_in_turn(&mut self, now: Cycle, number: usize, queue: usize) {
         let port = &mut self.ports[number];
         let is_queued = has_bit(port.queues.occupied(), queue) && port.queues.ready_from(queue) <= now;
@@ -119,7 +131,7 @@ impl Switch {
     }
 
     /// Books the port for a picked frame, which had `length` before its tags were changed.
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, now: Cycle, number: usize, frame: Frame, length: u32, release: Release) {
         let port = &mut self.ports[number];
         if !matches!(release.fate, Fate::Dropped(_)) {
@@ -187,7 +199,7 @@ impl Switch {
     }
 
     /// After anything that can give the port something to load, from cycle `from` on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn plan_transmit(&mut self, from: Cycle, number: usize) {
         let transmitter = &self.ports[number].transmitter;
         let due = transmitter.data_from().min(self.pause_due_from(number));

@@ -50,6 +50,7 @@ impl Switch {
         }
     }
 
+    #[cold]
     fn take_control(&mut self, now: Cycle, number: usize, frame: &Frame, headers: &Headers) {
         let port = &mut self.ports[number];
         port.counters.count(Counter::RxControl);
@@ -63,7 +64,7 @@ impl Switch {
         self.plan_pick(now, number);
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_data(&mut self, now: Cycle, number: usize, frame: Frame, headers: Headers) {
         let port = &mut self.ports[number];
         let beats = self.geometry.beats(frame.length());
@@ -108,7 +109,7 @@ impl Switch {
     }
 
     /// After a change to the ingress FIFO.
-    #[inline]
+    #[inline(always)]
     fn plan_launch(&mut self, now: Cycle, number: usize) {
         let fifo = &self.ports[number].fifo;
         if fifo.next_congested() != fifo.congested.after {

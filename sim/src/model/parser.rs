@@ -19,9 +19,11 @@ pub(super) const PLAIN_PAYLOAD_OFFSET: usize = PLAIN_IP_OFFSET + size(Header::Ip
 /// Where the headers of one frame are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Headers {
-    /// A bit for each valid header.
-    valid: u32,
-    offsets: [u16; Header::COUNT],
+    /// A bit for each valid header up to the BTH.
+    valid: u16,
+    /// With a BTH, its opcode and the bytes after it, up to 255. They say which extension headers are valid.
+    opcode: u8,
+    bytes_after_bth: u8,
     ethertype: u16,
     tags: u8,
     /// DSCP and ECN.
@@ -44,7 +46,7 @@ struct Payload {
 }
 
 /// Finds the headers of `frame`.
-#[inline]
+#[inline(always)]
 pub fn parse(frame: &Frame, settings: &ParserSettings) -> Headers {
     let [high, low, version_and_words] = frame.bytes_at(FIRST_TAG_OFFSET as usize);
     let is_plain = u16::from_be_bytes([high, low]) == ETHERTYPE_IPV4 && version_and_words == 0x45;
@@ -100,7 +102,7 @@ impl Headers {
             })
         };
         match source {
-            Source::Valid(header) => self.has(header).into(),
+            Source::Valid(header) => self.offset(header).is_some().into(),
             Source::Bits { header, first_bit, bits } => read(self.offset(header), first_bit, bits),
             Source::UserValid(header) => self.user_offset(header).is_some().into(),
             Source::UserBits { header, first_bit, bits } => read(self.user_offset(header), first_bit, bits),
@@ -109,9 +111,26 @@ impl Headers {
     }
 
     /// Where `header` starts, if it is valid.
-    #[inline]
+    #[inline(always)]
     pub fn offset(&self, header: Header) -> Option<usize> {
-        self.has(header).then(|| self.offsets[header as usize].into())
+        let offset = match header {
+            Header::Ethernet => 0,
+            Header::Vlan => FIRST_TAG_OFFSET as usize,
+            Header::InnerVlan => FIRST_TAG_OFFSET as usize + size(Header::Vlan),
+            Header::Control | Header::Arp | Header::Ipv4 | Header::Ipv6 | Header::Grh => self.ip_offset(),
+            Header::Udp | Header::Tcp => self.payload_offset.into(),
+            Header::Bth if self.has(Header::Grh) => self.ip_offset() + size(Header::Grh),
+            Header::Bth => usize::from(self.payload_offset) + size(Header::Udp),
+            _ => return self.extension_offset(header),
+        };
+        self.has(header).then_some(offset)
+    }
+
+    #[inline(never)]
+    fn extension_offset(&self, header: Header) -> Option<usize> {
+        let (first, all) = (self.offset(Header::Bth)? + size(Header::Bth), extension_headers(self.opcode));
+        let before: usize = all[..all.iter().position(|&other| other == header)?].iter().copied().map(size).sum();
+        (before + size(header) <= self.bytes_after_bth.into()).then_some(first + before)
     }
 
     /// Where the user header with this number starts, if it is valid.
@@ -134,7 +153,7 @@ impl Headers {
 
     #[inline]
     fn has(&self, header: Header) -> bool {
-        self.valid >> header as u32 & 1 == 1
+        u32::from(self.valid) >> header as u32 & 1 == 1
     }
 
     #[inline(always)]
@@ -178,14 +197,9 @@ impl Headers {
     /// Marks `header` valid at `offset`, unless the frame ends too soon for it.
     #[inline(always)]
     fn accept(&mut self, frame: &Frame, header: Header, offset: usize) -> bool {
-        match u16::try_from(offset) {
-            Ok(start) if reaches(frame, offset + size(header)) => {
-                self.valid |= 1 << header as u32;
-                self.offsets[header as usize] = start;
-                true
-            }
-            _ => false,
-        }
+        let is_valid = u16::try_from(offset).is_ok() && reaches(frame, offset + size(header));
+        self.valid |= u16::from(is_valid) << header as u32;
+        is_valid
     }
 
     fn read_tags(&mut self, frame: &Frame) {
@@ -283,15 +297,9 @@ impl Headers {
 
     #[inline(always)]
     fn read_roce(&mut self, frame: &Frame, start: usize) {
-        if !self.accept(frame, Header::Bth, start) {
-            return;
-        }
-        let mut offset = start + size(Header::Bth);
-        for &header in extension_headers(byte_at(frame, start)) {
-            if !self.accept(frame, header, offset) {
-                return;
-            }
-            offset += size(header);
+        if self.accept(frame, Header::Bth, start) {
+            self.opcode = byte_at(frame, start);
+            self.bytes_after_bth = (frame.length() as usize - start - size(Header::Bth)).min(255) as u8;
         }
     }
 }

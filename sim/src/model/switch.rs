@@ -144,7 +144,7 @@ impl Switch {
             parser: design.settings().parser.clone(),
             last_beat_to_arrival: design.schedule().last_beat_to_arrival,
             launch_to_admission: design.schedule().launch_to_admission,
-            agenda: Agenda::new(geometry.ports),
+            agenda: Agenda::new(),
             packets: Slab::new(),
             ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
             link_up: low_bits(geometry.ports),

@@ -59,9 +59,9 @@ impl Watchdog {
         if policy.action == WatchdogAction::Drop { self.storm.at(cycle) } else { 0 }
     }
 
-    /// The queues that send although they are paused.
+    /// The queues that are picked although they are paused.
     #[inline]
-    pub fn forwarding(&self, cycle: Cycle, policy: Policy) -> u8 {
-        if policy.action == WatchdogAction::Forward { self.storm.at(cycle) } else { 0 }
+    pub fn unpaused(&self, cycle: Cycle, policy: Policy) -> u8 {
+        if matches!(policy.action, WatchdogAction::Drop | WatchdogAction::Forward) { self.storm.at(cycle) } else { 0 }
     }
 }

@@ -16,8 +16,12 @@ pub struct Pause {
 impl Pause {
     #[inline]
     pub fn read(frame: &Frame) -> Option<Self> {
-        if frame.bytes_at(12) != ETHERTYPE_MAC_CONTROL.to_be_bytes() || number(&frame.bytes_at::<6>(0)) != PAUSE_ADDRESS
-        {
+        if frame.bytes_at(12) == ETHERTYPE_MAC_CONTROL.to_be_bytes() { Self::read_control(frame) } else { None }
+    }
+
+    #[cold]
+    fn read_control(frame: &Frame) -> Option<Self> {
+        if number(&frame.bytes_at::<6>(0)) != PAUSE_ADDRESS {
             return None;
         }
         let word = |index: usize| u16::from_be_bytes(frame.bytes_at(14 + 2 * index));

@@ -185,7 +185,11 @@ impl Roce {
             headers[EXTENSION_OFFSET..].copy_from_slice(&self.extension());
         }
         let header_bytes = EXTENSION_OFFSET + self.opcode.extension_bytes();
-        let Some(payload) = payload else { return Frame::of_headers(&headers, header_bytes, length).padded() };
+        let Some(payload) = payload else {
+            // Data and ACKs store as many bytes, so that the one can have the memory of the other.
+            let stored = header_bytes.max(EXTENSION_OFFSET + AETH_BYTES);
+            return Frame::sparse(headers[..stored].to_vec(), length).padded();
+        };
         let mut bytes = Vec::with_capacity(length as usize);
         bytes.extend_from_slice(&headers[..header_bytes]);
         bytes.extend_from_slice(payload);
