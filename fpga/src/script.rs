@@ -5,8 +5,9 @@ use roce_hdl::board::Top;
 use roce_spec::board::Family;
 
 /// Mapped by themselves. The core is then the same in every top, and the mapper, which lets every path of a module
-/// grow as long as its longest, keeps the 125 MHz logic short.
-const KEPT_MODULES: [&str; 3] = ["roce_switch", "roce_board_mac_receiver", "roce_board_mac_transmitter"];
+/// grow as long as its longest, keeps the 125 MHz logic short. Each MAC also keeps its own reset.
+const KEPT_MODULES: [&str; 4] =
+    ["roce_switch", "roce_board_mac", "roce_board_mac_receiver", "roce_board_mac_transmitter"];
 
 pub fn script(top: &Top, family: Family) -> String {
     let rtl = &top.rtl;

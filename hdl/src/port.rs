@@ -70,7 +70,7 @@ pub(crate) fn port(site: Site) -> Built {
     let g = site.geometry();
     let number = m.input("number", g.port_bits());
     let registers = m.instance("registers", port_registers(site)).set("number", number);
-    m.take::<Bus>().feed([registers]);
+    let bus = m.take::<Bus>().feed([registers]);
     m.take::<Stored>().feed([registers]);
     Answer::of(registers, g).output();
     let shared = [Register::PauseQuanta, Register::WatchdogAction, Register::WatchdogDetect, Register::WatchdogRestore];
@@ -100,6 +100,7 @@ pub(crate) fn port(site: Site) -> Built {
     let receive = builder.receive();
     let transmit = builder.transmit(&receive);
     let paused = builder.flow_control(&receive, &transmit);
+    transmit.queues.set("bus_address", bus.address);
     builder.watchdog(&transmit, paused);
     builder.telemetry(&receive, &transmit);
 

@@ -150,6 +150,15 @@ pub(crate) fn status_port(register: Register) -> String {
     format!("stat_{}", register.name())
 }
 
+/// The status registers that the bus reads through [`polled_port`], a queue at a time. Their `stat_NAME` is only for
+/// waveforms, and synthesis removes it.
+pub(crate) const POLLED: [Register; 2] = [Register::QueueCells, Register::QueueBytes];
+
+/// A status register of the queue that the bus addressed in the cycle before.
+pub(crate) fn polled_port(register: Register) -> String {
+    format!("polled_{}", register.name())
+}
+
 /// Places units in a module beside its register file.
 pub(crate) struct Assembly<'m> {
     module: &'m Module,
@@ -176,8 +185,12 @@ impl<'m> Assembly<'m> {
             let port = setting_port(register);
             instance.set(&port, inherited.unwrap_or_else(|| self.registers.get(&port)));
         }
-        for port in unit.uses.statuses.iter().map(|&register| status_port(register)) {
-            self.registers.set(&port, instance.get(&port));
+        for &register in &unit.uses.statuses {
+            for port in
+                POLLED.contains(&register).then(|| polled_port(register)).into_iter().chain([status_port(register)])
+            {
+                self.registers.set(&port, instance.get(&port));
+            }
         }
         for &(counter, has_amount) in &unit.uses.events {
             let port = format!("stat_{}", counter.name());

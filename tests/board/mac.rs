@@ -24,7 +24,7 @@ fn run(beat_bytes: usize, frames: &[Vec<u8>], stalls: impl Fn(usize) -> bool) ->
         frames.iter().flat_map(|frame| frame.chunks(beat_bytes).enumerate().map(|(at, beat)| (at, beat, frame.len())));
     let (mut beats, mut seen, mut gathered, mut was_enabled) = (beats.peekable(), Seen::default(), Vec::new(), false);
     for time in 0..frames.iter().map(|frame| frame.len().max(60) + 24).sum::<usize>() + 400 {
-        ["core_rst", "tx_rst"].into_iter().for_each(|name| set(&mut dut, name, (time < 16).into()));
+        set(&mut dut, "core_rst", (time < 16).into());
         if time % 2 == 1 {
             let beat = beats.peek().copied().filter(|_| time > 20 && !stalls(time));
             set(&mut dut, "tx_tvalid", beat.is_some().into());

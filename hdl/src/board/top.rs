@@ -1,6 +1,5 @@
 //! The top module of a board. Its ports follow from the board alone: those that a design has no use for stay idle.
 
-use super::crossing::synchronised;
 use super::serial_bridge::{self, SerialBridge};
 use super::{CORE, Clock, ecp5, leds, link, mac, resets, uart};
 use roce_spec::board::{Fitted, RGMII_HZ};
@@ -16,7 +15,7 @@ struct Top<'m> {
     m: &'m Module,
     fitted: &'m Fitted<'m>,
     core_domain: Domain<'m>,
-    tx_domain: Domain<'m>,
+    tx_clock: Sig<'m>,
     core: Instance<'m>,
 }
 
@@ -43,14 +42,7 @@ pub(super) fn top(fitted: &Fitted, core: &Rtl) -> Module {
     let generator = Domain::without_reset(core_clock).instance("reset_generator", resets::reset_generator());
     let reset = m.wire("core_rst", generator.set("run", pll.get("locked") & released).get("reset"));
     let core_domain = Domain { clock: core_clock, reset };
-    let tx_reset = m.wire("tx_rst", synchronised(Domain::without_reset(tx_clock), "tx_reset", reset));
-    let top = Top {
-        m: &m,
-        fitted,
-        core_domain,
-        tx_domain: Domain { clock: tx_clock, reset: tx_reset },
-        core: core_domain.external(CORE, External::top_of(core)),
-    };
+    let top = Top { m: &m, fitted, core_domain, tx_clock, core: core_domain.external(CORE, External::top_of(core)) };
     let (link_up, traffic): (Vec<_>, Vec<_>) = (0..fitted.design.ports()).map(|port| top.port(port)).unzip();
     (fitted.design.ports()..fitted.board.phys.count).for_each(|port| top.idle_port(port));
     let link_up = m.wire("link_up", m.concat(link_up));
@@ -79,8 +71,8 @@ impl<'m> Top<'m> {
 
         let mac = m.instance(&format!("mac_{number}"), mac::mac(design.geometry().beat_bytes));
         mac.set("core_clk", self.core_domain.clock).set("core_rst", self.core_domain.reset).set("rx_clk", rx_clock);
-        mac.set("tx_clk", self.tx_domain.clock).set("tx_rst", self.tx_domain.reset);
-        pins.set("tx_clk", self.tx_domain.clock);
+        mac.set("tx_clk", self.tx_clock);
+        pins.set("tx_clk", self.tx_clock);
         for name in ["rx_data", "rx_valid", "rx_error"] {
             mac.set(&format!("gmii_{name}"), pins.get(name));
         }

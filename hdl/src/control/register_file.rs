@@ -4,9 +4,10 @@ use super::setting_store::Stored;
 use crate::egress::marking_lines;
 use crate::record::Record;
 use crate::signals::{Answer, Bus};
-use crate::unit::{Site, setting_port, status_port};
+use crate::unit::{POLLED, Site, polled_port, setting_port, status_port};
 use roce_spec::geometry::Geometry;
-use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, Register};
+use roce_spec::program::PRIORITY_BITS;
+use roce_spec::registers::{ADDRESS_BITS, Kind, PORT_BASE, PORT_STRIDE, Placed, QUEUE_STRIDE, Register};
 use roce_verilog::{Module, Sig};
 use std::collections::BTreeMap;
 
@@ -28,6 +29,11 @@ pub(crate) fn addressed_port<'m>(address: Sig<'m>, geometry: &Geometry) -> (Sig<
     let (block, first) = (address.slice(OFFSET_BITS, ADDRESS_BITS - OFFSET_BITS), u64::from(PORT_BASE >> OFFSET_BITS));
     let is_port = address.module().or_all((first..first + geometry.ports as u64).map(|own| block.eq(own)));
     (is_port, block.resize(geometry.port_bits()) - first % (1 << geometry.port_bits()))
+}
+
+/// The queue whose registers the bus addresses, if it addresses any queue's.
+pub(crate) fn addressed_queue(address: Sig<'_>) -> Sig<'_> {
+    address.slice(QUEUE_STRIDE.ilog2(), PRIORITY_BITS)
 }
 
 /// The word of a port's or the switch's block that the bus addresses.
@@ -106,7 +112,11 @@ fn fill<'m>(
             Kind::Constant => vec![m.constant(register.name(), bits, copies[0].reset.into())],
             Kind::Status => {
                 let all = m.input(&status_port(register), bits * site.copies(register));
-                copies.iter().map(|placed| all.slice(bits * placed.queue as u32, bits)).collect()
+                let polled = POLLED.contains(&register).then(|| m.input(&polled_port(register), bits));
+                copies
+                    .iter()
+                    .map(|placed| polled.unwrap_or_else(|| all.slice(bits * placed.queue as u32, bits)))
+                    .collect()
             }
             _ if marking_lines::KEPT.contains(&register) => vec![m.zero(bits); copies.len()],
             Kind::Setting | Kind::Staging => {

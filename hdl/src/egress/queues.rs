@@ -1,11 +1,12 @@
 //! One port's queues: lists of frames by first cell, and the cells and bytes in each.
 
-use crate::kit::tally;
+use crate::control::register_file::addressed_queue;
+use crate::kit::{Storage, tally};
 use crate::record::Record;
 use crate::signals::{Congestion, Grant, Release, Request, bits, cell_bits, chosen, one_hot};
-use crate::unit::{Built, Site, Unit};
+use crate::unit::{Built, Site, Unit, polled_port};
 use roce_spec::counters::Counter;
-use roce_spec::registers::Register;
+use roce_spec::registers::{ADDRESS_BITS, Register};
 use roce_verilog::Sig;
 
 pub(crate) fn queues(site: Site) -> Built {
@@ -23,8 +24,10 @@ pub(crate) fn queues(site: Site) -> Built {
     let (admitted, released) = (m.input("admitted", 1), m.input("own_release", 1));
     let releasing = m.wire("releasing", one_hot(release.priority, g.priorities));
     let served = site.design.settings().ecn.then(|| m.input("served", g.priorities as u32));
+    let polled = one_hot(m.flop("polled_queue", addressed_queue(m.input("bus_address", ADDRESS_BITS))), g.priorities);
+    let storage = if g.priorities < 4 { Storage::FlipFlops } else { Storage::LutRam };
     let sums = |name: &str, width: u32, added: Sig<'_>, named: Sig<'_>, taken: Sig<'_>| {
-        let sums = m.instance(name, tally(width, g.priorities));
+        let sums = m.instance(name, tally(width, g.priorities, storage)).set("polled", polled);
         sums.set("add", admitted).set("upcoming", request.next_queue).set("add_amount", added.resize(width));
         sums.set("named", named).set("take", released).set("take_amount", taken.resize(width))
     };
@@ -35,8 +38,10 @@ pub(crate) fn queues(site: Site) -> Built {
     m.output("admission_depth", bytes.get("before_add"));
     m.output("release_depth", bytes.get("before_take").gate(released));
     m.output("below_threshold", cells.get("before_add").resize(request.threshold.width()).lt(request.threshold));
-    m.status(Register::QueueCells, cells.get("sums"));
-    m.status(Register::QueueBytes, bytes.get("sums"));
+    for (register, tally) in [(Register::QueueCells, cells), (Register::QueueBytes, bytes)] {
+        m.status(register, tally.get("sums"));
+        m.output(&polled_port(register), tally.get("polled_sum"));
+    }
     if let Some(served) = served {
         let congestion = Congestion {
             depth: bytes.get("before_take").gate(!released),

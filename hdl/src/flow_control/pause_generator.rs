@@ -1,6 +1,6 @@
 //! Counts the cells that each lossless priority of a port holds, and makes the frames that pause and resume it.
 
-use crate::kit::tally;
+use crate::kit::{Storage, tally};
 use crate::record::Record;
 use crate::signals::{Release, Request, TxBeat, bits, one_hot, swapped};
 use crate::unit::{Built, Site, Unit};
@@ -88,8 +88,8 @@ fn thresholds<'m>(m: &'m Unit, site: Site, lossless: Sig<'m>) -> Sig<'m> {
         0 => (m.zero(width), m.zero(width)),
         lanes => {
             let in_lanes = |mask: Sig<'m>| m.concat(site.pausable().map(|priority| mask.bit(priority)));
-            let cells = m.instance("cells", tally(width, lanes)).set("upcoming", in_lanes(request.next_queue));
-            cells.set("add", takes).set("add_amount", request.cells);
+            let cells = m.instance("cells", tally(width, lanes, Storage::FlipFlops)).set("polled", 0);
+            cells.set("upcoming", in_lanes(request.next_queue)).set("add", takes).set("add_amount", request.cells);
             cells
                 .set("named", in_lanes(one_hot(release.priority, g.priorities)))
                 .set("take", returns)

@@ -14,4 +14,4 @@ pub use fifo::fifo;
 pub(crate) use parities::parities;
 pub use ram::transparent_ram;
 pub use random::Xorshift32;
-pub use tally::tally;
+pub use tally::{Storage, tally};

@@ -1,34 +1,98 @@
 //! A few running sums, of which one can grow and one shrink in each cycle.
 
 use crate::signals::{bits, chosen};
-use roce_verilog::Module;
+use roce_spec::geometry::bits_for;
+use roce_verilog::{Module, Sig};
+
+/// Where a tally reads its sums from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    FlipFlops,
+    /// From four sums up, this takes far fewer wires, as long as nothing reads `sums`.
+    LutRam,
+}
+
+/// The new value of the sum that the one-hot `place` names, if `happens`.
+#[derive(Clone, Copy)]
+struct Change<'m> {
+    happens: Sig<'m>,
+    place: Sig<'m>,
+    value: Sig<'m>,
+}
 
 /// `count` sums. Each choice among them is one-hot.
-pub fn tally(width: u32, count: usize) -> Module {
+pub fn tally(width: u32, count: usize, storage: Storage) -> Module {
     let m = Module::new(
         "tally",
         "Running sums that share their adders. In one cycle one sum can grow and one, or the same, can shrink. The \
          sum that may grow is named a cycle ahead, so before_add comes straight from a register, and add may come late. \
-         before_take is the sum that is named, whether or not it shrinks.",
+         before_take is the sum that is named, whether or not it shrinks, and polled_sum is the one that is polled.",
     );
-    let (upcoming, add, add_amount) =
-        (m.input("upcoming", count as u32), m.input("add", 1), m.input("add_amount", width));
-    let (named, take_amount) = (m.input("named", count as u32), m.input("take_amount", width));
-    let taking = m.wire("taking", named.gate(m.input("take", 1)));
+    let choice = |name| m.input(name, count as u32);
+    let (upcoming, add, add_amount) = (choice("upcoming"), m.input("add", 1), m.input("add_amount", width));
+    let (named, take, take_amount) = (choice("named"), m.input("take", 1), m.input("take_amount", width));
+    let taking = m.wire("taking", named.gate(take));
 
-    let sums: Vec<_> = (0..count).map(|index| m.reg(&format!("sum_{index}"), width, 0)).collect();
     let (adding, before_add) = (m.flag("adding", upcoming), m.reg("adding_sum", width, 0));
     let grown = m.wire("grown", before_add + add_amount);
     let added = m.wire("added", (taking & adding).any().mux(grown - take_amount, grown));
-    let taken = m.wire("taken", m.output("before_take", chosen(named, sums.iter().copied())) - take_amount);
-    for (&sum, (takes, adds)) in sums.iter().zip(bits(taking).zip(bits(adding))) {
-        sum.set_if(takes, taken);
-        sum.set_if(add & adds, added);
+    let taken = m.forward("taken", width);
+    let changes =
+        [Change { happens: take, place: named, value: taken }, Change { happens: add, place: adding, value: added }];
+
+    let sums: Vec<_> = (0..count).map(|index| m.reg(&format!("sum_{index}"), width, 0)).collect();
+    for Change { happens, place, value } in changes {
+        sums.iter().zip(bits(place)).for_each(|(sum, is_own)| sum.set_if(happens & is_own, value));
     }
-    before_add.set(chosen(upcoming, sums.iter().copied()));
+    m.output("sums", m.concat(sums.iter().copied()));
+    let banks = (storage == Storage::LutRam).then(|| Banks::new(changes));
+    let read = |name, place| match &banks {
+        Some(banks) => banks.read(name, place),
+        None => chosen(place, sums.iter().copied()),
+    };
+
+    m.drive(taken, m.output("before_take", read("named", named)) - take_amount);
+    before_add.set(read("upcoming", upcoming));
     before_add.set_if((taking & upcoming).any(), taken);
     before_add.set_if(add & (adding & upcoming).any(), added);
     m.output("before_add", before_add);
-    m.output("sums", m.concat(sums));
+    m.output("polled_sum", read("polled", choice("polled")));
     m
+}
+
+/// A RAM takes one write a cycle, so each of the two changes has a bank of its own, and flip-flops remember which bank
+/// has each sum. A sum that is in neither is 0, so the RAMs need no reset.
+struct Banks<'m>([Bank<'m>; 2]);
+
+struct Bank<'m> {
+    name: &'static str,
+    write: Change<'m>,
+    holds: Sig<'m>,
+}
+
+impl<'m> Banks<'m> {
+    fn new([take, add]: [Change<'m>; 2]) -> Self {
+        let m = add.value.module();
+        let [takes, adds] = [take, add].map(|change| change.place.gate(change.happens));
+        let [shrunk, grown] = ["last_taken_from", "last_added_to"].map(|name| m.reg(name, add.place.width(), 0));
+        shrunk.set((shrunk | takes) & !adds);
+        grown.set((grown & !takes) | adds);
+        Self([Bank { name: "taken", write: take, holds: shrunk }, Bank { name: "added", write: add, holds: grown }])
+    }
+
+    /// Each reader has its own copy of both banks.
+    fn read(&self, reader: &str, place: Sig<'m>) -> Sig<'m> {
+        let m = place.module();
+        m.or_all(self.0.iter().map(|Bank { name, write, holds }| {
+            let ram = m.lut_ram(&format!("{name}_for_{reader}"), write.value.width(), place.width());
+            ram.set("write_enable", write.happens & write.place.any()).set("write_address", address_of(write.place));
+            ram.set("write_data", write.value).set("read_address", address_of(place));
+            ram.get("read_data").gate((*holds & place).any())
+        }))
+    }
+}
+
+fn address_of(place: Sig<'_>) -> Sig<'_> {
+    let (m, count) = (place.module(), place.width());
+    chosen(place, (0..count).map(|index| m.lit(bits_for(count - 1), index.into())))
 }

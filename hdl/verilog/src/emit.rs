@@ -118,7 +118,7 @@ impl Emitter {
     }
 
     fn ram(&mut self, ram: Ram) -> Rc<Interface> {
-        let (name, doc, text) = ram.template();
+        let (name, doc, text) = ram.text();
         let module = self.file_for(name, doc, text.to_owned());
         interface_of_text(format!("{module} {}", ram.parameters()), ram.ports())
     }

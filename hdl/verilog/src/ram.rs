@@ -9,12 +9,20 @@ const DOC: &str = "Simple dual-port RAM with no initial contents. A read takes o
     holds while read_enable is low. Reading the address that is being written gives an undefined word.";
 const DUAL_CLOCK_DOC: &str = "Simple dual-port RAM with a clock for each port and no initial contents. A read takes \
     one cycle, and read_data holds while read_enable is low. Its user never reads a word that is being written.";
+const LUT_DOC: &str = "Small RAM with no initial contents. A read takes no cycle, and sees a write from the next one.";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Template {
+    Plain,
+    DualClock,
+    Lut,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Ram {
     pub width: u32,
     pub depth: u32,
-    pub has_two_clocks: bool,
+    pub template: Template,
 }
 
 impl Ram {
@@ -23,16 +31,16 @@ impl Ram {
     }
 
     /// The template's name, its description, and everything between its name and `endmodule`.
-    pub fn template(self) -> (&'static str, &'static str, &'static str) {
-        if self.has_two_clocks {
-            ("dual_clock_ram", DUAL_CLOCK_DOC, include_str!("dual_clock_ram.v"))
-        } else {
-            ("ram", DOC, include_str!("ram.v"))
+    pub fn text(self) -> (&'static str, &'static str, &'static str) {
+        match self.template {
+            Template::Plain => ("ram", DOC, include_str!("ram.v")),
+            Template::DualClock => ("dual_clock_ram", DUAL_CLOCK_DOC, include_str!("dual_clock_ram.v")),
+            Template::Lut => ("lut_ram", LUT_DOC, include_str!("lut_ram.v")),
         }
     }
 
     pub fn ports(self) -> Vec<Terminal> {
-        let clocks: &[&str] = if self.has_two_clocks { &["write_clk", "read_clk"] } else { &["clk"] };
+        let clocks: &[&str] = if self.template == Template::DualClock { &["write_clk", "read_clk"] } else { &["clk"] };
         let others = [
             Terminal::new("write_enable", InputParameter, 1),
             Terminal::new("write_address", InputParameter, self.address_width()),
@@ -41,6 +49,7 @@ impl Ram {
             Terminal::new("read_address", InputParameter, self.address_width()),
             Terminal::new("read_data", OutputParameter, self.width),
         ];
+        let others = others.into_iter().filter(|port| self.template != Template::Lut || port.path != "read_enable");
         clocks.iter().map(|clock| Terminal::new(clock, InputParameter, 1)).chain(others).collect()
     }
 

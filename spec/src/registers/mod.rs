@@ -19,7 +19,7 @@ pub const PORT_BASE: u32 = 0x1_0000;
 pub const PORT_STRIDE: u32 = 0x1000;
 const PORT_COUNTERS: u32 = 0x200;
 const QUEUE_BASE: u32 = 0x800;
-const QUEUE_STRIDE: u32 = 0x100;
+pub const QUEUE_STRIDE: u32 = 0x100;
 const QUEUE_COUNTERS: u32 = 0x80;
 /// From a group's registers to the next group's, in the switch's block and in a port's.
 pub const GROUP_STRIDE: u32 = 0x40;

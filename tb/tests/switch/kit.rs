@@ -2,7 +2,7 @@
 
 use crate::support::{Random, pick, seeded};
 use rand::Rng;
-use roce_hdl::kit::{Arbiter, Xorshift32, fifo, tally, transparent_ram};
+use roce_hdl::kit::{Arbiter, Storage, Xorshift32, fifo, tally, transparent_ram};
 use roce_tb::verilator::{Dut, Options, lint};
 use roce_verilog::{Instance, Module, emit};
 use rust_hdl::prelude::{Block, ToBits, simulate};
@@ -36,8 +36,9 @@ fn kit() -> Module {
     };
     sized("fifo", &FIFOS, fifo, "push push_data pop", "valid data level");
     sized("ram", &RAMS, transparent_ram, "write_enable write_address write_data read_address", "read_data");
-    let changes = "upcoming add add_amount taking take_amount";
-    sized("tally", &TALLIES, |width, count| tally(width, count as usize), changes, "sums before_add");
+    let (changes, sums) = ("upcoming add add_amount named take take_amount polled", "sums before_add polled_sum");
+    sized("tally", &TALLIES, |width, count| tally(width, count as usize, Storage::FlipFlops), changes, sums);
+    sized("ram_tally", &TALLIES, |width, count| tally(width, count as usize, Storage::LutRam), changes, sums);
     m
 }
 
@@ -204,11 +205,11 @@ fn a_transparent_ram_reads_what_was_last_written_even_in_the_same_cycle() {
 
 #[test]
 fn a_tally_adds_and_takes_in_the_same_cycle() {
-    for (width, count) in TALLIES {
-        let (mut part, mut sums) = (Part::new(format!("tally{count}")), vec![0; count as usize]);
+    for (kind, (width, count)) in ["tally", "ram_tally"].into_iter().flat_map(|kind| TALLIES.map(|size| (kind, size))) {
+        let (mut part, mut sums) = (Part::new(format!("{kind}{count}")), vec![0; count as usize]);
         let (modulus, mut adding) = (1u64 << width, None);
         for cycle in 0..CYCLES {
-            let [upcoming, named] = ["upcoming", "named"].map(|port| {
+            let [upcoming, named, polled] = ["upcoming", "named", "polled"].map(|port| {
                 let index = part.random.random_bool(0.7).then(|| part.random.random_range(0..count as usize));
                 part.set(port, index.map_or(0u64, |index| 1 << index));
                 index
@@ -216,6 +217,7 @@ fn a_tally_adds_and_takes_in_the_same_cycle() {
             let [add, take] = ["add_amount", "take_amount"].map(|port| part.set_below(port, modulus));
             let all = sums.iter().rev().fold(0, |all, sum| all << width | sum);
             assert_eq!(part.get("sums"), all, "{count} sums, cycle {cycle}");
+            assert_eq!(part.get("polled_sum"), polled.map_or(0, |index| sums[index]), "{kind}, cycle {cycle}");
             assert!(adding.is_none_or(|index: usize| sums[index] == part.get("before_add")), "cycle {cycle}");
             let [adds, takes] = ["add", "take"].map(|port| part.set_by_chance(port, 0.6));
             let taking = named.filter(|_| takes);

@@ -6,7 +6,7 @@ mod fcs;
 mod receiver;
 mod transmitter;
 
-use super::crossing::{receive_fifo, transmit_fifo};
+use super::crossing::{receive_fifo, synchronised, transmit_fifo};
 use crate::signals::bits;
 use roce_verilog::{Domain, Module, Sig};
 
@@ -47,7 +47,10 @@ pub fn mac(beat_bytes: u32) -> Module {
          core_clk, at which they must be at least as fast as the wire.",
     );
     let core = Domain { clock: m.input("core_clk", 1), reset: m.input("core_rst", 1) };
-    let tx = Domain { clock: m.input("tx_clk", 1), reset: m.input("tx_rst", 1) };
+    m.comment("The MACs may lie at opposite edges of the chip, too far apart to share a reset at 125 MHz.");
+    let tx_clock = m.input("tx_clk", 1);
+    let tx_reset = m.wire("tx_rst", synchronised(Domain::without_reset(tx_clock), "tx_reset", core.reset));
+    let tx = Domain { clock: tx_clock, reset: tx_reset };
     receive(&m, beat_bytes, Domain::without_reset(m.input("rx_clk", 1)), core);
     transmit(&m, beat_bytes, core, tx);
     m

@@ -9,7 +9,7 @@ use rust_hdl::core::block::Block;
 use super::{CLOCK, Domain, Module, Operand, RESET, Role, Sig, Step};
 use crate::external::External;
 use crate::graph::NetId;
-use crate::ram::Ram;
+use crate::ram::{Ram, Template};
 use crate::scope::{Scope, Terminal};
 
 /// What an instance is a copy of.
@@ -75,15 +75,25 @@ impl Module {
     /// written gives an undefined word.
     #[track_caller]
     pub fn ram(&self, name: &str, width: u32, depth: u32) -> Instance<'_> {
-        self.check_fits(name, width.min(depth), 0);
-        self.place(name, Part::Ram(Ram { width, depth, has_two_clocks: false }), None)
+        self.place_ram(name, Ram { width, depth, template: Template::Plain })
     }
 
     /// A [`ram`](Self::ram) with the further ports `write_clk` and `read_clk` in place of the implicit clock.
     #[track_caller]
     pub fn dual_clock_ram(&self, name: &str, width: u32, depth: u32) -> Instance<'_> {
-        self.check_fits(name, width.min(depth), 0);
-        self.place(name, Part::Ram(Ram { width, depth, has_two_clocks: true }), None)
+        self.place_ram(name, Ram { width, depth, template: Template::DualClock })
+    }
+
+    /// A small [`ram`](Self::ram) that is read within the cycle, and so has no `read_enable`.
+    #[track_caller]
+    pub fn lut_ram(&self, name: &str, width: u32, depth: u32) -> Instance<'_> {
+        self.place_ram(name, Ram { width, depth, template: Template::Lut })
+    }
+
+    #[track_caller]
+    fn place_ram(&self, name: &str, ram: Ram) -> Instance<'_> {
+        self.check_fits(name, ram.width.min(ram.depth), 0);
+        self.place(name, Part::Ram(ram), None)
     }
 
     /// A module whose Verilog comes from elsewhere.
