@@ -1,5 +1,6 @@
 //! The cycle-accurate model of the switch, and the hosts and links around it.
 
+mod cache;
 pub mod capture;
 pub mod collective;
 pub mod driver;

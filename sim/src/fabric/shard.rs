@@ -16,9 +16,6 @@ use crate::scenario::{End, Scenario, WireId};
 use roce_spec::time::Picos;
 use std::sync::Arc;
 
-/// The start of a frame that never arrives.
-const LOST: Picos = Picos::MAX;
-
 /// One round: no node can affect another before `until`.
 #[derive(Clone, Copy)]
 pub(super) struct Window {
@@ -173,15 +170,15 @@ impl<'a> Shard<'a> {
     fn deliver(&mut self, node: usize) -> usize {
         let Ledger { shard: own_shard, sent, outgoing, .. } = &mut self.ledger;
         let (outlets, frames) = (&mut self.outlets[self.first_outlets[node]..], sent.len());
-        for Departure { port, start, frame } in sent.iter_mut() {
-            let Outlet { id, wire, .. } = &mut outlets[*port];
+        for Departure { port, start, mut frame } in sent.drain(..) {
+            let Outlet { id, ref mut wire, shard, inlet, .. } = outlets[port];
             if let Some(captured) = &mut self.captured {
-                captured.push(Captured { wire: *id, start: *start, frame: frame.clone() });
+                captured.push(Captured { wire: id, start, frame: frame.clone() });
             }
-            *start = if wire.carry(*start, frame) { *start + wire.delay } else { LOST };
-        }
-        for Departure { port, start, frame } in sent.drain(..).filter(|departure| departure.start != LOST) {
-            let Outlet { ref wire, shard, inlet, .. } = outlets[port];
+            if !wire.carry(start, &mut frame) {
+                continue;
+            }
+            let start = start + wire.delay;
             let due = start + wire.rate.time_of(frame.length().into());
             if shard == *own_shard {
                 self.nodes.receive(inlet, start, due, frame);

@@ -17,6 +17,7 @@ mod turns;
 pub use connection::{Binding, MAX_TCP_FLOWS, Role};
 pub use endpoint::{Status, Tally};
 
+use crate::cache::prefetch_headers;
 use crate::frame::Frame;
 use crate::packet::pause::Pause;
 use crate::packet::roce::{Opcode, Roce};
@@ -156,6 +157,7 @@ impl Host {
 
     /// Does all that is due before `until`, and returns when more is, or `Picos::MAX`.
     pub fn advance(&mut self, until: Picos, surroundings: &mut impl Surroundings) -> Picos {
+        self.arrivals.iter().take_while(|(end, _)| *end < until).for_each(|(_, frame)| prefetch_headers(frame.head()));
         loop {
             let arrival = self.arrivals.front().map_or(Picos::MAX, |&(end, _)| end);
             let alarm = self.alarms.peek().map_or(Picos::MAX, |first| first.0.0);

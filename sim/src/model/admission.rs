@@ -4,7 +4,8 @@ use super::agenda::Step;
 use super::aggregation::ForPeer;
 use super::event_queue::Event;
 use super::match_action::Verdict;
-use super::switch::{Handle, Packet, Switch};
+use super::packets::{Handle, Packet};
+use super::switch::Switch;
 use super::{NEVER, Registered, has_bit, set_bits};
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
@@ -60,14 +61,14 @@ impl Switch {
         let Some(Request { handle, reserved, for_peer, verdict, .. }) = self.pipeline.pop_front() else { return };
         self.agenda.wake(Step::Admit, 0, self.pipeline.front().map_or(NEVER, |next| next.at));
         let packet = &self.packets[handle];
-        let (ingress_port, length) = (packet.ingress_port, packet.frame.length());
+        let (ingress_port, length): (usize, _) = (packet.ingress_port.into(), packet.frame.length());
         let priority = if verdict.priority < self.geometry.priorities { verdict.priority } else { 0 };
         let lossless = has_bit(self.ports[ingress_port].flow_control.lossless, priority);
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority, lossless };
 
         self.note_findings(now, ingress_port, &verdict);
         if let Some(kind) = for_peer {
-            let Packet { frame, headers, .. } = self.packets.remove(handle);
+            let (headers, frame) = (self.packets[handle].headers, self.packets.remove(handle));
             return self.divert(now, ingress_port, kind, &frame, &headers);
         }
         let open = self.open_ports(now, charge, reserved, &verdict);
@@ -85,13 +86,13 @@ impl Switch {
             return;
         }
         let packet = &mut self.packets[handle];
-        (packet.lossless, packet.copies, packet.tagging) = (lossless, granted.count_ones(), verdict.tagging);
+        let copies = if granted.is_power_of_two() { 1 } else { granted.count_ones() as u8 };
+        (packet.lossless, packet.copies, packet.tagging) = (lossless, copies, verdict.tagging);
         self.account(now, charge, charge.cells as i32);
         for port in set_bits(granted) {
             self.watch_admission(now, port, priority, length);
             let queues = &mut self.ports[port].queues;
-            let was_empty = !has_bit(queues.occupied(), priority);
-            queues.push(priority, handle, now + ADMISSION_TO_PICK);
+            let was_empty = queues.push(priority, handle, now + ADMISSION_TO_PICK);
             queues[priority].cells += charge.cells;
             queues[priority].bytes += length;
             if was_empty {
@@ -104,7 +105,9 @@ impl Switch {
     #[inline]
     fn note_findings(&mut self, now: Cycle, port: usize, verdict: &Verdict) {
         let counters = &mut self.ports[port].counters;
-        counters.add(Counter::LearnFailed, 0, verdict.learn_failed.into());
+        if verdict.learn_failed {
+            counters.count(Counter::LearnFailed);
+        }
         if let (number @ 1.., value) = verdict.event {
             counters.count(Counter::EventsRaised);
             counters.add(Counter::EventsLost, 0, (!self.events.push(Event { number, port, value, cycle: now })).into());
@@ -129,7 +132,8 @@ impl Switch {
         let mut ports = verdict.ports & self.link_up;
         match verdict.dropped {
             Some(reason) => counters.count(reason.counter()),
-            None => counters.add(Counter::DropNoPort, 0, (ports == 0).into()),
+            None if ports == 0 => counters.count(Counter::DropNoPort),
+            None => {}
         }
         for number in set_bits(ports) {
             let port = &mut self.ports[number];
@@ -171,7 +175,7 @@ impl Switch {
     }
 
     /// Takes `change` cells from the buffer, or gives them back if it is negative.
-    #[inline]
+    #[inline(always)]
     pub(super) fn account(&mut self, now: Cycle, charge: Charge, change: i32) {
         self.pool.free = self.pool.free.wrapping_add_signed(-change);
         if !charge.lossless {

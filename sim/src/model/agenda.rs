@@ -48,128 +48,131 @@ const STEPS: [Step; 14] = {
     ]
 };
 const PORT_BITS: u32 = u64::BITS.ilog2();
-const TIMER_BITS: u32 = PORT_BITS + STEPS.len().next_power_of_two().ilog2();
-const TIMERS: usize = 1 << TIMER_BITS;
+const TIMERS: usize = STEPS.len().next_power_of_two() << PORT_BITS;
 const SPOKES: usize = 512;
 
-/// A cycle, a step and a port, from the top bit down.
-type Key = u64;
-const IDLE: Key = Key::MAX;
-/// The cycle of `IDLE`.
-const HORIZON: Cycle = IDLE >> TIMER_BITS;
-
-#[derive(Clone, Copy)]
-struct Timer {
-    key: Key,
-    /// The one after it on its spoke.
-    next: Key,
-}
+/// A step and a port, from the top bit down.
+type Timer = u16;
+/// No step has this one, so it is never due.
+const END_OF_LIST: Timer = TIMERS as Timer - 1;
+const _: () = assert!(!STEPS.len().is_power_of_two());
 
 pub(super) struct Agenda {
     /// No timer is due before this cycle.
     hand: Cycle,
     /// A bit for each spoke that has a timer.
     occupied: [u64; SPOKES / 64],
-    /// The first timer of each.
-    spokes: Box<[Key; SPOKES]>,
-    timers: Box<[Timer; TIMERS]>,
+    lists: Box<Lists>,
 }
 
-fn timer_of(key: Key) -> usize {
-    key as usize % TIMERS
+struct Lists {
+    /// By spoke.
+    first: [Timer; SPOKES],
+    /// By timer, as is `due`.
+    next: [Timer; TIMERS],
+    due: [Cycle; TIMERS],
 }
 
-fn spoke_of(key: Key) -> usize {
-    (key >> TIMER_BITS) as usize % SPOKES
+#[inline(always)]
+fn index(timer: Timer) -> usize {
+    usize::from(timer) % TIMERS
+}
+
+#[inline(always)]
+fn spoke_of(cycle: Cycle) -> usize {
+    cycle as usize % SPOKES
+}
+
+impl Lists {
+    /// The place in the list of its spoke where a timer is, or belongs.
+    #[inline(always)]
+    fn link_to(&mut self, cycle: Cycle, timer: Timer) -> &mut Timer {
+        let is_earlier = |other: Timer| (self.due[index(other)], other) < (cycle, timer);
+        let mut before = self.first[spoke_of(cycle)];
+        if before == END_OF_LIST || !is_earlier(before) {
+            return &mut self.first[spoke_of(cycle)];
+        }
+        while is_earlier(self.next[index(before)]) {
+            before = self.next[index(before)];
+        }
+        &mut self.next[index(before)]
+    }
 }
 
 impl Agenda {
     pub fn new() -> Self {
-        let (spokes, timers) = (Box::new([IDLE; SPOKES]), Box::new([Timer { key: IDLE, next: IDLE }; TIMERS]));
-        Self { hand: 0, occupied: Default::default(), spokes, timers }
+        let lists = Lists { first: [END_OF_LIST; SPOKES], next: [END_OF_LIST; TIMERS], due: [NEVER; TIMERS] };
+        Self { hand: 0, occupied: Default::default(), lists: Box::new(lists) }
     }
 
     /// Makes sure that `step` runs in `cycle` or sooner. Steps that the whole switch shares have port 0.
     #[inline(always)]
     pub fn wake(&mut self, step: Step, port: usize, cycle: Cycle) {
-        let timer = ((step as usize) << PORT_BITS | port) % TIMERS;
-        let old = self.timers[timer].key;
-        if cycle >= old >> TIMER_BITS {
-            return;
+        let timer = (step as Timer) << PORT_BITS | port as Timer;
+        match self.lists.due[index(timer)] {
+            due if due <= cycle => return,
+            NEVER => {}
+            due => self.cancel(due, timer),
         }
-        if old != IDLE {
-            self.cancel(old);
-        }
-        let (key, spoke) = (cycle << TIMER_BITS | timer as Key, cycle as usize % SPOKES);
-        let next = std::mem::replace(self.link_to(spoke, key), key);
-        self.timers[timer] = Timer { key, next };
-        self.occupied[spoke / 64] |= 1 << (spoke % 64);
+        let lists = &mut *self.lists;
+        lists.next[index(timer)] = std::mem::replace(lists.link_to(cycle, timer), timer);
+        lists.due[index(timer)] = cycle;
+        self.occupied[spoke_of(cycle) / 64] |= 1 << (cycle % 64);
         self.hand = self.hand.min(cycle);
     }
 
-    /// The place in a spoke's list where `key` is, or belongs.
-    #[inline(always)]
-    fn link_to(&mut self, spoke: usize, key: Key) -> &mut Key {
-        let mut before = self.spokes[spoke];
-        if before >= key {
-            return &mut self.spokes[spoke];
-        }
-        while self.timers[timer_of(before)].next < key {
-            before = self.timers[timer_of(before)].next;
-        }
-        &mut self.timers[timer_of(before)].next
-    }
-
     #[inline(never)]
-    fn cancel(&mut self, key: Key) {
-        let spoke = spoke_of(key);
-        *self.link_to(spoke, key) = self.timers[timer_of(key)].next;
-        self.note_if_empty(spoke);
+    fn cancel(&mut self, cycle: Cycle, timer: Timer) {
+        *self.lists.link_to(cycle, timer) = self.lists.next[index(timer)];
+        self.occupied[spoke_of(cycle) / 64] ^=
+            u64::from(self.lists.first[spoke_of(cycle)] == END_OF_LIST) << (cycle % 64);
     }
 
     #[inline(always)]
-    fn note_if_empty(&mut self, spoke: usize) {
-        self.occupied[spoke / 64] ^= u64::from(self.spokes[spoke] == IDLE) << (spoke % 64);
+    fn first_due_on(&self, spoke: usize) -> Cycle {
+        self.lists.due[index(self.lists.first[spoke])]
     }
 
-    /// The key of the timer that is due first, or `IDLE`.
     #[inline(always)]
-    fn first(&self) -> Key {
-        let spoke = self.hand as usize % SPOKES;
-        let cycle = self.hand + Cycle::from((self.occupied[spoke / 64] >> (spoke % 64)).trailing_zeros());
-        let key = self.spokes[cycle as usize % SPOKES];
-        if key >> TIMER_BITS == cycle && cycle / 64 == self.hand / 64 { key } else { self.first_in_a_whole_turn() }
-    }
-
-    #[inline(never)]
-    fn first_in_a_whole_turn(&self) -> Key {
-        let (start, mut first) = (self.hand as usize % SPOKES / 64, IDLE);
-        for passed in 0..self.occupied.len() {
-            let word = (start + passed) % self.occupied.len();
-            first = set_bits(self.occupied[word]).map(|bit| self.spokes[64 * word + bit]).fold(first, Key::min);
-            if first >> TIMER_BITS < 64 * (self.hand / 64 + passed as Cycle + 1) {
-                break;
+    pub fn next_cycle(&self) -> Cycle {
+        let ahead = self.occupied[spoke_of(self.hand) / 64] >> (self.hand % 64);
+        if ahead != 0 {
+            let cycle = self.hand + Cycle::from(ahead.trailing_zeros());
+            if self.first_due_on(spoke_of(cycle)) == cycle {
+                return cycle;
             }
         }
-        first
+        self.next_cycle_in_a_whole_turn()
     }
 
-    #[inline]
-    pub fn next_cycle(&self) -> Cycle {
-        Some(self.first() >> TIMER_BITS).filter(|&cycle| cycle < HORIZON).unwrap_or(NEVER)
+    #[inline(never)]
+    fn next_cycle_in_a_whole_turn(&self) -> Cycle {
+        let mut next = NEVER;
+        for stretch in (self.hand / 64..).take(self.occupied.len()) {
+            let word = stretch as usize % self.occupied.len();
+            for bit in set_bits(self.occupied[word]) {
+                next = next.min(self.first_due_on(64 * word + bit));
+                if next / 64 == stretch {
+                    return next;
+                }
+            }
+        }
+        next
     }
 
     /// Takes the next step off the agenda, if it is due before `end`.
     #[inline(always)]
     pub fn take_before(&mut self, end: Cycle) -> Option<(Cycle, Step, usize)> {
-        let key = self.first();
-        let (cycle, timer, spoke) = (key >> TIMER_BITS, timer_of(key), spoke_of(key));
+        let cycle = self.next_cycle();
         self.hand = cycle;
-        if cycle >= end.min(HORIZON) {
+        if cycle >= end {
             return None;
         }
-        (self.spokes[spoke], self.timers[timer].key) = (self.timers[timer].next, IDLE);
-        self.note_if_empty(spoke);
+        let lists = &mut *self.lists;
+        let timer = index(lists.first[spoke_of(cycle)]);
+        let next = lists.next[timer];
+        (lists.first[spoke_of(cycle)], lists.due[timer]) = (next, NEVER);
+        self.occupied[spoke_of(cycle) / 64] ^= u64::from(next == END_OF_LIST) << (cycle % 64);
         Some((cycle, STEPS[timer >> PORT_BITS], timer % (1 << PORT_BITS)))
     }
 }

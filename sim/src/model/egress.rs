@@ -3,9 +3,11 @@
 use super::admission::Charge;
 use super::agenda::Step;
 use super::deparser::{retag, set_congestion_experienced};
-use super::switch::{Packet, Port, Switch};
+use super::packets::{Handle, Packet};
+use super::switch::{Port, Switch};
 use super::watchdog::{Policy, Poll};
 use super::{NEVER, has_bit, set_bits};
+use crate::cache::{prefetch, prefetch_headers};
 use crate::engine::Departure;
 use crate::frame::Frame;
 use roce_spec::counters::Counter;
@@ -64,16 +66,20 @@ impl Switch {
         if can_send == NEVER {
             return;
         }
-        let eligible_from = |queue| port.eligible_from(queue, now + 1, link_up, self.watchdog_policy);
-        let earliest = set_bits(port.queues.occupied() | port.offers).map(eligible_from).fold(NEVER, Cycle::min);
+        let mut earliest = NEVER;
+        for queue in set_bits(port.queues.occupied() | port.offers) {
+            earliest = earliest.min(port.eligible_from(queue, now + 1, link_up, self.watchdog_policy));
+        }
         let from = earliest.max(can_send).max(port.slot_free).max(now + 1);
         self.agenda.wake(Step::Pick, number, self.slot_from(number, from));
     }
 
     pub(super) fn pick(&mut self, now: Cycle, number: usize) {
         let (port, link_up) = (&mut self.ports[number], has_bit(self.link_up, number));
-        let bit = |queue| u8::from(port.eligible_from(queue, now, link_up, self.watchdog_policy) <= now) << queue;
-        let eligible: u8 = set_bits(port.queues.occupied() | port.offers).map(bit).sum();
+        let mut eligible = 0;
+        for queue in set_bits(port.queues.occupied() | port.offers) {
+            eligible |= u8::from(port.eligible_from(queue, now, link_up, self.watchdog_policy) <= now) << queue;
+        }
         if eligible != 0 && port.slot_free <= now && (!link_up || port.can_send_from() <= now) {
             let queue = port.scheduler.choose(eligible);
             if self.aggregator.as_ref().is_some_and(|engine| engine.priority() == queue) {
@@ -89,11 +95,14 @@ impl Switch {
     fn fetch(&mut self, now: Cycle, number: usize, queue: usize) {
         let Some(handle) = self.ports[number].queues.pop(now, queue) else { return };
         let fate = self.fate(now, number, queue, handle);
+        prefetch_headers(self.packets[handle].frame.head());
+        prefetch(self.ports[number].queues.front(queue).map(|next| &self.packets[next]));
         let packet = &mut self.packets[handle];
-        let (length, ingress_port, lossless) = (packet.frame.length(), packet.ingress_port, packet.lossless);
+        let (length, ingress_port, lossless) = (packet.frame.length(), packet.ingress_port.into(), packet.lossless);
         packet.copies -= 1;
         let is_last_copy = packet.copies == 0;
-        let mut frame = if is_last_copy { std::mem::take(&mut packet.frame) } else { packet.frame.clone() };
+        let mut frame = if is_last_copy { self.packets.remove(handle) } else { packet.frame.clone() };
+        let packet = &self.packets[handle];
         if fate == Fate::Marked {
             set_congestion_experienced(&mut frame, &packet.headers);
         }
@@ -102,9 +111,6 @@ impl Switch {
             retag(&mut frame, packet.tagging.pop, push);
         }
         let sent_length = frame.length();
-        if is_last_copy {
-            self.packets.remove(handle);
-        }
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority: queue, lossless };
         self.send(now, number, frame, length, Release { charge, is_last_copy, length, sent_length, fate });
     }
@@ -157,7 +163,7 @@ impl Switch {
     }
 
     #[inline]
-    fn fate(&mut self, now: Cycle, number: usize, queue: usize, handle: usize) -> Fate {
+    fn fate(&mut self, now: Cycle, number: usize, queue: usize, handle: Handle) -> Fate {
         let (port, Packet { frame, headers, lossless, .. }) = (&self.ports[number], &self.packets[handle]);
         let picked = self.ecn_marker.picks(port.marking_lines[queue], port.queues[queue].bytes - frame.length());
         if let Some(fate) = self.flushed(now, number, queue) {
@@ -185,7 +191,9 @@ impl Switch {
         } else {
             port.counters.add(Counter::TxFrames, queue, 1);
             port.counters.add(Counter::TxBytes, queue, sent_length);
-            port.counters.add(Counter::EcnMarked, queue, (fate == Fate::Marked).into());
+            if fate == Fate::Marked {
+                port.counters.add(Counter::EcnMarked, queue, 1);
+            }
         }
         if is_last_copy {
             self.account(now, charge, -(charge.cells as i32));

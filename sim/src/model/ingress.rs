@@ -2,10 +2,11 @@
 
 use super::admission::Request;
 use super::agenda::Step;
-use super::match_action::Tagging;
+use super::packets::Packet;
 use super::parser::{Headers, parse};
-use super::switch::{Packet, Switch};
-use super::{NEVER, has_bit, set_bits};
+use super::switch::Switch;
+use super::{has_bit, set_bits};
+use crate::cache::{prefetch, prefetch_headers};
 use crate::frame::Frame;
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
@@ -23,14 +24,21 @@ impl Switch {
     #[inline]
     pub fn receive(&mut self, port: usize, last_beat: Cycle, frame: Frame, began_early: bool) {
         let arrival = last_beat + self.last_beat_to_arrival;
-        self.ports[port].incoming.push_back(Incoming { arrival, frame, began_early });
-        self.agenda.wake(Step::Arrive, port, arrival);
+        let incoming = &mut self.ports[port].incoming;
+        if incoming.is_empty() {
+            self.agenda.wake(Step::Arrive, port, arrival);
+        }
+        incoming.push_back(Incoming { arrival, frame, began_early });
     }
 
     pub(super) fn arrive(&mut self, now: Cycle, number: usize) {
         let port = &mut self.ports[number];
         let Some(Incoming { frame, began_early, .. }) = port.incoming.pop_front() else { return };
-        self.agenda.wake(Step::Arrive, number, port.incoming.front().map_or(NEVER, |next| next.arrival));
+        if let Some(next) = port.incoming.front() {
+            prefetch_headers(next.frame.head());
+            prefetch(port.incoming.get(2));
+            self.agenda.wake(Step::Arrive, number, next.arrival);
+        }
         port.counters.count(Counter::RxFrames);
         let fault = match frame.length() {
             _ if began_early => Some(Counter::DropNotReady),
@@ -78,14 +86,7 @@ impl Switch {
             }
             return;
         }
-        let handle = self.packets.insert(Packet {
-            frame,
-            headers,
-            ingress_port: number,
-            lossless: false,
-            copies: 0,
-            tagging: Tagging::default(),
-        });
+        let handle = self.packets.insert(frame, headers, number);
         port.fifo.push(now, handle, beats);
         self.plan_launch(now, number);
     }

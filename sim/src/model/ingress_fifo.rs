@@ -1,7 +1,7 @@
 //! The frames of one port that wait for its slot, and the guard that keeps room there for lossless ones.
 
+use super::packets::Handle;
 use super::parser::Headers;
-use super::switch::Handle;
 use super::{NEVER, Registered, has_bit};
 use crate::frame::Frame;
 use roce_spec::buffer_plan::{Backlog, PortPlan};

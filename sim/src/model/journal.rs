@@ -1,7 +1,8 @@
 //! Follows frames through the switch by looking at it before and after each step, until one is the frame asked for.
 
 use super::agenda::Step;
-use super::switch::{Handle, Switch};
+use super::packets::Handle;
+use super::switch::Switch;
 use super::{has_bit, set_bits};
 use crate::journey::{Follow, Journey, Note};
 use roce_spec::counters::Counter;
@@ -103,7 +104,7 @@ impl Journal {
         let frame = port.incoming.front().map(|incoming| &incoming.frame);
         let frame = frame.filter(|frame| self.follow.may_be(&self.design, number, frame)).cloned();
         let (handle, backlog, pauses) =
-            (switch.packets.vacant_key(), port.fifo.frames(), port.pause_receiver.paused_until);
+            (switch.packets.next_handle(), port.fifo.frames(), port.pause_receiver.paused_until);
         let counted = self.counting(switch, (now, Step::Arrive, number), 1 << number);
         let (port, serial) = (&switch.ports[number], self.arrived);
         self.arrived += 1;
@@ -146,7 +147,7 @@ impl Journal {
         if switch.pipeline[0].for_peer.is_some() {
             self.note(serial, now, Note::Diverted);
         }
-        let ingress = switch.packets[handle].ingress_port;
+        let ingress = usize::from(switch.packets[handle].ingress_port);
         let queue = if verdict.priority < switch.geometry.priorities { verdict.priority } else { 0 };
         let depths: Vec<u32> = switch.ports.iter().map(|port| port.queues[queue].bytes).collect();
         let held = switch.ports[ingress].pause_generator.cells[queue];
@@ -188,7 +189,7 @@ impl Journal {
             return;
         };
         let Some(&serial) = self.serials.get(&handle) else { return };
-        if !switch.packets.contains(handle) {
+        if switch.packets[handle].copies == 0 {
             self.serials.remove(&handle);
         }
         let (egress, is_sent) = (&mut self.ports[number], port.transmitter.waiting() > waiting);

@@ -18,6 +18,7 @@ mod journal;
 mod log_store;
 mod match_action;
 mod microbursts;
+mod packets;
 pub mod parser;
 mod pause_generator;
 mod pause_receiver;
@@ -29,7 +30,6 @@ pub mod rewriter;
 mod scheduler;
 mod shaper;
 mod switch;
-
 mod ticker;
 mod transmitter;
 mod watchdog;

@@ -32,8 +32,9 @@ pub struct Headers {
     payload: Payload,
     /// Where the payload starts, or 0 if the frame does not reach it.
     payload_offset: u16,
-    /// The number and the offset of the user header.
-    user: Option<(u8, u16)>,
+    /// The number of the user header, and its offset, which is 0 if there is none.
+    user_header: u8,
+    user_offset: u16,
 }
 
 /// What an IP header, with its options or extension headers, says of the bytes after it.
@@ -81,7 +82,7 @@ fn parse_any(frame: &Frame, settings: &ParserSettings) -> Headers {
         _ => {}
     }
     if !settings.user_headers.is_empty() {
-        headers.user = headers.find_user_header(frame, settings);
+        (headers.user_header, headers.user_offset) = headers.find_user_header(frame, settings).unwrap_or_default();
     }
     headers
 }
@@ -136,7 +137,7 @@ impl Headers {
     /// Where the user header with this number starts, if it is valid.
     #[inline]
     pub fn user_offset(&self, header: u8) -> Option<usize> {
-        self.user.filter(|&(found, _)| found == header).map(|(_, offset)| offset.into())
+        (self.user_header == header && self.user_offset != 0).then_some(self.user_offset.into())
     }
 
     /// Where the bytes after the tags and the EtherType start, whether or not they are IP.

@@ -14,8 +14,8 @@ use super::event_queue::EventQueue;
 use super::ingress::Incoming;
 use super::ingress_fifo::IngressFifo;
 use super::journal::Journal;
-use super::match_action::{MatchAction, Moment, Tagging};
-use super::parser::Headers;
+use super::match_action::{MatchAction, Moment};
+use super::packets::Packets;
 use super::pause_generator::PauseGenerator;
 use super::pause_receiver::{FlowControl, PauseReceiver};
 use super::queues::Queues;
@@ -27,7 +27,6 @@ use super::transmitter::{Sink, Transmitter};
 use super::watchdog::{Policy, Watchdog};
 use super::{NEVER, has_bit};
 use crate::engine::Departure;
-use crate::frame::Frame;
 use crate::pins::low_bits;
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
@@ -35,21 +34,7 @@ use roce_spec::headers::ParserSettings;
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MAX_PRIORITIES;
-use slab::Slab;
 use std::collections::VecDeque;
-
-/// A key of [`Switch::packets`].
-pub(super) type Handle = usize;
-
-/// A frame, from its arrival to the pick of its last copy.
-pub(super) struct Packet {
-    pub frame: Frame,
-    pub headers: Headers,
-    pub ingress_port: usize,
-    pub lossless: bool,
-    pub copies: u32,
-    pub tagging: Tagging,
-}
 
 pub(super) struct Switch {
     pub geometry: Geometry,
@@ -57,7 +42,7 @@ pub(super) struct Switch {
     pub last_beat_to_arrival: Cycle,
     pub launch_to_admission: Cycle,
     pub agenda: Agenda,
-    pub packets: Slab<Packet>,
+    pub packets: Packets,
     pub ports: Vec<Port>,
     pub link_up: u64,
     link_changes: VecDeque<(Cycle, u64)>,
@@ -145,7 +130,7 @@ impl Switch {
             last_beat_to_arrival: design.schedule().last_beat_to_arrival,
             launch_to_admission: design.schedule().launch_to_admission,
             agenda: Agenda::new(),
-            packets: Slab::new(),
+            packets: Packets::default(),
             ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
             link_up: low_bits(geometry.ports),
             link_changes: VecDeque::new(),

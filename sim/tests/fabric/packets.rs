@@ -17,7 +17,9 @@ fn recorded_frames_are_rebuilt_byte_for_byte_with_their_icrc() {
             let payload = &bytes[roce.opcode.frame_bytes(0) as usize - 4..][..roce.payload_bytes as usize];
             assert_eq!(packet.build(&envelope, Some(payload)).to_vec(), bytes, "{name}, frame {}", captured.number);
             let sparse = packet.build(&envelope, None);
-            assert!(sparse.length() as usize == bytes.len() && bytes.starts_with(sparse.head()));
+            let mut without_payload = bytes[..roce.opcode.frame_bytes(0) as usize - 4].to_vec();
+            without_payload.resize(bytes.len(), 0);
+            assert_eq!(sparse.to_vec(), without_payload, "{name}, frame {}", captured.number);
             seen.push(roce.opcode);
         }
     }

@@ -173,7 +173,8 @@ impl Memory {
         } else {
             Change::None
         };
-        self.write(now, place, new, 0);
+        self.stale_slot = std::mem::replace(&mut self.slots[place], new);
+        (self.stale_cycle, self.stale_place) = (now.cycle + 1, place);
         change
     }
 
