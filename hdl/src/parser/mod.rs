@@ -23,8 +23,8 @@ use roce_spec::headers::{Field, ParserSettings, parser_latency};
 use roce_verilog::Module;
 
 use outputs::Outputs;
+pub(crate) use stage::HEADER_PHASE_BYTES;
 use stage::Stage;
-pub(crate) use stage::{HEADER_PHASE_BYTES, bits_for};
 pub(crate) use vector::Vector;
 
 const DOC: &str = "Finds the headers of each frame and delivers their fields, a fixed time after its last beat.";

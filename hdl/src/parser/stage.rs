@@ -1,14 +1,11 @@
 //! The stream of beats as each stage of the parser sees it, and places in a frame.
 
+use roce_spec::geometry::bits_for;
 use roce_spec::wire::MIN_FRAME_BYTES;
 use roce_verilog::{Module, Sig};
 
 /// Every header after the tags starts this far into a 32-bit word of the frame, as all their lengths are whole words.
 pub const HEADER_PHASE_BYTES: u32 = 2;
-
-pub fn bits_for(largest: u32) -> u32 {
-    largest.max(1).ilog2() + 1
-}
 
 /// A count of 32-bit words from the start of the frame, no wider than its largest value needs.
 #[derive(Clone, Copy)]

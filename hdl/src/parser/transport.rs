@@ -1,11 +1,12 @@
 //! The parser's stage for UDP, TCP, user headers behind UDP, the BTH and its extension headers.
 
+use roce_spec::geometry::bits_for;
 use roce_spec::headers::{After, Field, Header, Layer, PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_places};
 use roce_verilog::Sig;
 
 use super::network::Payload;
 use super::outputs::{Outputs, header_name};
-use super::stage::{HEADER_PHASE_BYTES as START, Place, Stage, bits_for};
+use super::stage::{HEADER_PHASE_BYTES as START, Place, Stage};
 use super::window::Window;
 
 /// From the payload's place to the BTH.

@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use roce_spec::geometry::bits_for;
 use roce_spec::headers::{Anchor, Field, Rewrite, Span};
 
-use crate::parser::{HEADER_PHASE_BYTES, bits_for, port_name};
+use crate::parser::{HEADER_PHASE_BYTES, port_name};
 
 /// The place of the network header is 3, 4 or 5.
 pub const NETWORK_PLACE_BITS: u32 = 3;

@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use roce_spec::geometry::bits_for;
 use roce_spec::headers::{Anchor, FIRST_TAG_OFFSET, Field, Header, Rewrite, Site, Span};
 use roce_verilog::{Module, Sig};
 
 use super::layout::{Layout, NETWORK_PLACE_BITS, Run, anchor_name, enable_name, extent};
-use crate::parser::{bits_for, port_name};
+use crate::parser::port_name;
 
 const DOC: &str = "Turns a frame's new header fields into an edit, and patches the checksums that cover them.";
 
