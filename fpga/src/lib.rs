@@ -6,6 +6,7 @@ mod blocks;
 mod netlist;
 mod run;
 mod script;
+mod spacers;
 mod timing;
 
 pub use blocks::{Block, blocks};
@@ -72,8 +73,10 @@ impl Flow<'_> {
 
     pub fn place_and_route(&self, netlist: &Netlist, seed: u32) -> Result<Placed, FlowError> {
         let Part { device, package, speed_grade, family, .. } = self.part;
+        let spacers = self.add_spacers(blocks(netlist).used.luts)?;
+        let input = if spacers.is_some() { spacers::SPACED_NETLIST } else { NETLIST };
         let mut options = format!(
-            "--{device} --package {} --json {NETLIST} --report {NEXTPNR_REPORT} --seed {seed} --timing-allow-fail",
+            "--{device} --package {} --json {input} --report {NEXTPNR_REPORT} --seed {seed} --timing-allow-fail",
             package.unwrap_or(ANY_ECP5_PACKAGE)
         );
         options.extend(speed_grade.map(|grade| format!(" --speed {grade}")));
@@ -86,7 +89,9 @@ impl Flow<'_> {
         };
         self.run(self.nextpnr(), "nextpnr", &options.split(' ').collect::<Vec<_>>())?;
         let report = read_json(&self.folder.join(NEXTPNR_REPORT))?;
-        Placed::new(&report, netlist, &self.top.clocks).map_err(in_file(NEXTPNR_REPORT))
+        let mut placed = Placed::new(&report, netlist, &self.top.clocks).map_err(in_file(NEXTPNR_REPORT))?;
+        placed.used.luts -= spacers.unwrap_or(0);
+        Ok(placed)
     }
 
     pub fn pack(&self, bitstream: &str) -> Result<(), FlowError> {

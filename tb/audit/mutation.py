@@ -31,6 +31,10 @@ class Fault:
         source = whole[0].string
         return source[whole[0].start() : part[0].start()] + self.change.text + source[part[-1].end() : whole[-1].end()]
 
+    def name(self) -> str:
+        """Without the line, so that it outlasts other changes to the module."""
+        return f"{self.expression.module}, {self.expression.target}: {self.change.description}"
+
     def __str__(self) -> str:
         place = f"{self.expression.module}.v:{line_of(self.change.tokens[0])}"
         return f"{place}, {self.expression.target}: {self.change.description}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+EVERY_FEATURE = str(HERE / "every-feature.toml")
 
 
 class Problem(Exception):
@@ -23,7 +24,7 @@ def positive(text: str) -> int:
 
 def parser(description: str | None, name: str, runs: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("design", nargs="?", default=str(HERE / "every-feature.toml"), help="a design file or a preset")
+    parser.add_argument("design", nargs="?", default=EVERY_FEATURE, help="a design file or a preset")
     parser.add_argument("--runs", type=positive, default=runs, help=f"runs of lockstep, from seed 1; {runs} by default")
     parser.add_argument("--out", type=Path, default=ROOT / "out" / name, help="the folder for the Verilog and details")
     return parser
