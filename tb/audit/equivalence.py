@@ -25,7 +25,9 @@ endmodule
 """
 CUT_RAMS = {
     f"{TOP}_ram": CUT_RAM.replace("{RAM}", f"{TOP}_ram"),
-    f"{TOP}_lut_ram": CUT_RAM.replace("{RAM}", f"{TOP}_lut_ram").replace(" read_enable,", "").replace("read_enable", "1"),
+    f"{TOP}_lut_ram": CUT_RAM.replace("{RAM}", f"{TOP}_lut_ram")
+    .replace(" read_enable,", "")
+    .replace("read_enable", "1"),
 }
 CUT = """
 module cut #(parameter TOLD = 1, ANSWER = 1) (input [TOLD-1:0] told, output [ANSWER-1:0] answer);
@@ -67,7 +69,9 @@ def is_equivalent(sound: dict[str, str], faulty: dict[str, str], top: str, folde
             raise Problem(f"Yosys could not read {folder / name}.v")
     command = [program("yosys-abc", "berkeley-abc"), "-c", "miter sound.aig faulty.aig; dprove"]
     try:
-        said = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+        said = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+        )
     except subprocess.TimeoutExpired:
         return False
     return "Networks are equivalent" in said.stdout

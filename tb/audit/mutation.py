@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from verilog import TOP, Expression, Token, expressions, line_of, outermost, text_of, widths
 
@@ -50,13 +51,13 @@ def inverted_conditions(expression: Expression, _known: dict[str, int], _dice: r
         conditions.append(tokens[first:question])
     for condition in conditions:
         yield Change(condition, f"(~({text_of(condition)}))", f"{' '.join(text_of(condition).split())[:60]} inverted")
-    for token, operand in zip(tokens, tokens[1:], strict=False):
+    for token, operand in pairwise(tokens):
         if token[0] == "~":
             yield Change([token], "", f"no ~ before {operand[0]}")
 
 
 def swapped_operators(expression: Expression, _known: dict[str, int], _dice: random.Random) -> Iterator[Change]:
-    for token, operand in zip(expression.tokens, expression.tokens[1:], strict=False):
+    for token, operand in pairwise(expression.tokens):
         if token[0] in SWAPS:
             yield Change([token], SWAPS[token[0]], f"{SWAPS[token[0]]} for {token[0]} before {operand[0]}")
 

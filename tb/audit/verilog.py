@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 TOP = "roce_switch"
 TOKEN = re.compile(r"//.*|`ifndef(?s:.*?)`endif|`.*|\(\* .* \*\)|\d+'[bdh]\w+|\w+|<<|>>|[<>=!]=|&&|\S")
@@ -89,7 +90,7 @@ def arms(tokens: list[Token], path: list[str]) -> Iterator[tuple[Token, list[str
             if tokens[place][0] in OPENING:
                 inside = list(outermost(tokens, place + 1))
                 ends = [place, *(at for at in inside if tokens[at][0] == ","), inside[-1]]
-                for start, end in zip(ends, ends[1:], strict=False):
+                for start, end in pairwise(ends):
                     yield from arms(tokens[start + 1 : end], path)
         return
     condition, colon = text_of(tokens[:question]), until(tokens, question, ":")
