@@ -28,8 +28,6 @@ const NEXTPNR_REPORT: &str = "nextpnr.json";
 const ROUTED: &str = "routed.config";
 /// The only package that every size of ECP5 comes in.
 const ANY_ECP5_PACKAGE: &str = "CABGA381";
-/// At nextpnr's own 10, the placer leaves a few short paths stretched across the whole chip.
-const TIMING_WEIGHT: u32 = 30;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FlowError {
@@ -80,7 +78,7 @@ impl Flow<'_> {
             package.unwrap_or(ANY_ECP5_PACKAGE)
         );
         options.extend(speed_grade.map(|grade| format!(" --speed {grade}")));
-        options += &format!(" --placer-heap-timingweight {TIMING_WEIGHT}");
+        options.extend(spacers.map(|_| format!(" --placer-heap-timingweight {}", spacers::TIMING_WEIGHT)));
         let mhz = self.top.clocks[0].hz as f64 / 1e6;
         options += &match family {
             _ if self.has_pins => format!(" --lpf {PINS} --textcfg {ROUTED}"),
