@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 
 /// The netlist with the spacers in it.
 pub const SPACED_NETLIST: &str = "spaced.json";
-/// At nextpnr's own 10, the placer leaves a few short paths stretched across an 85F. Without spacers, 30 packs too tightly.
+/// At nextpnr's own 10, the placer leaves a few short paths stretched across an 85F.
 pub const TIMING_WEIGHT: u32 = 30;
 /// A smaller design routes without spacers, and a larger one needs the room.
 const FOR_LUTS: RangeInclusive<u32> = 26_000..=46_000;
