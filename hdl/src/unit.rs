@@ -151,7 +151,7 @@ pub(crate) fn status_port(register: Register) -> String {
 }
 
 /// The status registers that the bus reads through [`polled_port`], a queue at a time. Their `stat_NAME` is only for
-/// waveforms.
+/// waveforms, and synthesis removes it.
 pub(crate) const POLLED: [Register; 2] = [Register::QueueCells, Register::QueueBytes];
 
 /// A status register of the queue that the bus addressed in the cycle before.

@@ -25,8 +25,7 @@ pub(crate) fn queues(site: Site) -> Built {
     let releasing = m.wire("releasing", one_hot(release.priority, g.priorities));
     let served = site.design.settings().ecn.then(|| m.input("served", g.priorities as u32));
     let polled = one_hot(m.flop("polled_queue", addressed_queue(m.input("bus_address", ADDRESS_BITS))), g.priorities);
-    // LUT RAM saves two ports few LUTs, and nextpnr packs it into clumps that are slow to route.
-    let storage = if g.priorities < 4 || g.ports < 3 { Storage::FlipFlops } else { Storage::LutRam };
+    let storage = if g.priorities < 4 { Storage::FlipFlops } else { Storage::LutRam };
     let sums = |name: &str, width: u32, added: Sig<'_>, named: Sig<'_>, taken: Sig<'_>| {
         let sums = m.instance(name, tally(width, g.priorities, storage)).set("polled", polled);
         sums.set("add", admitted).set("upcoming", request.next_queue).set("add_amount", added.resize(width));
