@@ -9,6 +9,10 @@ use roce_spec::board::Family;
 const KEPT_MODULES: [&str; 4] =
     ["roce_switch", "roce_board_mac", "roce_board_mac_receiver", "roce_board_mac_transmitter"];
 
+/// The flip-flops that an ECP5 has, in the words of `dfflegalize`.
+const ECP5_FLIP_FLOPS: &str = "-cell $_DFF_?_ 01 -cell $_DFF_?P?_ r -cell $_SDFF_?P?_ r \
+    -cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r";
+
 pub fn script(top: &Top, family: Family) -> String {
     let rtl = &top.rtl;
     let mut lines: Vec<String> = rtl.files.iter().map(|file| format!("read_verilog rtl/{}", file.name)).collect();
@@ -28,7 +32,7 @@ pub fn script(top: &Top, family: Family) -> String {
 
 /// A carry chain costs a slice at each end and cannot be merged with the logic around it, so comparisons and small sums
 /// become plain logic.
-fn for_ecp5(top: &str) -> [String; 7] {
+fn for_ecp5(top: &str) -> [String; 9] {
     // Wide LUTs are built from up to eight plain ones, and make this design much larger.
     let steps = |range: &str| format!("synth_ecp5 -nowidelut -top {top} -run {range}");
     [
@@ -39,6 +43,10 @@ fn for_ecp5(top: &str) -> [String; 7] {
         "techmap t:$alu r:A_WIDTH<=3 r:B_WIDTH<=3 %u %i r:Y_WIDTH<=13 %i t:$alu r:Y_WIDTH<=6 %i".into(),
         // Against ABC's usual script, this one is quicker, and gives fewer LUTs in fewer levels.
         "scratchpad -set abc9.script +&sweep;&syn2;&synch2;&if,{W},-v".into(),
-        steps("map_gates:check"),
+        steps("map_gates:map_ffs"),
+        // A tile's eight flip-flops share one reset, and a slice's two share one enable. With a reset for each small
+        // register, the placer scatters them over the chip, and routing does not end.
+        format!("opt_clean\ndfflegalize {ECP5_FLIP_FLOPS} -minsrst 33 -mince 2"),
+        steps("map_ffs:check"),
     ]
 }

@@ -85,14 +85,16 @@ pub(crate) fn top(design: &Design) -> Module {
     m
 }
 
-/// Ports with equal settings, and no workers of their own after reset, are built once.
+/// Ports with equal settings, whose registers reset to equal values, are built once.
 fn place_ports<'m>(design: &Design, parts: &mut Assembly<'m>) -> Vec<Instance<'m>> {
     let settings = &design.settings().ports;
-    let groups = || design.settings().aggregation.iter().flat_map(|aggregation| aggregation.groups.iter().flatten());
-    let is_plain = |port| groups().flat_map(|group| &group.workers).all(|worker| worker.port != port);
+    let mut resets = vec![Vec::new(); settings.len()];
+    for placed in design.registers().registers().filter(|placed| placed.register.scope().is_in_port()) {
+        resets[placed.port].push(placed.reset);
+    }
     let mut built: Vec<Built> = Vec::new();
     for (number, own) in settings.iter().enumerate() {
-        let twin = (0..number).find(|&earlier| settings[earlier] == *own && is_plain(earlier) && is_plain(number));
+        let twin = (0..number).find(|&earlier| settings[earlier] == *own && resets[earlier] == resets[number]);
         built.push(twin.map_or_else(|| port(Site { design, port: number }), |twin| built[twin].clone()));
     }
     let place = |(number, unit)| parts.add_as(&format!("port_{number}"), unit).set("number", number as u64);

@@ -47,7 +47,7 @@ pub(crate) fn counters(site: Site) -> Built {
     let hit = m.output("hit", m.flop("addressed", is_port & found.bit(INDEX_BITS)));
     let wanted = Visit { port, index: found.resize(INDEX_BITS) }.flop("wanted");
     let wants_high = bus.address.bit(2);
-    let reading = m.wire("reading", m.delay_flag("start", start, 2) & is_read & hit & !wants_high);
+    let reading = m.flag("reading", m.flag("started", start) & is_read & hit & !wants_high);
 
     let errand = site.design.checkpoint().map(|_| m.take::<Errand>());
     let (swept, first_pass) = sweep(&m, site, !errand.map_or(reading, |errand| reading | errand.valid));
