@@ -9,10 +9,6 @@ use roce_spec::board::Family;
 const KEPT_MODULES: [&str; 4] =
     ["roce_switch", "roce_board_mac", "roce_board_mac_receiver", "roce_board_mac_transmitter"];
 
-/// The flip-flops that an ECP5 has, in the words of `dfflegalize`.
-const ECP5_FLIP_FLOPS: &str = "-cell $_DFF_?_ 01 -cell $_DFF_?P?_ r -cell $_SDFF_?P?_ r \
-    -cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r";
-
 pub fn script(top: &Top, family: Family) -> String {
     let rtl = &top.rtl;
     let mut lines: Vec<String> = rtl.files.iter().map(|file| format!("read_verilog rtl/{}", file.name)).collect();
@@ -24,7 +20,7 @@ pub fn script(top: &Top, family: Family) -> String {
     // Both leave out the last step, `check`, as it would bury the design's names under made-up ones.
     match family {
         Family::Ecp5 => lines.extend(for_ecp5(&rtl.top)),
-        Family::Ice40 => lines.push(format!("synth_ice40 -top {} -run :check", rtl.top)),
+        Family::Ice40 => lines.extend(for_ice40(&rtl.top)),
     }
     lines.push(format!("hierarchy -check\nstat\ncheck -noinit -assert\nblackbox =A:whitebox\nwrite_json {NETLIST}\n"));
     lines.join("\n")
@@ -33,6 +29,8 @@ pub fn script(top: &Top, family: Family) -> String {
 /// A carry chain costs a slice at each end and cannot be merged with the logic around it, so comparisons and small sums
 /// become plain logic.
 fn for_ecp5(top: &str) -> [String; 9] {
+    const FLIP_FLOPS: &str = "-cell $_DFF_?_ 01 -cell $_DFF_?P?_ r -cell $_SDFF_?P?_ r \
+        -cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r";
     // Wide LUTs are built from up to eight plain ones, and make this design much larger.
     let steps = |range: &str| format!("synth_ecp5 -nowidelut -top {top} -run {range}");
     [
@@ -44,9 +42,21 @@ fn for_ecp5(top: &str) -> [String; 9] {
         // Against ABC's usual script, this one is quicker, and gives fewer LUTs in fewer levels.
         "scratchpad -set abc9.script +&sweep;&syn2;&synch2;&if,{W},-v".into(),
         steps("map_gates:map_ffs"),
-        // A tile's eight flip-flops share one reset, and a slice's two share one enable. With a reset for each small
-        // register, the placer scatters them over the chip, and routing does not end.
-        format!("opt_clean\ndfflegalize {ECP5_FLIP_FLOPS} -minsrst 33 -mince 2"),
+        fold_rare_controls(FLIP_FLOPS, 33, 2),
         steps("map_ffs:check"),
     ]
+}
+
+fn for_ice40(top: &str) -> [String; 3] {
+    const FLIP_FLOPS: &str = "-cell $_DFF_?_ 0 -cell $_DFFE_?P_ 0 -cell $_SDFF_?P?_ 0 -cell $_SDFFCE_?P?P_ 0";
+    let steps = |range: &str| format!("synth_ice40 -top {top} -run {range}");
+    [steps(":map_ffs"), fold_rare_controls(FLIP_FLOPS, 8, 8), steps("map_ffs:check")]
+}
+
+/// Makes logic of each reset and each enable that has fewer flip-flops than given. `flip_flops` are the family's kinds.
+///
+/// The eight flip-flops of a tile share one reset, and on an iCE40 one enable too. With one for each small register, the
+/// placer scatters them over the chip or finds no place for them.
+fn fold_rare_controls(flip_flops: &str, least_for_reset: u32, least_for_enable: u32) -> String {
+    format!("opt_clean\ndfflegalize {flip_flops} -minsrst {least_for_reset} -mince {least_for_enable}")
 }

@@ -167,6 +167,14 @@ pub enum WatchdogAction {
     Alert,
 }
 
+impl WatchdogAction {
+    /// Whether a queue in a storm is emptied in spite of its pause.
+    #[inline]
+    pub fn frees_queues(self) -> bool {
+        matches!(self, Self::Drop | Self::Forward)
+    }
+}
+
 /// Why settings cannot be built.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{key}: {reason}; {cure}")]

@@ -1,5 +1,7 @@
 //! Simulated time, and its exact conversion to clock cycles and to bytes on a wire.
 
+use crate::wire::{FCS_BYTES, OVERHEAD_BYTES, PREAMBLE_BYTES, QUANTUM_BYTES};
+
 /// Simulated time in picoseconds.
 pub type Picos = u64;
 /// A count of core clock cycles.
@@ -101,7 +103,19 @@ impl LineRate {
     /// How long a frame of `length` bytes, not counting its FCS, keeps the link from the next one.
     #[inline]
     pub fn frame_time(self, length: u32) -> Picos {
-        self.time_of(u64::from(length + crate::wire::OVERHEAD_BYTES))
+        self.time_of(u64::from(length + OVERHEAD_BYTES))
+    }
+
+    /// From the start of such a frame's preamble to the end of its FCS.
+    #[inline]
+    pub fn last_bit_time(self, length: u32) -> Picos {
+        self.time_of(u64::from(PREAMBLE_BYTES + length + FCS_BYTES))
+    }
+
+    /// How long a pause of `quanta` lasts.
+    #[inline]
+    pub fn pause_time(self, quanta: u16) -> Picos {
+        self.time_of(u64::from(quanta) * u64::from(QUANTUM_BYTES))
     }
 }
 

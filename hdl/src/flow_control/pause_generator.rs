@@ -35,18 +35,14 @@ pub(crate) fn pause_generator(site: Site) -> Built {
     let due_to_pause = m.wire("due_to_pause", m.input("congested", 1).mux(lossless, over & lossless));
     let wanted = m.flag("wanted", link_pause.mux(due_to_pause.any().repeat(lossless.width()), due_to_pause));
     let told = m.reg("told", lossless.width(), 0);
-    let refresh = m.reg("refresh", site.bits(Register::RefreshCycles), 0);
-    let stale = m.reg("stale", 1, 1);
+    let began = m.reg("began", 1, 0);
+    let stale = refresh_timer(&m, site, began);
     let index = m.reg("index", bits_for(g.beats(MIN_FRAME_BYTES)), 0);
     let due = m.wire("due", link_up & (wanted.ne(told) | (told.any() & stale)));
     let begins = m.wire("begins", taken & index.is_zero());
     told.set_if(begins, wanted);
     told.set_if(!link_up, 0);
-    let interval = m.setting(Register::RefreshCycles);
-    refresh.set_if(!stale, refresh - 1);
-    stale.set_if(refresh.eq(1), 1);
-    refresh.set_if(begins, interval);
-    stale.set_if(begins, interval.is_zero());
+    began.set(begins);
     m.status(Register::Pausing, told.gate(link_up));
     m.count(Counter::TxControl, begins);
     m.count(Counter::TxPause, begins & wanted.any());
@@ -72,6 +68,18 @@ pub(crate) fn pause_generator(site: Site) -> Built {
     let tail = m.lit(g.beat_bytes.ilog2(), ((MIN_FRAME_BYTES - 1) % g.beat_bytes).into());
     TxBeat { valid: due | index.any(), data: m.select(index, &each), last, tail }.output();
     m.finish()
+}
+
+/// Whether the last frame is due again. The timer starts a cycle late, which keeps it off the transmitter's handshake.
+fn refresh_timer<'m>(m: &'m Unit, site: Site, began: Sig<'m>) -> Sig<'m> {
+    let interval = m.setting(Register::RefreshCycles);
+    let (refresh, stale) = (m.state("refresh", interval.width()), m.reg("stale", 1, 1));
+    refresh.set_if(!stale, refresh - 1);
+    stale.set_if(refresh.eq(2), 1);
+    refresh.set_if(began, interval);
+    stale.set_if(began, interval.le(1));
+    // A frame of several beats is still on offer in the cycle after it began.
+    if site.geometry().beats(MIN_FRAME_BYTES) > 1 { stale } else { began.mux(interval.is_zero(), stale) }
 }
 
 /// Keeps the account, answers admission, and gives the priorities that have reached XOFF and not yet XON.

@@ -67,7 +67,8 @@ pub(crate) fn admission(site: Site) -> Built {
     let takes_lossless = m.wire("takes_lossless", lossless_fits & open.any());
     m.output("may_take", has_cells & open.any());
     let takes_lossy = m.wire("takes_lossy", lossy_fits & (open & below_threshold).any());
-    m.output("refused_full", (open & !admitted).gate(!lossless));
+    let refused_full = m.output("refused_full", (open & !below_threshold.gate(lossy_fits)).gate(!lossless));
+    let lacks_headroom = m.wire("lacks_headroom", lossless & !lossless_fits & open.any());
     m.output("refused_storm", reachable & in_storm);
     if g.aggregation.is_some() {
         Diverted { kind: frame.for_peer, tagged: frame.tags.bit(0) }.output();
@@ -77,8 +78,8 @@ pub(crate) fn admission(site: Site) -> Built {
         reserved: frame.reserved,
         dropped: asked.dropped.gate(is_forwarded),
         no_port: is_forwarded & asked.dropped.is_zero() & reachable.is_zero(),
-        headroom: lossless & !lossless_fits & open.any(),
-        roce: frame.roce & open.ne(admitted),
+        headroom: lacks_headroom,
+        roce: frame.roce & (lacks_headroom | refused_full.any()),
         learn_failed: asked.learn_failed,
         event: m.input("event_raised", 1),
         event_lost: m.input("event_lost", 1),

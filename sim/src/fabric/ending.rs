@@ -5,7 +5,6 @@ use super::network::Network;
 use super::trace::Tidings;
 use crate::host::settings::Amount;
 use crate::scenario::{End, Scenario, WireId};
-use roce_spec::settings::WatchdogAction;
 use roce_spec::time::{LineRate, MILLISECOND, Picos};
 use roce_spec::wire::{MAX_PRIORITIES, MIN_FRAME_BYTES};
 use std::collections::BTreeMap;
@@ -43,10 +42,10 @@ impl<'a> Referee<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
         let rescue = scenario.switches.iter().filter_map(|switch| {
             let settings = switch.design.settings();
-            let frees = |action| matches!(action, WatchdogAction::Drop | WatchdogAction::Forward);
+
             settings
                 .watchdog
-                .filter(|watchdog| frees(watchdog.action))
+                .filter(|watchdog| watchdog.action.frees_queues())
                 .map(|watchdog| watchdog.detect + 2 * settings.tick)
         });
         let timeout = scenario.hosts.iter().map(|host| host.nic.timeout).max().unwrap_or(0);

@@ -42,6 +42,8 @@ use crate::scenario::Scenario;
 use ending::Referee;
 use network::{Remains, Shards};
 use probes::Sampler;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use roce_spec::time::Picos;
 use std::num::NonZeroUsize;
 
@@ -78,6 +80,11 @@ pub struct Progress {
 pub fn run_on_model(scenario: &Scenario) -> Result<Outcome, FabricError> {
     let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as _);
     Fabric::new(scenario, engines.collect(), false)?.run(|_, _| Ok(()))
+}
+
+/// One of a scenario's streams of random numbers. Wires count theirs up from 0, and switches down from the top.
+fn random_stream(seed: u64, number: u64) -> Pcg64Mcg {
+    Pcg64Mcg::seed_from_u64(Pcg64Mcg::seed_from_u64(seed).random::<u64>() ^ number)
 }
 
 impl<'a> Fabric<'a> {

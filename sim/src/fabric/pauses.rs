@@ -3,7 +3,7 @@
 use super::series::Bins;
 use crate::packet::pause::Pause;
 use roce_spec::time::{LineRate, Picos};
-use roce_spec::wire::{MAX_PRIORITIES, QUANTUM_BYTES};
+use roce_spec::wire::MAX_PRIORITIES;
 use std::ops::Range;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,7 +25,7 @@ impl PauseLog {
             self.first_stop.get_or_insert(at);
         }
         for (priority, quanta) in pause.timers() {
-            let until = at + rate.time_of(u64::from(quanta) * u64::from(QUANTUM_BYTES));
+            let until = at + rate.pause_time(quanta);
             let [last, before] = &mut self.stretches[priority];
             if last.end >= at {
                 last.end = until;

@@ -3,8 +3,7 @@
 
 use crate::driver::{Driver, DriverError};
 use crate::scenario::{End, Scenario, Switch, host_address, only_port};
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64Mcg;
+use rand::Rng;
 use roce_spec::program::BalanceMode;
 use roce_spec::registers::Register;
 use roce_spec::routing::{Group, NextHop, Route, Target};
@@ -78,7 +77,5 @@ pub(super) fn groups(plan: &Switch, mode: BalanceMode, reroutes: usize) -> impl 
 }
 
 fn hash_seed(scenario_seed: u64, switch: usize) -> u32 {
-    // Wires count their streams up from the same draw, and switches count down.
-    let stream = Pcg64Mcg::seed_from_u64(scenario_seed).random::<u64>() ^ !(switch as u64);
-    Pcg64Mcg::seed_from_u64(stream).random()
+    super::random_stream(scenario_seed, !(switch as u64)).random()
 }

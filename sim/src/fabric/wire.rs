@@ -6,10 +6,10 @@ use crate::frame::Frame;
 use crate::host::Host;
 use crate::packet::pause::Pause;
 use crate::scenario::{Scenario, WireId};
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 use roce_spec::time::{LineRate, Picos};
-use roce_spec::wire::{FCS_BYTES, OVERHEAD_BYTES, PREAMBLE_BYTES, cable_delay};
+use roce_spec::wire::{OVERHEAD_BYTES, cable_delay};
 use std::ops::Range;
 
 /// What was sent on a wire.
@@ -56,8 +56,7 @@ impl Wire {
     pub fn new(scenario: &Scenario, id: WireId) -> Self {
         let link = &scenario.links[id.link()];
         let faults = (link.loss > 0.0 || link.corruption > 0.0 || !link.outages.is_empty()).then(|| {
-            let stream = Pcg64Mcg::seed_from_u64(scenario.seed).random::<u64>() ^ id.0 as u64;
-            let mut random = Pcg64Mcg::seed_from_u64(stream);
+            let mut random = super::random_stream(scenario.seed, id.0 as u64);
             let (loss, corruption, outages) = (link.loss, link.corruption, link.outages.clone());
             Box::new(Faults { loses_next: random.random_bool(loss), random, loss, corruption, outages })
         });
@@ -106,7 +105,7 @@ impl Wire {
             self.log.lost += 1;
             return false;
         }
-        let end = start + self.rate.time_of(u64::from(PREAMBLE_BYTES + frame.length() + FCS_BYTES));
+        let end = start + self.rate.last_bit_time(frame.length());
         let cut_short = faults.outage_from(start).is_some_and(|outage| outage.start < end);
         frame.bad |= faults.random.random_bool(faults.corruption) || cut_short;
         self.log.corrupted += u64::from(frame.bad);

@@ -25,7 +25,7 @@ use crate::packet::{Address, Ecn, Envelope, Packet};
 use connection::Connection;
 use roce_spec::settings::PauseKind;
 use roce_spec::time::{LineRate, Picos};
-use roce_spec::wire::{FCS_BYTES, OVERHEAD_BYTES, PREAMBLE_BYTES, QUANTUM_BYTES};
+use roce_spec::wire::OVERHEAD_BYTES;
 use settings::{Nic, Storm, Transfer};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -150,7 +150,7 @@ impl Host {
 
     /// Gives the host a frame, in order, and returns when its last bit arrives.
     pub fn receive(&mut self, start: Picos, frame: Frame) -> Picos {
-        let end = start + self.rate.time_of(u64::from(PREAMBLE_BYTES + frame.length() + FCS_BYTES));
+        let end = start + self.rate.last_bit_time(frame.length());
         self.arrivals.push_back((end, frame));
         end
     }
@@ -225,8 +225,7 @@ impl Host {
             }
         } else if let Some(pause) = Pause::read(&frame).filter(|_| self.nic.obey_pause) {
             for (priority, quanta) in pause.timers() {
-                self.turns.paused_until[priority] =
-                    now + self.rate.time_of(u64::from(quanta) * u64::from(QUANTUM_BYTES));
+                self.turns.paused_until[priority] = now + self.rate.pause_time(quanta);
             }
         }
     }

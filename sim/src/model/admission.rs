@@ -62,7 +62,7 @@ impl Switch {
         self.agenda.wake(Step::Admit, 0, self.pipeline.front().map_or(NEVER, |next| next.at));
         let packet = &self.packets[handle];
         let (ingress_port, length): (usize, _) = (packet.ingress_port.into(), packet.frame.length());
-        let priority = if verdict.priority < self.geometry.priorities { verdict.priority } else { 0 };
+        let priority = verdict.queue(self.geometry.priorities);
         let lossless = has_bit(self.ports[ingress_port].flow_control.lossless, priority);
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority, lossless };
 
@@ -86,6 +86,7 @@ impl Switch {
             return;
         }
         let packet = &mut self.packets[handle];
+        // Most frames have one copy, and plain x86-64 has no instruction that counts bits.
         let copies = if granted.is_power_of_two() { 1 } else { granted.count_ones() as u8 };
         (packet.lossless, packet.copies, packet.tagging) = (lossless, copies, verdict.tagging);
         self.account(now, charge, charge.cells as i32);

@@ -148,7 +148,7 @@ impl Journal {
             self.note(serial, now, Note::Diverted);
         }
         let ingress = usize::from(switch.packets[handle].ingress_port);
-        let queue = if verdict.priority < switch.geometry.priorities { verdict.priority } else { 0 };
+        let queue = verdict.queue(switch.geometry.priorities);
         let depths: Vec<u32> = switch.ports.iter().map(|port| port.queues[queue].bytes).collect();
         let held = switch.ports[ingress].pause_generator.cells[queue];
         for note in self.counting(switch, (now, Step::Admit, port), verdict.ports | 1 << ingress) {

@@ -3,8 +3,10 @@
 use super::pause_receiver::FlowControl;
 use super::{NEVER, has_bit};
 use crate::frame::Frame;
+use crate::packet::pause::Pause;
+use roce_spec::settings::PauseKind;
 use roce_spec::time::Cycle;
-use roce_spec::wire::{ETHERTYPE_MAC_CONTROL, MAX_PRIORITIES, OPCODE_LINK_PAUSE, OPCODE_PFC, PAUSE_ADDRESS};
+use roce_spec::wire::MAX_PRIORITIES;
 
 #[derive(Default)]
 pub(super) struct PauseGenerator {
@@ -56,18 +58,9 @@ impl PauseGenerator {
     }
 
     pub fn send(&mut self, now: Cycle, control: FlowControl, quanta: u16) -> Frame {
-        let wanted = self.wanted;
-        let time = |paused: bool| if paused { quanta } else { 0 };
-        let mut words = vec![ETHERTYPE_MAC_CONTROL];
-        if control.link_pause {
-            words.extend([OPCODE_LINK_PAUSE, time(wanted != 0)]);
-        } else {
-            words.extend([OPCODE_PFC, (wanted | self.told).into()]);
-            words.extend((0..MAX_PRIORITIES).map(|priority| time(has_bit(wanted, priority))));
-        }
+        let kind = if control.link_pause { PauseKind::Link } else { PauseKind::Priority };
+        let (wanted, addressed) = (self.wanted, self.wanted | self.told);
         (self.told, self.refresh_at) = (wanted, now + 1 + self.refresh_cycles);
-        let addresses =
-            [PAUSE_ADDRESS, self.source_mac].into_iter().flat_map(|mac| mac.to_be_bytes().into_iter().skip(2));
-        Frame::new(addresses.chain(words.into_iter().flat_map(u16::to_be_bytes)).collect()).padded()
+        Pause::frame(kind, self.source_mac, addressed, wanted, if wanted == 0 { 0 } else { quanta })
     }
 }

@@ -62,6 +62,6 @@ impl Watchdog {
     /// The queues that are picked although they are paused.
     #[inline]
     pub fn unpaused(&self, cycle: Cycle, policy: Policy) -> u8 {
-        if matches!(policy.action, WatchdogAction::Drop | WatchdogAction::Forward) { self.storm.at(cycle) } else { 0 }
+        if policy.action.frees_queues() { self.storm.at(cycle) } else { 0 }
     }
 }

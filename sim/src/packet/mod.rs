@@ -5,12 +5,13 @@ pub mod roce;
 pub mod tcp;
 
 use crate::frame::Frame;
+use roce_spec::headers::{self, PROTOCOL_TCP, PROTOCOL_UDP};
 
 const ETHERNET_BYTES: usize = 14;
 const IPV4_BYTES: usize = 20;
 /// Where the UDP or TCP header starts.
 const TRANSPORT_OFFSET: usize = ETHERNET_BYTES + IPV4_BYTES;
-const ETHERTYPE_IPV4: [u8; 2] = [0x08, 0x00];
+const ETHERTYPE_IPV4: [u8; 2] = headers::ETHERTYPE_IPV4.to_be_bytes();
 const VERSION_AND_LENGTH: u8 = 0x45;
 const DONT_FRAGMENT: u8 = 0x40;
 const TIME_TO_LIVE: u8 = 64;
@@ -56,8 +57,8 @@ impl Packet {
         }
         let transport_bytes = (number(&header[16..18]) as u32).checked_sub(IPV4_BYTES as u32)?;
         let packet = match header[23] {
-            roce::PROTOCOL => Self::Roce(roce::Roce::read(frame, transport_bytes)?),
-            tcp::PROTOCOL => Self::Tcp(tcp::Segment::read(frame, transport_bytes)?),
+            PROTOCOL_UDP => Self::Roce(roce::Roce::read(frame, transport_bytes)?),
+            PROTOCOL_TCP => Self::Tcp(tcp::Segment::read(frame, transport_bytes)?),
             _ => return None,
         };
         let envelope = Envelope {

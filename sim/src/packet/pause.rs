@@ -34,12 +34,17 @@ impl Pause {
 
     /// A frame that asks `priorities`, or with [`PauseKind::Link`] the whole link, to wait for `quanta`.
     pub fn build(kind: PauseKind, source_mac: u64, priorities: u8, quanta: u16) -> Frame {
+        Self::frame(kind, source_mac, priorities, priorities, quanta)
+    }
+
+    /// A frame that speaks of the `addressed` priorities: it holds back those that are `paused`, and lets the rest go.
+    pub(crate) fn frame(kind: PauseKind, source_mac: u64, addressed: u8, paused: u8, quanta: u16) -> Frame {
         let mut words = vec![ETHERTYPE_MAC_CONTROL];
         match kind {
             PauseKind::Link => words.extend([OPCODE_LINK_PAUSE, quanta]),
             PauseKind::Priority => {
-                words.extend([OPCODE_PFC, priorities.into()]);
-                words.extend((0..MAX_PRIORITIES).map(|each| quanta * u16::from(priorities >> each & 1)));
+                words.extend([OPCODE_PFC, addressed.into()]);
+                words.extend((0..MAX_PRIORITIES).map(|each| quanta * u16::from(paused >> each & 1)));
             }
         }
         let addresses = [PAUSE_ADDRESS, source_mac].into_iter().flat_map(|mac| mac.to_be_bytes().into_iter().skip(2));

@@ -2,10 +2,9 @@
 
 use super::{ETHERNET_BYTES, Envelope, TRANSPORT_OFFSET, number};
 use crate::frame::Frame;
+use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
 use roce_spec::time::{MICROSECOND, Picos};
 
-pub(super) const PROTOCOL: u8 = 17;
-const UDP_PORT: u16 = 4791;
 const UDP_BYTES: usize = 8;
 const BTH_BYTES: usize = 12;
 const RETH_BYTES: usize = 16;
@@ -143,7 +142,7 @@ impl Roce {
     #[inline(always)]
     pub(super) fn read(frame: &Frame, transport_bytes: u32) -> Option<Self> {
         let udp: [u8; UDP_BYTES] = frame.bytes_at(TRANSPORT_OFFSET);
-        if udp[2..4] != UDP_PORT.to_be_bytes() {
+        if udp[2..4] != UDP_PORT_ROCE_V2.to_be_bytes() {
             return None;
         }
         let bth: [u8; BTH_BYTES] = frame.bytes_at(TRANSPORT_OFFSET + UDP_BYTES);
@@ -179,7 +178,7 @@ impl Roce {
         let length = self.opcode.frame_bytes(self.payload_bytes);
         let transport_bytes = length - TRANSPORT_OFFSET as u32;
         let mut headers = [0; EXTENSION_OFFSET + RETH_BYTES];
-        headers[..TRANSPORT_OFFSET].copy_from_slice(&envelope.headers(PROTOCOL, transport_bytes));
+        headers[..TRANSPORT_OFFSET].copy_from_slice(&envelope.headers(PROTOCOL_UDP, transport_bytes));
         headers[TRANSPORT_OFFSET..EXTENSION_OFFSET].copy_from_slice(&self.udp_and_bth(transport_bytes as u16));
         if self.opcode.extension_bytes() > 0 {
             headers[EXTENSION_OFFSET..].copy_from_slice(&self.extension());
@@ -203,7 +202,7 @@ impl Roce {
         let mut header = [0; UDP_BYTES + BTH_BYTES];
         let (udp, bth) = header.split_at_mut(UDP_BYTES);
         udp[0..2].copy_from_slice(&self.source_port.to_be_bytes());
-        udp[2..4].copy_from_slice(&UDP_PORT.to_be_bytes());
+        udp[2..4].copy_from_slice(&UDP_PORT_ROCE_V2.to_be_bytes());
         udp[4..6].copy_from_slice(&udp_length.to_be_bytes());
         let pad = self.payload_bytes.wrapping_neg() as u8 & 3;
         bth[0..4].copy_from_slice(&[self.opcode.number(), pad << 4, 0xff, 0xff]);

@@ -2,8 +2,8 @@
 
 use super::{Envelope, TRANSPORT_OFFSET, checksum, number};
 use crate::frame::Frame;
+use roce_spec::headers::PROTOCOL_TCP;
 
-pub(super) const PROTOCOL: u8 = 6;
 const HEADER_BYTES: usize = 20;
 const FLAG_ACK: u8 = 0x10;
 
@@ -42,10 +42,10 @@ impl Segment {
         header[8..12].copy_from_slice(&self.acknowledged.to_be_bytes());
         header[12..16].copy_from_slice(&[(HEADER_BYTES as u8 / 4) << 4, FLAG_ACK, 0xff, 0xff]);
         let mut bytes =
-            [&envelope.headers(PROTOCOL, transport_bytes)[..], &header, payload.unwrap_or_default()].concat();
+            [&envelope.headers(PROTOCOL_TCP, transport_bytes)[..], &header, payload.unwrap_or_default()].concat();
         if payload.is_some() {
             // The pseudo-header's two addresses are the eight bytes just before the TCP header.
-            let sum = checksum(u32::from(PROTOCOL) + transport_bytes, &bytes[TRANSPORT_OFFSET - 8..]);
+            let sum = checksum(u32::from(PROTOCOL_TCP) + transport_bytes, &bytes[TRANSPORT_OFFSET - 8..]);
             bytes[TRANSPORT_OFFSET + 16..][..2].copy_from_slice(&sum);
         }
         Frame::sparse(bytes, frame_bytes(self.payload_bytes)).padded()

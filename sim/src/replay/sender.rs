@@ -24,7 +24,7 @@ pub(super) struct PauseTimers([Picos; MAX_PRIORITIES]);
 impl PauseTimers {
     pub fn apply(&mut self, pause: Pause, at: Picos, rate: LineRate) {
         for (priority, quanta) in pause.timers() {
-            self.0[priority] = at + rate.time_of(u64::from(quanta) * u64::from(QUANTUM_BYTES));
+            self.0[priority] = at + rate.pause_time(quanta);
         }
     }
 
@@ -116,7 +116,7 @@ impl<'a> Sender<'a> {
         if self.link_free > now || unpaused <= now {
             return Some(self.link_free.max(now));
         }
-        let unreported = quiet_until().max(now + self.rate.time_of(QUANTUM_BYTES.into()));
+        let unreported = quiet_until().max(now + self.rate.pause_time(1));
         Some(self.heard.front().map_or(Picos::MAX, |&(at, _)| at).min(unreported).min(unpaused))
     }
 

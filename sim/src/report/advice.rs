@@ -8,7 +8,6 @@ use crate::host::congestion::Algorithm;
 use crate::scenario::{End, WireId};
 use roce_spec::counters::Counter;
 use roce_spec::program::BalanceMode;
-use roce_spec::settings::WatchdogAction;
 
 /// A link that is paused for less of a run than this has only met a burst.
 const TOLERABLE_PAUSE_SHARE: f64 = 0.05;
@@ -77,12 +76,11 @@ fn storm(facts: &Facts) -> Option<Advice> {
     let End::Port { switch, .. } = scenario.receiver(host.wire) else { return None };
     let watchdog = scenario.switches[switch].design.settings().watchdog;
     let fired = facts.outcome.switches[switch].sum(Counter::Storms) > 0;
-    let state =
-        match watchdog.filter(|watchdog| matches!(watchdog.action, WatchdogAction::Drop | WatchdogAction::Forward)) {
-            Some(_) if fired => "The watchdog contained it.".into(),
-            Some(watchdog) => format!("No queue was stuck for the {} of `watchdog.detect`.", time(watchdog.detect)),
-            None => "`watchdog.action = \"drop\"` would keep it from spreading.".into(),
-        };
+    let state = match watchdog.filter(|watchdog| watchdog.action.frees_queues()) {
+        Some(_) if fired => "The watchdog contained it.".into(),
+        Some(watchdog) => format!("No queue was stuck for the {} of `watchdog.detect`.", time(watchdog.detect)),
+        None => "`watchdog.action = \"drop\"` would keep it from spreading.".into(),
+    };
     Some(("Repair the storming host", format!("{} sent a storm of pauses. {state}", host.name)))
 }
 

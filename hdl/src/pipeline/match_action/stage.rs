@@ -121,6 +121,9 @@ impl<'m> Stages<'m> {
         if let Some(module) = module {
             let instance = m.instance(&name, module).set("key", start.pack(&shape.keys));
             self.connect_registers(instance, number, escort);
+            if matches!(shape.lookup, Lookup::Ternary { .. }) {
+                instance.set("table_access", escort.table_access);
+            }
             (found, action, data) = (instance.get("hit"), instance.get("action"), instance.get("data"));
             if let Some(learning) = &shape.learning {
                 instance

@@ -110,6 +110,7 @@ impl Memory {
         self.masks.get(place).copied().unwrap_or(0)
     }
 
+    #[inline]
     pub fn write(&mut self, now: Moment, place: usize, slot: Slot, mask: u128) {
         self.stale_slot = std::mem::replace(&mut self.slots[place], slot);
         match self.masks.get_mut(place) {
@@ -173,8 +174,7 @@ impl Memory {
         } else {
             Change::None
         };
-        self.stale_slot = std::mem::replace(&mut self.slots[place], new);
-        (self.stale_cycle, self.stale_place) = (now.cycle + 1, place);
+        self.write(now, place, new, 0);
         change
     }
 

@@ -47,6 +47,14 @@ pub(super) struct Verdict {
     pub event: (u8, u32),
 }
 
+impl Verdict {
+    /// A priority that the design lacks goes to queue 0.
+    #[inline]
+    pub fn queue(&self, priorities: usize) -> usize {
+        if self.priority < priorities { self.priority } else { 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Tagging {
     pub pop: bool,
