@@ -13,7 +13,7 @@ pub const SPACED_NETLIST: &str = "spaced.json";
 /// At nextpnr's own 10, the placer leaves a few short paths stretched across an 85F.
 pub const TIMING_WEIGHT: u32 = 30;
 /// `4x1g` routes without spacers, and a design above this range needs the room.
-const FOR_LUTS: RangeInclusive<u32> = 26_000..=46_000;
+const FOR_LUTS: RangeInclusive<u32> = 26_000..=50_000;
 const COLUMNS: RangeInclusive<u32> = 2..=124;
 const ROWS: RangeInclusive<u32> = 2..=93;
 
