@@ -1,6 +1,6 @@
 //! The stages of a design's pipeline in words, with the memory that each of their tables takes.
 
-use roce_spec::program::{EPOCH_BITS, Lookup, Node, Program, Table, Variable};
+use roce_spec::program::{EPOCH_BITS, Lookup, Node, Placed, Program, Table, Variable};
 
 /// A flowlet holds this much of the time of its last frame, beside a valid bit and its port.
 const FLOWLET_TIME_BITS: u32 = 32;
@@ -24,20 +24,40 @@ impl Memory {
 }
 
 pub fn of(program: &Program) -> String {
-    let width = program.order.iter().map(|&node| program.name(node).len()).max().unwrap_or(0);
+    let width =
+        program.order.iter().chain(program.egress_order()).map(|&node| program.name(node).len()).max().unwrap_or(0);
+    let mut lines = list("Stage", &program.stages(), width, program);
+    lines.extend(list("Egress stage", &program.egress_stages(), width, program));
+    if let Some(egress) = &program.egress {
+        let (deparser, bits) =
+            (&egress.deparser, program.bridged().into_iter().map(|it| program.bits(it)).sum::<u32>());
+        let written: u32 = deparser.patches.iter().map(|patch| patch.bytes).sum();
+        let (inserted, removed) = (deparser.most_inserted(), deparser.most_removed());
+        lines.push(format!("Deparser: writes up to {written} bytes, inserts {inserted} and removes {removed}"));
+        lines.push(format!("Stored with each frame for egress: {bits} bits"));
+    }
+    lines.join("\n")
+}
+
+fn list(title: &str, stages: &[Vec<Placed>], width: usize, program: &Program) -> Vec<String> {
     let mut lines = Vec::new();
-    for (number, stage) in program.stages().iter().enumerate().filter(|(_, nodes)| !nodes.is_empty()) {
+    for (number, stage) in stages.iter().enumerate().filter(|(_, nodes)| !nodes.is_empty()) {
+        let (computes, others): (Vec<&Placed>, Vec<_>) =
+            stage.iter().partition(|it| matches!(it.node, Node::Compute(_)));
         let (mut total, mut rows) = (Memory::default(), Vec::new());
-        for &node in stage {
+        for &Placed { node, .. } in others {
             let (kind, memory) = describe(program, node);
             total.ram_bits += memory.ram_bits;
             total.flip_flops += memory.flip_flops;
             rows.push(format!("  {:<width$}  {kind:<33}  {}", program.name(node), memory.text()));
         }
-        lines.push(format!("Stage {number}: {}", total.text()));
+        rows.extend(
+            computes.first().map(|it| format!("  {:<width$}  {} operations", program.name(it.node), computes.len())),
+        );
+        lines.push(format!("{title} {number}: {}", total.text()));
         lines.extend(rows);
     }
-    lines.join("\n")
+    lines
 }
 
 fn describe(program: &Program, node: Node) -> (String, Memory) {
@@ -48,6 +68,7 @@ fn describe(program: &Program, node: Node) -> (String, Memory) {
             (format!("register, {size} x {bits} bits"), Memory::ram(size, bits))
         }
         Node::Hash(_) => ("hash".into(), Memory::default()),
+        Node::Compute(_) => ("operation".into(), Memory::default()),
         Node::Balancer => {
             let flowlets = program.balancer.as_ref().map_or(0, |balancer| 1 << balancer.flowlet_index_bits);
             let bits = 1 + FLOWLET_TIME_BITS + program.bits(Variable::EgressPort);

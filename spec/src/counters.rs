@@ -46,6 +46,7 @@ pub(crate) enum Feature {
     Log,
     Feram,
     Interrupt,
+    EgressDrops,
 }
 
 impl Feature {
@@ -59,6 +60,7 @@ impl Feature {
             Self::Log => settings.log.is_some(),
             Self::Feram => settings.feram.is_some(),
             Self::Interrupt => settings.interrupt,
+            Self::EgressDrops => settings.user.drops_at_egress(),
         }
     }
 }
@@ -109,10 +111,12 @@ counters! {
     AggStrangers "agg_strangers" Port 46 Aggregation "Packets for the peer that are not RoCE, or from no worker of a running group.";
     AggMismatches "agg_mismatches" Port 47 Aggregation "Packets with a wrong length or opcode, or one unlike their slot's, and answers to results that were never sent.";
     AggAnswers "agg_answers" Port 48 Aggregation "ACKs, NAKs, CNPs and ARP requests that the peer acted on.";
+    DropEgress "drop_egress" Port 24 EgressDrops "Frames from this port's queues that the program dropped at egress.";
 }
 
 impl Counter {
     /// Whether each priority of a port has one.
+    #[inline]
     pub fn is_per_queue(self) -> bool {
         self.place().0 == Scope::Queue
     }
@@ -139,6 +143,7 @@ impl Counter {
     }
 
     /// Its value over two stretches of time, or over two queues.
+    #[inline]
     pub fn combine(self, one: u64, other: u64) -> u64 {
         if self.is_peak() { one.max(other) } else { one.wrapping_add(other) }
     }

@@ -7,6 +7,7 @@ pub use crate::bits::bits_for;
 
 use crate::aggregation::{Aggregation, Storage};
 use crate::counters::Counter;
+use crate::program::Program;
 use crate::reduction::Alu;
 use crate::settings::{ConfigError, Settings};
 use crate::time::Ratio;
@@ -31,6 +32,9 @@ pub struct Geometry {
     pub cells: u32,
     pub mtu_bytes: u32,
     pub aggregation: Option<Storage>,
+    /// Whether the program goes on at egress, and the most bytes that it adds to a frame there.
+    pub has_egress: bool,
+    pub inserted_bytes: u32,
 }
 
 impl Geometry {
@@ -71,9 +75,16 @@ impl Geometry {
             cells: (settings.buffer_bytes / u64::from(cell_bytes)) as u32,
             mtu_bytes: settings.mtu_bytes,
             aggregation: settings.aggregation.as_ref().map(Storage::new),
+            has_egress: false,
+            inserted_bytes: 0,
         };
         geometry.check_clock(settings)?;
         Ok(geometry)
+    }
+
+    pub(crate) fn with_egress_of(self, program: &Program) -> Self {
+        let inserted_bytes = program.egress.as_ref().map_or(0, |egress| egress.deparser.most_inserted());
+        Self { has_egress: program.egress.is_some(), inserted_bytes, ..self }
     }
 
     /// A receive stream cannot stall, so it must carry frames of every length as fast as the wire does.
@@ -81,7 +92,7 @@ impl Geometry {
         let rate_bps = settings.ports.iter().map(|port| port.rate_bps).max().unwrap_or(0);
         let needed_hz = |length| (rate_bps * u64::from(self.beats(length))).div_ceil(wire_bits(length));
         let raw_hz = rate_bps.div_ceil(8 * u64::from(self.beat_bytes));
-        let least_hz = self.lengths().map(needed_hz).fold(raw_hz, u64::max);
+        let least_hz = self.worst_lengths(self.beat_bytes).map(needed_hz).fold(raw_hz, u64::max);
         if self.clock_hz >= least_hz {
             return Ok(());
         }
@@ -100,10 +111,18 @@ impl Geometry {
         MIN_FRAME_BYTES..=self.mtu_bytes
     }
 
+    /// The shortest of those that take each number of pieces of `piece_bytes`.
+    pub(crate) fn worst_lengths(&self, piece_bytes: u32) -> impl DoubleEndedIterator<Item = u32> + use<> {
+        let whole_pieces = MIN_FRAME_BYTES.div_ceil(piece_bytes)..self.mtu_bytes.div_ceil(piece_bytes);
+        [MIN_FRAME_BYTES].into_iter().chain(whole_pieces.map(move |count| count * piece_bytes + 1))
+    }
+
+    #[inline]
     pub fn word_bytes(&self) -> u32 {
         self.beat_bytes * self.slots
     }
 
+    #[inline]
     pub fn usable_cells(&self) -> u32 {
         self.cells - SPARE_CELLS
     }
@@ -130,18 +149,22 @@ impl Geometry {
     }
 
     /// The shortest length from which on a port of this rate copies every frame as fast as the wire brings it.
-    pub(crate) fn line_rate_from(&self, rate_bps: u64) -> Option<u32> {
-        let keeps_up = |&length: &u32| self.copy_cycles(length) * rate_bps <= wire_bits(length) * self.clock_hz;
+    pub(crate) fn line_rate_from(&self, spare_bytes: u32, rate_bps: u64) -> Option<u32> {
+        let keeps_up =
+            |&length: &u32| self.copy_cycles(length + spare_bytes) * rate_bps <= wire_bits(length) * self.clock_hz;
         self.lengths().rev().take_while(keeps_up).last()
     }
 
-    pub(crate) fn line_rate_share(&self, length: u32, rate_bps: u64) -> f64 {
-        ((wire_bits(length) * self.clock_hz) as f64 / (self.copy_cycles(length) * rate_bps) as f64).min(1.0)
+    /// For frames that keep their egress slot as long as if they had `spare_bytes` more.
+    pub(crate) fn line_rate_share(&self, length: u32, spare_bytes: u32, rate_bps: u64) -> f64 {
+        ((wire_bits(length) * self.clock_hz) as f64 / (self.copy_cycles(length + spare_bytes) * rate_bps) as f64)
+            .min(1.0)
     }
 
     /// Whether a port of this rate copies even the shortest frames as fast as they come.
     pub(crate) fn keeps_up_with(&self, rate_bps: u64) -> bool {
-        self.line_rate_from(rate_bps) == Some(MIN_FRAME_BYTES)
+        let keeps_up = |length| self.copy_cycles(length) * rate_bps <= wire_bits(length) * self.clock_hz;
+        self.worst_lengths(self.word_bytes()).all(keeps_up)
     }
 
     /// Bytes that a link of this rate carries in one cycle.

@@ -17,6 +17,7 @@
 //! | [`schedule`] | the latency of each step of a frame's way |
 //! | [`buffer_plan`] | PFC thresholds, headroom and FIFO depths, for the MACs of [`mac`] |
 //! | [`program`] | the table IR: tables, actions, register arrays and hashes, over the fields of [`headers`] |
+//! | [`p4`] | a P4 program as such a program |
 //! | [`built_in`] | the bridge, VLANs and the router as such a program, with the settings of [`routing`] |
 //! | [`registers`], [`counters`] | the register map, which is reached over the [`bus`] |
 //! | [`aggregation`], [`reduction`] | the all-reduce engine and its ALU |
@@ -40,6 +41,7 @@ mod feram_parts;
 pub mod geometry;
 pub mod headers;
 pub mod mac;
+pub mod p4;
 pub mod program;
 pub mod reduction;
 pub mod registers;

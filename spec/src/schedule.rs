@@ -9,7 +9,7 @@ use crate::aggregation::{PICK_TO_FIRST_BEAT, Timing};
 use crate::counters::Counter;
 use crate::geometry::Geometry;
 use crate::headers::{Field, Rewrite, parser_latency};
-use crate::program::Program;
+use crate::program::{Egress, Program};
 use crate::settings::Settings;
 use crate::time::Cycle;
 use crate::wire::TAG_BYTES;
@@ -21,11 +21,15 @@ pub const ARRIVAL_TO_LAUNCH: Cycle = 2;
 pub const STAGE: Cycle = 3;
 /// The least time from admission to pick.
 pub const ADMISSION_TO_PICK: Cycle = 2;
+/// From pick to the copy's launch into the egress stages, if there are any.
+pub const PICK_TO_EGRESS: Cycle = 2;
 pub const PICK_TO_FETCH: Cycle = 3;
 /// From pick to release for a frame of one word. Each further word adds a round.
 pub const PICK_TO_RELEASE: Cycle = 4;
 /// From pick to the first beat out of the buffer, without the RAMs' output register.
 pub const PICK_TO_BEAT: Cycle = 5;
+/// The bytes of an edited frame that hold its ECN field, behind two tags.
+pub const ECN_LOOKAHEAD_BYTES: u32 = 24;
 /// Through the egress FIFO.
 const BEAT_TO_LOAD: Cycle = 2;
 /// From the cycle in which the register bus starts an access to the one in which it takes effect.
@@ -47,6 +51,12 @@ pub struct Schedule {
     pub launch_to_admission: Cycle,
     /// What the RAMs' output register adds to the way out: 1, or 0 without it.
     pub ram_output: Cycle,
+    /// In a design with egress stages, the whole rounds by which they put off a copy's fetch and all that follows it.
+    pub egress: Cycle,
+    /// There the scheduler cannot know how long a frame will be, and keeps the slot for this many more bytes.
+    pub spare_bytes: u32,
+    /// What the deparser's edit adds to the way out, or 0 without egress stages.
+    pub editing: Cycle,
     /// What changing tags adds to the way out, or 0 in a design that changes none.
     pub retagging: Cycle,
     /// The least time from pick to load.
@@ -59,8 +69,8 @@ pub struct Schedule {
 impl Schedule {
     pub(crate) fn new(settings: &Settings, geometry: &Geometry, program: &Program) -> Self {
         let written = program.written_fields();
-        let rewrite =
-            (!written.is_empty()).then(|| Rewrite::new(&written, &program.fields_under_icrc(), &settings.parser));
+        let rewrite = (!written.is_empty())
+            .then(|| Rewrite::new(&written, &program.fields_under_icrc(&settings.parser), &settings.parser));
         let mut pipeline_fields = program.header_fields();
         pipeline_fields.extend(rewrite.iter().flat_map(Rewrite::old_fields));
         let mut parsed_fields = BTreeSet::new();
@@ -77,7 +87,17 @@ impl Schedule {
             parsed_fields.extend(has_guard.then_some(Field::BthOpcode));
         }
         let ram_output = Cycle::from(settings.ram_output_register);
-        let mut pick_to_beat = PICK_TO_BEAT + ram_output + retagging;
+        let (mut egress, mut spare_bytes, mut editing, mut pick_to_results) = (0, 0, 0, 0);
+        if let Some(Egress { deparser, .. }) = &program.egress {
+            let in_stages = STAGE * program.egress_stages().len() as Cycle;
+            (egress, pick_to_results) =
+                ((in_stages + 2).next_multiple_of(geometry.slots.into()), PICK_TO_EGRESS + 2 + in_stages);
+            spare_bytes = deparser.most_inserted() + if retagging > 0 { TAG_BYTES } else { 0 };
+            editing =
+                2 + Cycle::from(geometry.beats(deparser.most_removed()) + u32::from(!deparser.checksums.is_empty()));
+            editing += if settings.ecn { Cycle::from(geometry.beats(ECN_LOOKAHEAD_BYTES)) + 2 + ram_output } else { 0 };
+        }
+        let mut pick_to_beat = egress + PICK_TO_BEAT + ram_output + editing + retagging;
         if settings.aggregation.is_some() {
             parsed_fields.extend([Field::VlanCount, Field::Ipv4Valid, Field::Ipv4Dst, Field::ArpHardwareType]);
             parsed_fields.extend([
@@ -103,8 +123,11 @@ impl Schedule {
                 .into(),
             last_beat_to_arrival: 1 + Cycle::from(parser_latency(&parsed_fields, &settings.parser)),
             launch_to_admission,
-            bus_effect_to_response: launch_to_admission + 2,
+            bus_effect_to_response: launch_to_admission.max(pick_to_results) + 2,
             ram_output,
+            egress,
+            spare_bytes,
+            editing,
             retagging,
             pick_to_load: pick_to_beat + BEAT_TO_LOAD,
             aggregation: settings
@@ -120,7 +143,7 @@ impl Schedule {
 
     /// The longest frame that can leave.
     pub fn longest_sent_bytes(&self, geometry: &Geometry) -> u32 {
-        geometry.mtu_bytes + if self.retagging > 0 { TAG_BYTES } else { 0 }
+        geometry.mtu_bytes + geometry.inserted_bytes + if self.retagging > 0 { TAG_BYTES } else { 0 }
     }
 
     /// From one access's request to the next one's, for a master that never makes the bus wait.

@@ -62,6 +62,7 @@ impl Settings {
     }
 
     /// The priority that a port's classing gives a frame. Only an IP frame has a DSCP.
+    #[inline]
     pub fn class_of(&self, port: usize, dscp: Option<u8>, pcp: u8) -> u8 {
         match dscp.filter(|_| self.ports[port].trust == Trust::Dscp) {
             Some(dscp) => self.classing.dscp[usize::from(dscp)],

@@ -45,6 +45,7 @@ impl Ratio {
         }
     }
 
+    #[inline]
     fn inverse(self) -> Self {
         Self { numerator: self.denominator, denominator: self.numerator }
     }

@@ -43,6 +43,7 @@ pub fn reaction_quanta(bits_per_second: u64) -> u16 {
 /// The bit of a MAC address that marks multicast and broadcast.
 pub const GROUP_BIT: u64 = 1 << 40;
 
+#[inline]
 pub fn is_group_address(mac: u64) -> bool {
     mac & GROUP_BIT != 0
 }

@@ -25,7 +25,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     say(format!("1. Generated the {DESIGN} switch, eight ports of 25 Gb/s, as {modules} Verilog modules.\n"));
     say("2. Running two of them, cycle for cycle, as four clients overload one server with RoCE and TCP.\n");
     let scenario = roce_scenario::parse(SCENARIO_FILE, SCENARIO, &[TITLE.into()])?;
-    let finished = run::simulate(&scenario.into(), &run::Engines::default(), None, None, None, &output)?;
+    let finished = run::simulate(&scenario.into(), &run::Engines::default(), None, None, None, None, &output)?;
     let folder = output.commit()?;
     finished.print();
     say(next_steps(&folder));

@@ -9,6 +9,7 @@ mod replay;
 mod run;
 mod schema;
 mod serve;
+mod stf;
 mod sweep;
 mod synth;
 mod verify;
@@ -29,6 +30,8 @@ pub enum Command {
     Sweep(sweep::Arguments),
     /// Run the model and the Verilog in lockstep under random stimulus
     Verify(verify::Arguments),
+    /// Run one of p4c's packet tests on a P4 program
+    Stf(stf::Arguments),
     /// Run a live switch whose ports are sockets for QEMU guests
     Serve(serve::Arguments),
     /// Read and change the tables, settings and counters of a running switch
@@ -52,6 +55,7 @@ impl Command {
             Self::Run(arguments) => run::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Verify(arguments) => verify::run(&arguments),
+            Self::Stf(arguments) => stf::run(&arguments),
             Self::Serve(arguments) => serve::run(&arguments),
             Self::Ctl(arguments) => ctl::run(&arguments),
             Self::Synth(arguments) => synth::run(&arguments),

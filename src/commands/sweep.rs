@@ -42,45 +42,51 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     // Every setting is checked before any time is spent on a run.
     let checked = in_parallel(grid.points.len(), threads, |point| {
         let overrides = grid.overrides(point * grid.runs_per_point());
-        let input = arguments.input.load(&overrides).map_err(|error| failure_in(&overrides, error))?;
-        Ok((input.scenario.title, input.warnings))
+        let input = arguments.input.load(&overrides).map_err(|error| failure_in(&overrides, error));
+        Ok(input.map(|input| (input.scenario.title, input.warnings)))
     })?;
-    checked.iter().flat_map(|(_, warnings)| warnings).collect::<BTreeSet<_>>().into_iter().for_each(warn);
+    let Some((title, _)) = checked.iter().flatten().next() else {
+        return checked.into_iter().try_for_each(|point| point.map(drop));
+    };
+    checked.iter().flatten().flat_map(|(_, warnings)| warnings).collect::<BTreeSet<_>>().into_iter().for_each(warn);
+    checked.iter().filter_map(|point| point.as_ref().err()).for_each(|error| warn(format!("skipped {error}")));
+    let runs = Vec::from_iter((0..grid.runs()).filter(|run| checked[run / grid.runs_per_point()].is_ok()));
 
     let output = arguments.out.stage("sweep")?;
     output.reserve(["sweep.csv", "report.html"])?;
-    let (measures, kept) = measure(arguments, &grid, threads, &output)?;
+    let (measures, kept) = measure(arguments, &grid, &runs, threads, &output)?;
     let failed: Vec<_> =
-        measures.iter().enumerate().filter_map(|(run, one)| Some((run, one.failure.clone()?))).collect();
-    let runs = measures.chunks(grid.runs_per_point());
-    let points =
-        grid.points.iter().zip(runs).map(|(values, runs)| Point { values: values.clone(), runs: runs.to_vec() });
-    let sweep = Sweep { title: checked[0].0.clone(), keys: grid.keys.clone(), points: points.collect() };
+        runs.iter().zip(&measures).filter_map(|(&run, one)| Some((run, one.failure.clone()?))).collect();
+    let mut points =
+        Vec::from_iter(grid.points.iter().map(|values| Point { values: values.clone(), runs: Vec::new() }));
+    runs.iter().zip(measures).for_each(|(run, one)| points[run / grid.runs_per_point()].runs.push(one));
+    let sweep = Sweep { title: title.clone(), keys: grid.keys.clone(), points };
     output.write("sweep.csv", sweep.csv())?;
     let plotted = METRICS.iter().position(|(name, _)| *name == arguments.plot).unwrap_or(0);
     output.write("report.html", sweep.page(plotted, &console::warnings()))?;
     let folder = output.commit()?;
 
-    say(format!("Ran {} of {} runs; {kept} were done before.\n", grid.runs() - kept, grid.runs()));
+    say(format!("Ran {} of {} runs; {kept} were done before.\n", runs.len() - kept, runs.len()));
     print_table(&sweep.rows());
     say(format!("\nOpen {}. Beside it is sweep.csv.", folder.join("report.html").display()));
     failed.first().map_or(Ok(()), |(run, cause)| {
         let settings = grid.overrides(*run).join(" ");
-        Err(Failure::check(format!("{} of {} runs failed. With {settings}: {cause}", failed.len(), grid.runs())))
+        Err(Failure::check(format!("{} of {} runs failed. With {settings}: {cause}", failed.len(), runs.len())))
     })
 }
 
-/// The measures of every run, and how many of them an earlier sweep had taken.
+/// The measures of these runs, and how many of them an earlier sweep had taken.
 fn measure(
     arguments: &Arguments,
     grid: &Grid,
+    runs: &[usize],
     threads: usize,
     output: &Output,
 ) -> Result<(Vec<Measures>, usize), Failure> {
     let journal = Journal::open(output.folder()).map_err(|error| output.failure(&error))?;
-    let (bar, kept) = (progress_bar(grid.runs() as u64), AtomicUsize::new(0));
-    let measures = in_parallel(grid.runs(), threads, |run| {
-        let overrides = grid.overrides(run);
+    let (bar, kept) = (progress_bar(runs.len() as u64), AtomicUsize::new(0));
+    let measures = in_parallel(runs.len(), threads, |run| {
+        let overrides = grid.overrides(runs[run]);
         let mut scenario = arguments.input.load(&overrides).map_err(|error| failure_in(&overrides, error))?.scenario;
         let fingerprint = fingerprint(&mut scenario);
         let measures = if let Some(measures) = journal.earlier(fingerprint) {
@@ -93,7 +99,7 @@ fn measure(
             measures
         };
         bar.inc(1);
-        bar.set_message(format!("{} of {} runs", bar.position(), grid.runs()));
+        bar.set_message(format!("{} of {} runs", bar.position(), runs.len()));
         Ok(measures)
     });
     bar.finish_and_clear();

@@ -93,7 +93,7 @@ fn a_sweep_gives_the_numbers_of_single_runs_and_resumes() {
 fn a_sweep_refuses_a_bad_setting_before_any_run_and_reports_a_failed_run() {
     let scratch = with_fabric();
     for (options, cause) in [
-        ("--vary flow.f.size=1KB,1XB", "with flow.f.size=1XB"),
+        ("--vary flow.f.size=1XB,2XB", "with flow.f.size=1XB"),
         ("--vary flow.f.size", "not of the form"),
         ("--vary seed=1,2", "--seeds"),
         ("--vary mtu=1500,1600 --seeds 100000", "more than 100000 runs"),

@@ -19,7 +19,7 @@ const WORDS: &str =
     "true nan inf [] {} [[]] [{}] \"\" auto off any :: / => ( ) , . << -= ! é \u{feff} \\u0000 ps h TB %";
 
 /// Runs `case` on each seed. It writes down its input first, and must take some inputs and refuse some.
-fn fuzz(usual: u64, case: impl Fn(&mut Pcg64Mcg, &mut String) -> Result<(), InputError>) {
+pub fn fuzz(usual: u64, case: impl Fn(&mut Pcg64Mcg, &mut String) -> Result<(), InputError>) {
     let count = std::env::var("ROCE_SWITCH_FUZZ").map_or(usual, |count| count.parse().unwrap());
     let mut taken = 0;
     for seed in 0..count {
@@ -44,7 +44,7 @@ fn tokens(line: &str) -> Vec<String> {
 }
 
 /// `text` with one to three changes, some of which bring in parts of `donor`.
-fn mutate(random: &mut Pcg64Mcg, text: &str, donor: &str) -> String {
+pub fn mutate(random: &mut Pcg64Mcg, text: &str, donor: &str) -> String {
     let code =
         |text: &str| text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(tokens).collect();
     let (mut lines, donor): (Vec<Vec<String>>, Vec<Vec<String>>) = (code(text), code(donor));

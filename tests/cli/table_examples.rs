@@ -12,16 +12,21 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// Hosts 0 to 2 send, each on the port of its number, to the host on this port.
-const RECEIVER: u8 = 3;
+pub const RECEIVER: u8 = 3;
 
-type Traffic = [Vec<(Picos, Vec<u8>)>; 4];
+pub type Traffic = [Vec<(Picos, Vec<u8>)>; 4];
 
 /// Plays the traffic into an example that knows where the receiver is, and gives `summary.json`.
 fn replay(scratch: &Scratch, example: &str, traffic: &Traffic) -> Value {
     let path = examples().join(example);
     let receiver = "bridge.static = [{ mac = '02:00:00:00:00:03', ports = [3] }]";
     scratch.write("switch.toml", format!("extends = {path:?}\n{receiver}"));
-    let mut line = "replay switch.toml --engine both --out out".to_owned();
+    play("both", scratch, traffic)
+}
+
+/// The same into `switch.toml`.
+pub fn play(engine: &str, scratch: &Scratch, traffic: &Traffic) -> Value {
+    let mut line = format!("replay switch.toml --engine {engine} --out out");
     for (port, frames) in traffic.iter().enumerate().filter(|(_, frames)| !frames.is_empty()) {
         let frames = frames.iter().map(|(time, bytes)| (*time, Frame::new(bytes.clone())));
         scratch.write_capture(&format!("{port}.pcap"), frames);
@@ -32,14 +37,14 @@ fn replay(scratch: &Scratch, example: &str, traffic: &Traffic) -> Value {
 }
 
 /// Frames from different ports may come in any order, so both sides are sorted.
-fn assert_received(scratch: &Scratch, mut expected: Vec<Vec<u8>>) {
+pub fn assert_received(scratch: &Scratch, mut expected: Vec<Vec<u8>>) {
     let mut received: Vec<_> = scratch.departures("out", RECEIVER.into()).iter().map(|(_, it)| it.to_vec()).collect();
     received.sort();
     expected.sort();
     assert_eq!(received, expected);
 }
 
-fn ethernet(from: u8, to: u8, ether_type: u16, payload: &[u8]) -> Vec<u8> {
+pub fn ethernet(from: u8, to: u8, ether_type: u16, payload: &[u8]) -> Vec<u8> {
     let mut frame = [&[2, 0, 0, 0, 0, to, 2, 0, 0, 0, 0, from], &ether_type.to_be_bytes()[..], payload].concat();
     frame.resize(frame.len().max(60), 0);
     frame
@@ -51,7 +56,7 @@ fn checksum(bytes: &[u8]) -> [u8; 2] {
 }
 
 /// UDP over IPv4 with both checksums. The payload's length is even.
-fn udp(from: u8, to: u8, port: u16, payload: &[u8]) -> Vec<u8> {
+pub fn udp(from: u8, to: u8, port: u16, payload: &[u8]) -> Vec<u8> {
     let (addresses, length) = ([192, 0, 2, from, 192, 0, 2, to], 8 + payload.len() as u8);
     let mut udp = [&port.to_be_bytes()[..], &port.to_be_bytes(), &[0, length, 0, 0], payload].concat();
     let sum = checksum(&[&addresses[..], &[0, 17, 0, length], &udp].concat());
@@ -92,7 +97,7 @@ fn the_access_list_denies_by_opcode_and_queue_pair() {
     assert_received(&scratch, passed);
 }
 
-fn key_value(from: u8, to: u8, op: u16, key: u32, value: u32) -> Vec<u8> {
+pub fn key_value(from: u8, to: u8, op: u16, key: u32, value: u32) -> Vec<u8> {
     udp(from, to, 9000, &[&op.to_be_bytes()[..], &key.to_be_bytes(), &value.to_be_bytes()].concat())
 }
 

@@ -122,6 +122,153 @@ fn edited_frames_leave_with_the_icrcs_and_checksums_that_scapy_works_out() {
     assert_eq!(Vec::from_iter(scratch.departures("out", 1).iter().map(|(_, frame)| frame.to_vec())), expected);
 }
 
+#[test]
+fn a_header_is_put_in_and_taken_out_with_the_lengths_and_checksums_that_scapy_works_out() {
+    let scratch = Scratch::new();
+    let program = "extends = '4x1g'
+        header.hop = { udp_port = 9000, fields = { port = 16, id = 32, unused = 112 } }
+        [table.wrap]
+        when = 'ingress_port == 0'
+        do = ['hop.valid = 1', 'hop.port = udp.dst_port', 'hop.id = 0x12345678', 'ip.ecn = 3']
+        [table.unwrap]
+        when = 'ingress_port == 2'
+        do = ['hop.valid = 0', 'udp.dst_port = hop.port']";
+    scratch.write("own.toml", program);
+    let names = ["sent", "wrapped", "unwrapped"];
+    scratch.tool(Tool::Python.command().unwrap().arg(in_repository("tests/cli/egress_frames.py")).args(names));
+    for (port, [input, output]) in [(0, ["sent", "wrapped"]), (2, ["wrapped", "unwrapped"])] {
+        scratch.succeed(&format!("replay own.toml --in {port}={input} --engine both --out out"));
+        let expected = CaptureReader::open(&scratch.path(output)).unwrap().map(|it| it.unwrap().frame.to_vec());
+        let sent = Vec::from_iter(scratch.departures("out", 1).iter().map(|(_, frame)| frame.to_vec()));
+        assert_eq!((sent.len(), sent), (32, expected.collect()));
+    }
+}
+
+#[test]
+fn a_header_behind_the_ethertype_carries_the_depth_of_the_queue() {
+    let program = "header.probe = { ether_type = 0x88b5, fields = { type = 16, bytes = 16, frames = 16 } }
+        table.send.do = 'forward(3)'
+        table.mark.do = 'ip.ecn = 1'
+        [table.wrap]
+        do = ['probe.valid = 1', 'probe.type = eth.type', 'probe.bytes = queue_bytes', 'probe.frames = queue_frames']
+        [table.shed]
+        when = 'probe.frames == 5'
+        do = 'drop'";
+    let scratch = Scratch::new();
+    scratch.write("own.toml", format!("extends = '4x1g'\n{program}"));
+    scratch.write_capture("in", (0..20).map(|serial| (0, ip_frame(0, 9, 0, serial, 100))));
+    scratch.succeed("replay own.toml --in 0=in --in 1=in --out out");
+    let sent = scratch.departures("out", 3);
+    for (frames, (_, frame)) in [0, 1, 2, 3, 4, 6, 7].into_iter().zip(sent.iter().rev()) {
+        let bytes = (100 * u16::from(frames)).to_be_bytes();
+        assert_eq!(frame.bytes_at(12), [0x88, 0xb5, 0x08, 0, bytes[0], bytes[1], 0, frames, 0x45, 1]);
+        assert_eq!(frame.length(), 106);
+    }
+    assert_eq!(scratch.json("out/summary.json")["ports"][3]["drop_egress"], 40 - sent.len());
+}
+
+#[test]
+fn conditions_take_alternatives_and_hits_and_entries_take_ranges() {
+    let program = "
+        [table.ids]
+        keys = 'ipv4.id'
+        match = 'ternary'
+        actions.'send(port)' = 'forward(port)'
+        entries = ['3..6 => send(1)', '4 .. 9 => send(2)']
+        [table.rest]
+        when = ['!ids.hit', 'ipv4.id == 1 || length >= 71 || ipv4.id & 0xe == 10']
+        do = 'forward(3)'
+        [table.first]
+        when = 'ipv4.id == 0 || ipv4.id == 2'
+        do = 'drop'";
+    assert_eq!(
+        serials(&replay(program, &numbered(13))),
+        [vec![], vec![3, 4, 5, 6], vec![7, 8, 9], vec![1, 10, 11, 12]]
+    );
+}
+
+#[test]
+fn operations_on_one_register_run_in_order_and_random_numbers_are_even() {
+    let program = "extends = '4x1g'
+        register.level = { size = 2, bits = 16 }
+        register.quarters.size = 4
+        metadata.quarter = 2
+        [table.fill]
+        keys = 'ipv4.id'
+        actions.'pour(amount)' = ['max(level[1], 50)', 'level[1] += amount', 'min(level[1], 90)']
+        actions.empty = 'level[1] = 7'
+        entries = ['0 => pour(5)', '1 => pour(20)', '2 => pour(20)', '4 => empty', '5 => pour(1)']
+        [table.show]
+        do = ['ipv4.ttl = level.new', 'meta.quarter = random >> 14', 'count(quarters[meta.quarter])']";
+    let scratch = Scratch::new();
+    scratch.write("own.toml", program);
+    scratch.write_capture("in", (0..4000).map(|serial| (0, ip_frame(0, 9, 0, serial, 60))));
+    scratch.succeed("replay own.toml --in 0=in --out out");
+    let levels = Vec::from_iter(scratch.departures("out", 1)[..6].iter().map(|(_, frame)| frame.bytes_at::<1>(22)[0]));
+    assert_eq!(levels, [55, 75, 90, 0, 7, 51]);
+    let registers = scratch.json("out/summary.json")["registers"].take();
+    let counts = Vec::from_iter(registers["quarters"].as_object().unwrap().values().map(|it| it.as_u64().unwrap()));
+    assert!(counts.len() == 4 && counts.iter().all(|count| count.abs_diff(1000) < 100), "{counts:?}");
+    assert_eq!(registers.as_object().unwrap().len(), 2);
+}
+
+#[test]
+fn a_header_behind_the_bth_starts_at_the_payload() {
+    let program = "header.job = { udp_port = 4791, fields = { port = 8 } }
+        table.steer = { when = 'job.valid', do = 'forward(job.port)' }";
+    // A send, a write with its RETH, and one with immediate data too.
+    let frames = [(4, 0, 1), (10, 16, 2), (11, 20, 3)].map(|(opcode, extensions, port)| {
+        let mut payload = vec![0; 12 + extensions + 8];
+        (payload[0], payload[12 + extensions]) = (opcode, port);
+        (0, Frame::new(crate::table_examples::udp(0, 9, 4791, &payload)))
+    });
+    let scratch = replay(program, &frames);
+    let opcodes = |port| Vec::from_iter(scratch.departures("out", port).iter().map(|(_, it)| it.bytes_at::<1>(42)[0]));
+    assert_eq!([1, 2, 3].map(opcodes), [[4], [10], [11]]);
+}
+
+#[test]
+fn tables_at_egress_agree_in_lockstep_beside_tags_and_mirrors() {
+    let program = "extends = '4x1g'
+        header.probe = { ether_type = 0x88b5, fields = { type = 16, depth = 32 } }
+        header.job = { udp_port = 4791, fields = { kind = 8, id = 24 } }
+        register.due = { size = 4, bits = 48 }
+        register.flows.size = 8
+        table.tag = { when = 'job.kind < 100 || random < 9000', do = ['push_tag(job.kind)', 'mirror(1)'] }
+        table.untag = { when = 'vlan.pcp & 1', do = 'pop_tag' }
+        table.meter.do = ['max(due[egress_port], time)', 'due[egress_port] += queue_bytes', 'count(flows[hash(eth.src)])']
+        table.wrap = { when = 'random & 1', do = ['probe.valid = 1', 'probe.type = eth.type', 'probe.depth = due.new'] }
+        table.unwrap = { when = 'eth.type == 0x88b5', do = ['probe.valid = 0', 'eth.type = probe.type'] }
+        [table.depths]
+        keys = 'queue_frames'
+        match = 'ternary'
+        actions = { 'mark(ecn)' = 'ip.ecn = ecn', shed = 'drop' }
+        entries = ['1..3 => mark(1)', '5..9 => mark(0)', '12 => shed']";
+    let scratch = Scratch::new();
+    scratch.write("own.toml", program);
+    assert!(scratch.succeed("verify own.toml").stdout.contains("drop_egress"));
+}
+
+#[test]
+fn what_egress_cannot_do_is_refused_with_the_reason() {
+    let scratch = Scratch::new();
+    for (program, cause) in [
+        (
+            "table.t = { when = 'queue_bytes > 9', do = 'forward(1)' }",
+            "`t` runs at egress, since it uses `queue_bytes`",
+        ),
+        ("table.t.do = 'ip.ecn = 1'\ntable.u = { when = 'ip.ecn', do = 'pop_tag' }", "`u` runs at egress"),
+        ("header.h = { udp_port = 1, fields = { a = 8 } }\ntable.t.do = 'h.valid = 1'", "an odd number of bytes"),
+        ("header.h = { udp_port = 4791, fields = { a = 8 } }\ntable.t.do = 'h.a = 1'", "under the ICRC"),
+        ("register.r.size = 2\ntable.t.do = ['count(r[0])', 'count(r[1])']", "one number of `r`"),
+        ("table.t = { keys = 'length', actions.a = [], entries = '1..2 => a' }", "only a ternary table takes a range"),
+        ("table.t = { when = 't.hit', keys = 'length', actions.a = [] }", "not known until this table has run"),
+    ] {
+        scratch.write("own.toml", format!("extends = '4x1g'\n{program}"));
+        scratch.refuse("generate own.toml", cause);
+    }
+}
+
 /// The fenced blocks of a page of the manual, each with its language.
 fn blocks(page: &str) -> Vec<(String, String)> {
     let text = std::fs::read_to_string(in_repository("docs").join(page)).unwrap();
@@ -147,6 +294,8 @@ fn the_manual_runs_as_written() {
     assert_eq!(quotes, 3);
     let events = scratch.json("out/replay/summary.json")["events"].clone();
     assert_eq!(json!([events[0]["value"], events[1]["value"], events[2]]), json!([17, 4, null]));
-    scratch.write("reference.toml", &blocks("tables.md")[0].1);
-    assert_eq!(scratch.succeed("generate reference.toml").stderr, "");
+    for (_, design) in blocks("tables.md").iter().filter(|(language, _)| language == "toml") {
+        scratch.write("reference.toml", design);
+        assert_eq!(scratch.succeed("generate reference.toml").stderr, "");
+    }
 }

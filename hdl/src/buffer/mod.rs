@@ -10,8 +10,8 @@ use signals::{Copies, Descriptor};
 
 use crate::common::count_ones;
 use crate::signals::{
-    Congestion, EcnProfile, Fetch, FrameInfo, Generated, Grant, Mirrors, Pick, Release, Retag, Startup, Tagging,
-    cell_bits,
+    Congestion, EcnProfile, Edited, Fetch, FrameInfo, Generated, Grant, Mirrors, Pick, Release, Retag, Startup,
+    Tagging, cell_bits,
 };
 use crate::unit::{Built, Context};
 use roce_spec::registers::Register;
@@ -42,6 +42,7 @@ interface! {
         in congestion: Congestion(g) if ecn,
         in profile: EcnProfile(g) if ecn,
         in generated: Generated(g) if cx.has_aggregation(),
+        in edited: Edited(g) if g.has_egress,
         /// The copy whose first word is being read.
         out fetch: Fetch(g),
         out retag: Retag(g) if program.changes_tags(),
@@ -116,6 +117,7 @@ pub(crate) fn buffer(cx: Context) -> Built<BufferPorts> {
         congestion: io.congestion,
         descriptor,
         generated: io.generated,
+        edited: io.edited,
         copies,
         tagging,
         profile: io.profile,

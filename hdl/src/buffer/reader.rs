@@ -5,7 +5,8 @@ use super::signals::{Copies, Cursor, Descriptor, first_word, word_bits};
 use crate::common::{Xorshift32, last_piece, pieces, transparent_ram};
 use crate::egress::ecn_marker::EcnMarker;
 use crate::signals::{
-    Congestion, EcnProfile, Fetch, Generated, Pick, Release, Retag, Startup, Tagging, cell_bits, sent_length_bits,
+    Congestion, EcnProfile, Edited, Fetch, Generated, Pick, Release, Retag, Startup, Tagging, cell_bits,
+    sent_length_bits,
 };
 use crate::unit::Context;
 use roce_spec::geometry::Geometry;
@@ -28,6 +29,7 @@ interface! {
         /// What is stored of the picked frame and its queue, a cycle later.
         in descriptor: Descriptor(g),
         in generated: Generated(g) if cx.has_aggregation(),
+        in edited: Edited(g) if g.has_egress,
         in copies: Copies(g) if program.mirrors(),
         in tagging: Tagging(g) if program.changes_tags(),
         in profile: EcnProfile(g) if ecn,
@@ -77,13 +79,16 @@ pub(super) fn reader(cx: Context) -> Component<ReaderPorts> {
 
     m.comment("Whether the copy is sent, marked or dropped.");
     let flushed = m.wire("flushed", picked.link_down | picked.storm);
+    let edited = io.edited.map(|edited| edited.flop("fetched_edit"));
+    let dropped = edited.map(|edited| m.wire("dropped", edited.dropped & !flushed));
+    let is_gone = dropped.map_or(flushed, |dropped| flushed | dropped);
     let (mark, wred) = io
         .congestion
         .zip(io.profile)
         .map_or((m.zero(1), m.zero(1)), |queue| marking(&m, g, pick, queue, queued_length, frame));
-    let (mark, wred) = (m.wire("mark", mark & !flushed), m.wire("wred", wred & !flushed));
+    let (mark, wred) = (m.wire("mark", mark & !is_gone), m.wire("wred", wred & !is_gone));
     let Descriptor { length, ecn, ipv6, tags, .. } = frame;
-    let stored_length = descriptor.length.resize(sent_length_bits(g));
+    let stored_length = io.edited.map_or(descriptor.length, |edited| edited.length).resize(sent_length_bits(g));
     let sent_length = io.tagging.map_or(stored_length, |tagging| {
         let (edit, sent_length) = retag(tagging, described, stored_length);
         io.retag.drive(edit.flop("fetched_tag"));
@@ -93,9 +98,9 @@ pub(super) fn reader(cx: Context) -> Component<ReaderPorts> {
     io.fetch.drive(Fetch {
         valid: picked.valid,
         port: picked.port,
-        length,
+        length: edited.map_or(length, |edited| edited.length),
         sent_length,
-        send: !flushed & !wred,
+        send: !is_gone & !wred,
         generated: picked.generated,
         mark,
         ecn,
@@ -122,7 +127,7 @@ pub(super) fn reader(cx: Context) -> Component<ReaderPorts> {
         marked: mark,
         link_down: picked.link_down,
         storm: picked.storm,
-        wred,
+        wred: m.concat([wred].into_iter().chain(dropped)),
     };
     io.read.drive(reading.valid);
     io.read_address.drive(reading.address);

@@ -26,14 +26,14 @@ pub(super) fn accumulator_bits(cx: Context, counter: Counter) -> u32 {
     bits_for(match counter {
         RxFrames | DropNotReady | DropBad | DropRunt | PausedCycles => cycles,
         PeakBytes => (1 << g.byte_count_bits()) - 1,
-        RxBytes | TxBytes => cycles * u64::from(g.beat_bytes) * 9 / 8 + 2 * u64::from(g.mtu_bytes),
+        RxBytes | TxBytes => cycles * u64::from(g.beat_bytes) * 9 / 8 + 2 * u64::from(g.mtu_bytes + g.inserted_bytes),
         RxControl | DropOversize | DropBacklog | DropBacklogLossless | RoceDropBacklog | TxControl | TxPause
         | PauseSent | PauseReceived => one_in(g.beats(MIN_FRAME_BYTES).into()),
         DropFull | DropWatchdog => per_slot * (g.ports as u64 + 1),
         Storms => one_in(2 * MIN_TICK_CYCLES),
         DropReserved | DropTable | DropNoPort | DropTtl | DropBadHeader | DropNoRoute | DropVlan | DropHeadroom
         | RoceDropBuffer | LearnFailed | EventsRaised | EventsLost => per_slot,
-        TxFrames | EcnMarked | DropWred | DropLinkDown => per_slot,
+        TxFrames | EcnMarked | DropWred | DropLinkDown | DropEgress => per_slot,
         AggContributions | AggDuplicates | AggReplays | AggBusy | AggGaps | AggBadIcrc | AggStrangers
         | AggMismatches | AggAnswers => per_slot,
     })

@@ -122,13 +122,13 @@ fn banks<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, visit: CounterSelect<'m>) ->
         connect!(bank { startup, valid, port, priority, gains: &BTreeMap::from_iter(gains), visit });
         bank.amount
     };
-    let sent = m.wire("sent", !(release.link_down | release.storm | release.wred));
+    let sent = m.wire("sent", !(release.link_down | release.storm | release.wred.any()));
     let released = vec![
         (Counter::TxFrames, sent),
         (Counter::TxBytes, release.sent_length.gate(sent)),
         (Counter::EcnMarked, release.marked),
         (Counter::PeakBytes, io.release_depth),
-        (Counter::DropWred, release.wred),
+        (Counter::DropWred, release.wred.bit(0)),
         (Counter::DropWatchdog, release.storm),
     ];
     place("release_bank", [release.valid, release.port, release.priority], released)

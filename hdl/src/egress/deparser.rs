@@ -31,7 +31,7 @@ pub(crate) fn deparser(cx: Context) -> Built<DeparserPorts> {
     let fetched = Fetch { valid: io.own_fetch & io.fetch.send, ..io.fetch };
     let next = fetched.delay("fetched", cx.design.schedule().ram_output as u32).flop("next");
 
-    let (active, index) = (m.reg("active", 1, 0), m.state("index", bits_for(g.beats(g.mtu_bytes))));
+    let (active, index) = (m.reg("active", 1, 0), m.state("index", bits_for(g.beats(g.mtu_bytes + g.inserted_bytes))));
     let last_index = m.flop_if("last_index", next.valid, last_piece(next.length, g.beat_bytes, index.width()));
     let tail = m.flop_if("tail", next.valid, (next.length - 1).resize(g.beat_bytes.ilog2()));
     let last = m.wire("last", index.eq(last_index));

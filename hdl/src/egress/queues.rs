@@ -98,6 +98,9 @@ pub(crate) fn queues(cx: Context) -> Built<QueuesPorts> {
 
     m.count(Counter::DropFull, request.queue.gate(io.refused_full));
     m.count(Counter::DropLinkDown, released & release.link_down);
+    if g.has_egress {
+        m.count(Counter::DropEgress, released & release.wred.bit(1));
+    }
     m.finish()
 }
 

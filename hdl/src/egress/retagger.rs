@@ -44,7 +44,8 @@ pub(crate) fn retagger(cx: Context) -> Built<RetaggerPorts> {
     let (next, retag) =
         (Fetch { valid: fetched & fetch.send, ..fetch }.delay("next", lead), retag.delay("next_tag", lead));
     let hold = |name, value| m.flop_if(name, next.valid, value);
-    let (active, index) = (m.reg("active", 1, 0), m.state("index", bits_for(g.beats(g.mtu_bytes + TAG_BYTES))));
+    let (active, index) =
+        (m.reg("active", 1, 0), m.state("index", bits_for(g.beats(g.mtu_bytes + g.inserted_bytes + TAG_BYTES))));
     let last = m.wire("last", index.eq(hold("last_index", last_piece(next.sent_length, width, index.width()))));
     active.set(next.valid | (active & !last));
     index.set_if(active, index + 1);

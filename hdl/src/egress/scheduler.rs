@@ -16,6 +16,8 @@ interface! {
         in slot: [1],
         in link_up: [1],
         in may_send: [1],
+        /// A table access takes the slot.
+        in table_access: [1] if g.has_egress,
         /// A bit for each queue: it holds a frame, it is paused, the watchdog drops its frames.
         in occupied: [queues],
         in paused: [queues],
@@ -59,14 +61,17 @@ pub(crate) fn scheduler(cx: Context) -> Built<SchedulerPorts> {
         .map_or(m.zero(occupied.width()), |(offers, queue)| offers.resize(occupied.width()) << queue);
     let offer_first = m.wire("offer_first", offered & (!occupied | offers_turn.repeat(occupied.width())));
     let eligible = m.wire("eligible", (occupied | offered) & (flushing | !paused));
-    let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
+    let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes + g.inserted_bytes)), 0);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
     let mut longer = fetch.length.resize(fetch.sent_length.width());
-    if cx.design.program().changes_tags() {
+    if g.has_egress {
+        longer = fetch.sent_length;
+    } else if cx.design.program().changes_tags() {
         longer = m.wire("longer", longer.lt(fetch.sent_length).mux(fetch.sent_length, longer));
     }
     rounds_left.set_if(fetched, last_piece(longer, g.word_bytes(), rounds_left.width()));
-    let pick = m.wire("pick", slot & rounds_left.is_zero() & eligible.any() & (may_send | !link_up));
+    let is_free = io.table_access.map_or(slot, |table_access| slot & !table_access);
+    let pick = m.wire("pick", is_free & rounds_left.is_zero() & eligible.any() & (may_send | !link_up));
 
     let arbiter = m.place_block("arbiter", "arbiter", Arbiter::default());
     connect!(arbiter { requests: eligible, strict, take: pick });

@@ -1,10 +1,11 @@
 //! A port's egress FIFO and output register, where pause frames go ahead of data.
 
 use crate::common::{bits, fifo, pieces};
-use crate::signals::{Fetch, TxBeat, TxStream};
+use crate::signals::{Fetch, Reservation, TxBeat, TxStream};
 use crate::unit::{Built, Context};
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::registers::Register;
+use roce_spec::wire::MIN_FRAME_BYTES;
 use roce_verilog::{Record, connect, interface};
 
 interface! {
@@ -12,6 +13,9 @@ interface! {
         /// The copy being fetched from the buffer, and whether it is for this port.
         in fetch: Fetch(g),
         in own_fetch: [1],
+        /// The same of a copy in the egress stages, as it enters them and as it leaves.
+        in reserve: Reservation(g) if g.has_egress,
+        in settle: Reservation(g) if g.has_egress,
         /// Data beats, which cannot stall. Another frame may be picked while has_room is high.
         in beat: TxBeat(g),
         out has_room: [1],
@@ -33,7 +37,9 @@ pub(crate) fn transmitter(cx: Context) -> Built<TransmitterPorts> {
     );
     let g = cx.geometry();
     let lookahead = cx.design.buffer_plan().ports[cx.port].lookahead_beats;
-    let depth = lookahead + g.beats(cx.design.schedule().longest_sent_bytes(g));
+    // Each frame that has room reserved can still grow.
+    let growth = (lookahead / g.beats(MIN_FRAME_BYTES)) * g.beats(cx.design.schedule().spare_bytes);
+    let depth = lookahead + growth + g.beats(cx.design.schedule().longest_sent_bytes(g));
     let io = m.ports(TransmitterPorts::new(g));
     let TransmitterPorts { fetch, own_fetch: fetched, beat, pause, tready, .. } = io;
 
@@ -68,7 +74,16 @@ pub(crate) fn transmitter(cx: Context) -> Built<TransmitterPorts> {
     let pending = m.reg("pending", bits_for(depth), 0);
     let (fetched_beats, popped) =
         (pieces(fetch.sent_length, g.beat_bytes, pending.width()), pop.resize(pending.width()));
-    pending.set((fetched & fetch.send).mux(pending + fetched_beats - popped, pending - popped));
+    let reserved = |copy: Reservation<'_>| {
+        m.concat([pieces(copy.length, g.beat_bytes, pending.width()).gate(copy.valid & copy.send)])
+    };
+    match io.reserve.zip(io.settle) {
+        None => pending.set((fetched & fetch.send).mux(pending + fetched_beats - popped, pending - popped)),
+        Some((reserve, settle)) => {
+            let exchanged = m.wire("exchanged", fetched_beats.gate(fetched & fetch.send) - reserved(settle));
+            pending.set(pending + reserved(reserve) + exchanged - popped);
+        }
+    }
     io.has_room.drive(pending.le(u64::from(lookahead)));
     m.status(Register::TxBusy, tvalid | pending.any());
     m.finish()

@@ -9,6 +9,7 @@ pub fn port_name(field: Field) -> String {
         Field::User { header, first_bit, bits } => {
             format!("user{header}_bits{first_bit}to{}", first_bit + u16::from(bits) - 1)
         }
+        Field::FrameByte(offset) => format!("frame_byte{offset}"),
         _ => field.name().replace('.', "_"),
     }
 }

@@ -29,7 +29,16 @@ impl<'m> Outputs<'m> {
         settings: &ParserSettings,
     ) -> Self {
         let (user_headers, runs) = (settings.user_headers.clone(), vector.runs.clone());
-        Self { frame: Window::at_frame_start(&stage, "frame"), stage, user_headers, fields, shared, runs }
+        let bytes = || {
+            fields.each().filter_map(
+                |(it, port)| if let Field::FrameByte(at) = it { Some((it, u32::from(at), port)) } else { None },
+            )
+        };
+        let frame = Window::of_first_bytes(&stage, "frame", bytes().map(|(_, offset, _)| offset + 1).fold(0, u32::max));
+        for (field, offset, port) in bytes() {
+            port.drive(frame.capture_bits(&port_name(field), 8 * offset, 8, stage.m.zero(1)));
+        }
+        Self { frame, stage, user_headers, fields, shared, runs }
     }
 
     /// Brings a value that keeps step with the stage numbered `from` into step with this one.

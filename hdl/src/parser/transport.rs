@@ -1,7 +1,7 @@
 //! The parser's stage for UDP, TCP, user headers behind UDP, the BTH and its extension headers.
 
 use roce_spec::geometry::bits_for;
-use roce_spec::headers::{After, Field, Header, Layer, extension_places};
+use roce_spec::headers::{After, Field, Header, Layer, extension_places, payload_place};
 use roce_verilog::{Sig, connect, read};
 
 use super::decoders::RoceDecoder;
@@ -42,7 +42,9 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     m.comment("What follows UDP.");
     let ahead = Window::at(stage, "payload", payload.offset);
     for (number, header) in (0..).zip(&outputs.user_headers) {
-        if let After::UdpPort(wanted) = header.after {
+        if let After::UdpPort(wanted) = header.after
+            && header.after != After::ROCE
+        {
             let announced = ahead.capture(&format!("user{number}_port"), START + 2, |port| port.eq(u64::from(wanted)));
             outputs.user(number, (offset, &window), Header::Udp.bytes(), udp & announced);
         }
@@ -56,18 +58,23 @@ pub fn find<'m>(stage: Option<&Stage<'m>>, payload: &Payload<'m>, outputs: &Outp
     });
     let (roce, opcode) = (read!(bth.roce), read!(bth.opcode));
     outputs.announced(Header::Bth, (offset, &window), BTH_SKIP_BYTES, roce);
-    deliver_extensions(offset, roce, opcode, outputs);
+    for (header, places) in extension_places() {
+        let name = header_name(header);
+        let (offset, is_there) = behind_bth(&name, offset, opcode, &places);
+        outputs.announced(header, (offset, &Window::at(&outputs.stage, &name, offset)), 0, roce & is_there);
+    }
+    if let Some(number) = outputs.user_headers.iter().position(|header| header.after == After::ROCE) {
+        let places = Vec::from_iter((0..=u8::MAX).map(|opcode| (opcode, payload_place(opcode))));
+        let (offset, _) = behind_bth("rdma_payload", offset, opcode, &places);
+        outputs.user(number as u8, (offset, &Window::at(&outputs.stage, "rdma_payload", offset)), 0, roce & udp);
+    }
 }
 
-fn deliver_extensions<'m>(payload: Offset<'m>, roce: Sig<'m>, opcode: Sig<'m>, outputs: &Outputs<'m>) {
-    let m = outputs.stage.m;
-    for (header, offsets) in extension_places() {
-        let name = header_name(header);
-        let words = |bytes: u32| (BTH_SKIP_BYTES + bytes) / 4;
-        let max = offsets.iter().map(|&(_, bytes)| words(bytes)).max().unwrap_or(0);
-        let entries = offsets.iter().map(|&(opcode, bytes)| (opcode.into(), m.lit(bits_for(max), words(bytes).into())));
-        let skip = m.wire(&format!("{name}_skip"), m.lookup(opcode, bits_for(max), entries));
-        let offset = payload.plus(skip, max).map(|words| m.wire(&format!("{name}_offset"), words));
-        outputs.announced(header, (offset, &Window::at(&outputs.stage, &name, offset)), 0, roce & skip.any());
-    }
+/// The offset that `places` give for the opcode, in bytes from the BTH, and whether they give one.
+fn behind_bth<'m>(name: &str, payload: Offset<'m>, opcode: Sig<'m>, places: &[(u8, u32)]) -> (Offset<'m>, Sig<'m>) {
+    let (m, words) = (opcode.module(), |bytes: u32| (BTH_SKIP_BYTES + bytes) / 4);
+    let max = places.iter().map(|&(_, bytes)| words(bytes)).max().unwrap_or(0);
+    let entries = places.iter().map(|&(opcode, bytes)| (opcode.into(), m.lit(bits_for(max), words(bytes).into())));
+    let skip = m.wire(&format!("{name}_skip"), m.lookup(opcode, bits_for(max), entries));
+    (payload.plus(skip, max).map(|words| m.wire(&format!("{name}_offset"), words)), skip.any())
 }

@@ -23,7 +23,12 @@ pub struct Window<'m> {
 
 impl<'m> Window<'m> {
     pub fn at_frame_start(stage: &Stage<'m>, name: &str) -> Self {
-        Self::new(stage, name, stage.first, None)
+        Self::of_first_bytes(stage, name, 0)
+    }
+
+    /// The same, which reaches at least this far.
+    pub fn of_first_bytes(stage: &Stage<'m>, name: &str, bytes: u32) -> Self {
+        Self::new(stage, name, stage.first, None, bytes.max(SPAN_BYTES))
     }
 
     pub fn at(stage: &Stage<'m>, name: &str, offset: Offset<'m>) -> Self {
@@ -31,13 +36,13 @@ impl<'m> Window<'m> {
         let width = (offset.words.width() + 2).max(stage.passed.width()).max(beat_bits + 1);
         let beat_of = |byte: Sig<'m>| byte.resize(width).slice(beat_bits, width - beat_bits);
         let awaited = stage.first | beat_of(stage.passed).le(beat_of(offset.byte(0, width)));
-        Self::new(stage, name, awaited, (beat_bits > 2).then(|| offset.words.resize(beat_bits - 2)))
+        Self::new(stage, name, awaited, (beat_bits > 2).then(|| offset.words.resize(beat_bits - 2)), SPAN_BYTES)
     }
 
-    fn new(stage: &Stage<'m>, name: &str, start_awaited: Sig<'m>, rotation: Option<Sig<'m>>) -> Self {
+    fn new(stage: &Stage<'m>, name: &str, start_awaited: Sig<'m>, rotation: Option<Sig<'m>>, span_bytes: u32) -> Self {
         let m = stage.m;
         let mut awaited = vec![m.wire(&format!("{name}_awaits0"), start_awaited)];
-        for beat in 1..=SPAN_BYTES.div_ceil(stage.beat_bytes()) as usize {
+        for beat in 1..=span_bytes.div_ceil(stage.beat_bytes()) as usize {
             let before = m.flop_if(&format!("{name}_awaited{}", beat - 1), stage.valid, awaited[beat - 1]);
             awaited.push(m.wire(&format!("{name}_awaits{beat}"), awaited[0] | before));
         }

@@ -4,10 +4,12 @@ use crate::aggregation::signals::{
     Claim, ClaimResponse, Extension, HeaderFields, Offer, PortState, Progress, Read, SlotInfo,
 };
 use crate::control::accumulators::amount_bits;
+use crate::egress::editor::edit_bits;
 use crate::ingress::ingress_fifo::{edit_width, vector};
 use crate::signals::{
     Alarm, Burst, BurstEnd, Bus, BusResponse, Congestion, CounterSelect, Decision, Diverted, Fetch, FrameInfo,
-    Generated, Grant, Loss, Pick, Release, Request, Retag, Room, RxStream, Stored, TxStream, cell_bits,
+    Generated, Grant, Loss, Pick, QueueDepths, Release, Request, Reservation, Retag, Room, RxStream, Stored, TxStream,
+    cell_bits,
 };
 use crate::unit::{Assembly, Context};
 use roce_verilog::{Inside, Module, Record, Sig, interface};
@@ -17,6 +19,7 @@ interface! {
         cx: Context;
         g = cx.geometry(),
         settings = cx.design.settings(),
+        egress = cx.design.program().egress.as_ref(),
         logs = settings.log.is_some(),
         aggregates = cx.has_aggregation()
     ) {
@@ -52,6 +55,15 @@ interface! {
         /// The scheduler's pick, and its queue's state. All zeros from every other port.
         out pick: Pick(g),
         out congestion: Congestion(g) if settings.ecn,
+        /// The egress stages: the lengths of the granted and the picked frame, and the picked queue's depths.
+        in granted_length: [g.length_bits()] if g.has_egress,
+        in picked_length: [g.length_bits()] if g.has_egress,
+        out depths: QueueDepths(g) if g.has_egress,
+        /// A copy as it enters them and as it leaves, its pick as the buffer gets it, and its edit.
+        in reserve: Reservation(g) if g.has_egress,
+        in settle: Reservation(g) if g.has_egress,
+        in dequeue: Pick(g) if g.has_egress,
+        in egress_edit: [egress.map_or(0, |egress| edit_bits(g, &egress.deparser))] if g.has_egress,
         /// The copy being fetched from the buffer, and then its beats.
         in fetch: Fetch(g),
         in retag: Retag(g) if cx.design.program().changes_tags(),

@@ -1,6 +1,6 @@
 //! A copy's way from its queue, through the buffer, to the transmit pins.
 
-use super::widths::{cell_bits, sent_length_bits};
+use super::widths::{cell_bits, edited_length_bits, sent_length_bits};
 use roce_spec::geometry::Geometry;
 use roce_spec::program::PRIORITY_BITS;
 use roce_verilog::record;
@@ -29,6 +29,33 @@ record! {
 }
 
 record! {
+    /// The picked queue without the picked frame, and the frames that this one found there. All zeros from every other port.
+    pub(crate) struct QueueDepths(g: Geometry) {
+        bytes: g.byte_count_bits(),
+        frames: g.cell_count_bits(),
+        enqueue_frames: g.cell_count_bits(),
+    }
+}
+
+record! {
+    /// A copy in the egress stages, for which its port keeps its slot and, if it is to be sent, room.
+    pub(crate) struct Reservation(g: Geometry) {
+        valid: 1,
+        port: g.port_bits(),
+        length: g.length_bits(),
+        send: 1,
+    }
+}
+
+record! {
+    /// What the egress stages make of a copy. The length is with any padding.
+    pub(crate) struct Edited(g: Geometry) {
+        length: edited_length_bits(g),
+        dropped: 1,
+    }
+}
+
+record! {
     /// The picked queue's ECN profile, one cycle after the pick.
     pub(crate) struct EcnProfile(g: Geometry) {
         kmin: g.byte_count_bits(),
@@ -50,7 +77,7 @@ record! {
     pub(crate) struct Fetch(g: Geometry) {
         valid: 1,
         port: g.port_bits(),
-        length: g.length_bits(),
+        length: edited_length_bits(g),
         /// With the tags that it leaves with.
         sent_length: sent_length_bits(g),
         /// Clear if the copy is thrown away.
@@ -91,7 +118,8 @@ record! {
         marked: 1,
         link_down: 1,
         storm: 1,
-        wred: 1,
+        /// Bit 0. Bit 1, with egress stages, says that these have dropped it instead.
+        wred: 1 + u32::from(g.has_egress),
     }
 }
 

@@ -4,7 +4,12 @@ use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::wire::TAG_BYTES;
 
 pub(crate) fn sent_length_bits(geometry: &Geometry) -> u32 {
-    bits_for(geometry.mtu_bytes + TAG_BYTES)
+    bits_for(geometry.mtu_bytes + geometry.inserted_bytes + TAG_BYTES)
+}
+
+/// The width of a frame's length after the egress stages.
+pub(crate) fn edited_length_bits(geometry: &Geometry) -> u32 {
+    bits_for(geometry.mtu_bytes + geometry.inserted_bytes + 1)
 }
 
 /// The width of a cell's number.

@@ -1,7 +1,7 @@
 //! The top module: the ports, the pipeline and the buffer that they share, and the registers.
 //!
 //! ```text
-//! ports ─ match_action ─ admission ─ buffer ─ ports
+//! ports ─ match_action ─ admission ─ (ports' queues) ─ egress_stages ─ buffer ─ ports
 //! ```
 
 mod aggregation;
@@ -12,12 +12,14 @@ use crate::control::interrupt::Interrupt;
 use crate::control::setting_store::setting_store;
 use crate::egress::ecn_profiles::ecn_profiles;
 use crate::pipeline::event_queue::event_queue;
-use crate::signals::{AxiRequest, BusResponse, RxStream};
+use crate::pipeline::match_action::egress_stages;
+use crate::signals::{AxiRequest, BusResponse, Pick, RxStream};
 use crate::unit::Assembly;
 use blocks::Blocks;
 use roce_spec::design::Design;
 use roce_spec::registers::Register;
 use roce_verilog::{Module, Record, Sig, connect, read};
+use std::collections::BTreeMap;
 
 pub(crate) fn top(design: &Design) -> Module {
     let m = Module::new(
@@ -32,7 +34,8 @@ pub(crate) fn top(design: &Design) -> Module {
     timing(&blocks);
     tables(&blocks);
     admission(&blocks, &mut parts);
-    buffer(&blocks, &mut parts);
+    let dequeue = egress(&blocks, &mut parts);
+    buffer(&blocks, &mut parts, dequeue);
     let writable = control(&blocks, &mut parts);
     aggregation::place(&blocks, &mut parts, writable);
     telemetry::place(&blocks, &mut parts);
@@ -88,7 +91,6 @@ fn tables(blocks: &Blocks) {
         settings_written: registers.settings_written,
         table_access: registers.table_access,
     });
-    connect!(registers { load: tables.load, loaded: &tables.loaded });
     for port in ports {
         connect!(port { table_access: registers.table_access, edit: tables.edit });
     }
@@ -116,11 +118,48 @@ fn admission<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>) {
     }
 }
 
+/// If the program goes on at egress, each pick passes those stages. Gives it as it leaves them.
+fn egress<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>) -> Option<Pick<'m>> {
+    let Blocks { m, cx, registers, sequencer, ports, tables, admission, buffer, .. } = blocks;
+    let Some(egress) = &cx.design.program().egress else {
+        connect!(registers { load: tables.load, loaded: &tables.loaded });
+        return None;
+    };
+    m.comment("The egress stages.");
+    let stages = parts.place(egress_stages(*cx, egress));
+    connect!(stages {
+        grant: admission.grant,
+        first_cell: buffer.first_cell,
+        length: admission.done.length,
+        bridged: tables.bridged,
+        pick: blocks.merge("pick", |port| Some(port.pick)),
+        depths: blocks.merge("depths", |port| port.depths),
+        startup: sequencer.startup,
+        now: sequencer.now,
+        settings_written: registers.settings_written,
+        table_access: registers.table_access
+    });
+    let loaded: BTreeMap<_, _> =
+        tables.loaded.iter().map(|(&register, &value)| (register, value | stages.loaded[&register])).collect();
+    connect!(registers { load: tables.load | stages.load, loaded: &loaded });
+    connect!(buffer { edited: stages.edited });
+    for port in ports {
+        connect!(port { granted_length: admission.done.length, picked_length: stages.picked_length });
+        connect!(port {
+            reserve: stages.reserve,
+            settle: stages.settle,
+            dequeue: stages.dequeue,
+            egress_edit: stages.edit
+        });
+    }
+    Some(stages.dequeue)
+}
+
 /// Admitted frames go in, and the copies that the schedulers pick come out.
-fn buffer<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>) {
+fn buffer<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>, dequeue: Option<Pick<'m>>) {
     let Blocks { m, cx, sequencer, ports, tables, admission, buffer, register_bus, .. } = blocks;
     m.comment("The buffer.");
-    let pick = blocks.merge("pick", |port| Some(port.pick));
+    let pick = dequeue.or_else(|| blocks.merge("pick", |port| Some(port.pick)));
     let profile = cx.design.settings().ecn.then(|| {
         let profiles = parts.place(ecn_profiles(*cx));
         connect!(profiles { startup: sequencer.startup, bus: register_bus.bus, pick });

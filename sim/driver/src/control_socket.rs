@@ -27,6 +27,8 @@ struct Greeting {
     files: Vec<String>,
     #[serde(default)]
     overrides: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attached: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,8 +41,9 @@ pub enum Request {
 
 /// The first line that a client gets.
 pub fn greeting(design: DesignText) -> String {
-    let DesignText { name, files, overrides } = design;
-    serde_json::to_string(&Greeting { format: FORMAT, name, files, overrides }).expect("text can always be written")
+    let DesignText { name, files, overrides, attached } = design;
+    serde_json::to_string(&Greeting { format: FORMAT, name, files, overrides, attached })
+        .expect("text can always be written")
 }
 
 /// A socket's address on the command line.
@@ -111,8 +114,8 @@ impl Client {
         stream.set_read_timeout(Some(TIMEOUT))?;
         let mut client = Self { path: path.into(), stream: BufReader::new(stream) };
         match serde_json::from_str(&client.line()?) {
-            Ok(Greeting { format: FORMAT, name, files, overrides }) => {
-                Ok((client, DesignText { name, files, overrides }))
+            Ok(Greeting { format: FORMAT, name, files, overrides, attached }) => {
+                Ok((client, DesignText { name, files, overrides, attached }))
             }
             Ok(Greeting { format, .. }) => Err(fault(path, format!("it speaks format {format}, and this is {FORMAT}"))),
             Err(_) => Err(fault(path, "it is not the control socket of a switch")),

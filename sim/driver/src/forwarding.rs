@@ -7,6 +7,9 @@ use roce_spec::routing::{Group, NextHop, Prefix, Route, Target};
 impl Driver<'_> {
     /// Sends frames for `mac` to `ports` from now on, in place of whatever the bridge has learned of it.
     pub fn add_static(&mut self, mac: u64, ports: &[usize]) -> Result<(), DriverError> {
+        if self.design.settings().user.is_p4 {
+            return Err(DriverError::BadValue("a P4 program takes the bridge's place; add to its own tables".into()));
+        }
         if let Some(&port) = ports.iter().find(|&&port| port >= self.design.ports()) {
             return Err(DriverError::NoSuchPort(port));
         }

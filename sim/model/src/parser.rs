@@ -3,7 +3,7 @@
 use roce_spec::headers::{
     ARP_ADDRESS_LENGTHS, After, Derived, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1,
     FIRST_TAG_OFFSET, Field, Header, IPV6_EXTENSIONS, PROTOCOL_BTH, PROTOCOL_IPV6_FRAGMENT, PROTOCOL_TCP, PROTOCOL_UDP,
-    ParserSettings, Source, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers,
+    ParserSettings, Source, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES, extension_headers, payload_place,
 };
 use roce_spec::wire::{ETHERTYPE_MAC_CONTROL, MIN_FRAME_BYTES, is_group_address};
 
@@ -107,6 +107,7 @@ impl Headers {
             Source::Bits { header, first_bit, bits } => read(self.offset(header), first_bit, bits),
             Source::UserValid(header) => self.user_offset(header).is_some().into(),
             Source::UserBits { header, first_bit, bits } => read(self.user_offset(header), first_bit, bits),
+            Source::FrameByte(offset) => byte_at(frame, offset.into()).into(),
             Source::Derived(derived) => self.derived(frame, derived).into(),
         }
     }
@@ -200,6 +201,10 @@ impl Headers {
             None => (After::EtherType(self.ethertype), self.ip_offset()),
         };
         let (number, header) = (0..).zip(&settings.user_headers).find(|(_, header)| header.after == trigger)?;
+        let offset = match trigger {
+            After::ROCE => self.offset(Header::Bth)? + payload_place(self.opcode) as usize,
+            _ => offset,
+        };
         reaches(frame, offset + header.bytes as usize).then_some((number, u16::try_from(offset).ok()?))
     }
 

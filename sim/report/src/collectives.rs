@@ -28,6 +28,7 @@ pub(super) fn finding(facts: &Facts) -> Option<Finding> {
     let (tone, answer) = match (worst.wrong_elements(), worst.time) {
         (1.., _) => (Tone::Bad, "No"),
         (0, None) => (Tone::Bad, "Not finished"),
+        (0, Some(_)) if all.iter().any(|run| !run.plan.has_payloads) => (Tone::Neutral, "Finished, but not checked"),
         (0, Some(_)) => (Tone::Good, "Yes"),
     };
     let mut details: Vec<String> = all.iter().take(MAX_DESCRIBED).flat_map(|run| run.sentences()).collect();
@@ -83,7 +84,10 @@ impl Run<'_> {
             let range = if least == most { least } else { format!("{least} to {most}") };
             sentences.push(format!("Its workers' links were busy for {range} of that time, each way."));
         }
-        let right = || format!("{} checked, and none was wrong.", count(result.checked_elements(), "element"));
+        let right = || match plan.has_payloads {
+            true => format!("{} checked, and none was wrong.", count(result.checked_elements(), "element")),
+            false => "It ran without payloads, so nothing was checked.".into(),
+        };
         sentences.push(self.fault().unwrap_or_else(right));
         sentences
     }
@@ -114,7 +118,9 @@ impl Run<'_> {
     /// The workers that died or stopped waiting.
     pub fn stoppers(self) -> Vec<String> {
         let end = self.facts.outcome.end;
-        let dead = self.named(|member, worker| member.dies.is_some_and(|dies| dies < end) && worker.done.is_none());
+        let dead = self.named(|member, worker| {
+            member.dies.zip(self.result.delay).is_some_and(|(dies, delay)| dies + delay < end) && worker.done.is_none()
+        });
         let tired = self.named(|_, worker| worker.timed_out);
         let sentences = [(dead, "Dead".into()), (tired, format!("Gave up after waiting {}", time(self.plan.timeout)))];
         let said = sentences.into_iter().filter(|(names, _)| !names.is_empty());
@@ -149,7 +155,7 @@ impl Run<'_> {
         let [sending, receiving] = self.result.busy(rank).map(|shares| shares.map(percent)).unwrap_or_default();
         [
             format!("{} in {}", self.host(member), self.plan.name),
-            time(member.start),
+            self.result.delay.map_or("never".into(), |delay| time(member.start + delay)),
             worker.done.map_or("unfinished".into(), time),
             sending,
             receiving,

@@ -17,7 +17,7 @@ pub fn write_flows(scenario: &Scenario, outcome: &Outcome, out: &mut impl Write)
             scenario.hosts[flow.source].name.clone(),
             scenario.hosts[flow.destination].name.clone(),
             result.bytes.to_string(),
-            nanoseconds(scenario.clock_start + flow.transfer.start),
+            result.start.map_or(String::new(), |start| nanoseconds(scenario.clock_start + start)),
             result.completion().map_or(String::new(), nanoseconds),
             decimal(result.slowdown()),
             flow.group.to_string(),

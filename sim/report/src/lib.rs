@@ -19,6 +19,7 @@ mod format;
 mod losses;
 mod page;
 mod plot;
+mod steps;
 mod summary;
 pub mod sweep;
 mod tables;

@@ -47,7 +47,8 @@ pub(super) fn links(facts: &Facts) -> Markup {
     order.sort_by_cached_key(|&wire| Reverse(busy(wire)));
     let row = |wire: WireId| {
         let (log, pauses) = (&outcome.wires[wire.0], facts.pauses_on(wire));
-        let queue_drops = [Counter::DropFull, Counter::DropWred, Counter::DropWatchdog, Counter::DropLinkDown];
+        let queue_drops =
+            [Counter::DropFull, Counter::DropWred, Counter::DropWatchdog, Counter::DropLinkDown, Counter::DropEgress];
         [
             wire_name(scenario, wire),
             show_rate(rate_bps(wire)),

@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::finding::{Finding, Tone};
 use super::format::{count, percent, some_of, thousands, time, wire_name};
 use super::losses::Losses;
-use super::{advice, balance, collectives};
+use super::{advice, balance, collectives, steps};
 use roce_driver::statistics::Totals;
 use roce_net::fabric::{Ending, FlowStatus, Outcome};
 use roce_net::scenario::{Link, Scenario};
@@ -24,7 +24,7 @@ impl Verdict {
         let facts = Facts::new(scenario, outcome);
         let losses = Losses::new(&facts);
         let findings = [losses.finding(), ecn_first(&facts)].into_iter().chain(balance::finding(&facts));
-        let findings = collectives::finding(&facts).into_iter().chain(findings);
+        let findings = steps::finding(&facts).into_iter().chain(collectives::finding(&facts)).chain(findings);
         let failure = collectives::failure(&facts).into_iter().chain(failure(&facts)).chain(overflow(&facts.totals));
         let failure = failure.reduce(|first, second| format!("{first} {}", second.trim_end()));
         Self { lossless: losses.is_lossless(), failure, findings: findings.chain([advice::finding(&facts)]).collect() }
@@ -59,6 +59,8 @@ fn failure(facts: &Facts) -> Option<String> {
         let flows = some_of(facts.flows_with(status));
         causes.extend((!flows.is_empty()).then(|| format!("{cause}: {flows}.")));
     }
+    let waiting = outcome.flows.iter().filter(|flow| flow.start.is_none()).count() as u64;
+    causes.extend((waiting > 0).then(|| format!("{} waited for those, and never started.", count(waiting, "flow"))));
     let is_down = |link: &&Link| link.outages.iter().any(|outage| outage.contains(&outcome.end));
     let name = |link: &Link| link.ends.map(|end| scenario.name(end)).join(" – ");
     let down = some_of(scenario.links.iter().filter(is_down).map(name));

@@ -19,19 +19,26 @@ use roce_spec::time::{Picos, SECOND};
 use roce_spec::units::show_size;
 use std::collections::BTreeSet;
 
-/// The vectors of all collectives together. A run holds about twice as much.
-const MAX_BYTES: u64 = 2 << 30;
+/// The vectors of all collectives that have payloads. A run holds about twice as much.
+const MAX_PAYLOAD_BYTES: u64 = 2 << 30;
+/// Over all workers and iterations. Checking more than this takes longer than moving it.
+const USUAL_PAYLOAD_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 40;
 const ENGINE_KEYS: &str = r#"`mac = "02:00:00:00:00:64"`, `ip = "192.0.2.100"`"#;
 
 pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<()> {
-    let (mut paths, mut total_bytes) = (PathFinder::default(), 0);
+    let (mut paths, iterations) = (PathFinder::default(), file.iterations.as_ref().map_or(1, |count| count.0 as u64));
     for (name, table) in Named::tables(&file.collective) {
-        let collective = collective(name, table, names, scenario)?;
-        total_bytes += collective.bytes;
-        if total_bytes > MAX_BYTES {
-            let reason = format!("the collectives' vectors come to more than {}", show_size(MAX_BYTES));
-            return Err(table.size.origin.error(reason, "make them smaller"));
-        }
+        let mut collective = collective(name, table, names, scenario)?;
+        let is_small =
+            collective.bytes.saturating_mul(collective.members.len() as u64 * iterations) <= USUAL_PAYLOAD_BYTES;
+        collective.has_payloads = match (&table.payloads, collective.algorithm) {
+            (Some(Spanned { value: false, origin }), Algorithm::Switch(_)) => {
+                return Err(origin.error("a switch checks and sums real payloads", "leave the key out"));
+            }
+            (Some(given), _) => given.value,
+            (None, algorithm) => is_small || algorithm != Algorithm::Ring,
+        };
         add_flows(&collective, table, &mut paths, scenario)?;
         check_mtus(scenario, |_| &table.origin)?;
         scenario.collectives.push(collective);
@@ -39,9 +46,22 @@ pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -
     Ok(())
 }
 
+/// Once every iteration is there.
+pub(super) fn check_memory(file: &ScenarioFile, scenario: &Scenario) -> Result<()> {
+    let mut total_bytes = 0;
+    for (collective, (_, table)) in scenario.collectives.iter().zip(Named::tables(&file.collective).iter().cycle()) {
+        total_bytes += if collective.has_payloads { collective.bytes } else { 0 };
+        if total_bytes > MAX_PAYLOAD_BYTES {
+            let reason = format!("the collectives' vectors come to more than {}", show_size(MAX_PAYLOAD_BYTES));
+            return Err(table.size.origin.error(reason, "make them smaller, or give a ring `payloads = false`"));
+        }
+    }
+    Ok(())
+}
+
 fn collective(name: &str, table: &Spanned<CollectiveTable>, names: &Names, scenario: &Scenario) -> Result<Collective> {
     let element = table.r#type.unwrap_or(Element::Fp32);
-    let start = table.start.as_ref().map_or(0, |time| time.get());
+    let start = crate::tasks::planned_start(table.start.as_ref(), table.compute.as_ref());
     let mut collective = Collective {
         name: name.into(),
         operation: match table.operation {
@@ -53,6 +73,7 @@ fn collective(name: &str, table: &Spanned<CollectiveTable>, names: &Names, scena
         element,
         operator: table.operator.as_ref().map_or(Ok(Operator::Sum), |given| operator(given, element))?,
         bytes: whole_elements(&table.size, element, MAX_BYTES)?,
+        has_payloads: true,
         window_packets: u64::MAX,
         start,
         timeout: table.timeout.as_ref().map_or(SECOND, |time| time.get()),

@@ -1,5 +1,5 @@
-//! `design = "auto"`: a switch with just the ports that its links need, fast enough for full frames and their ACKs,
-//! and with the buffer that its thresholds and headroom need.
+//! `design = "auto"`: a switch with just the ports that its links need, with cells as small as a switch chip's and
+//! line rate for every frame, and with the buffer that its thresholds and headroom need.
 
 use crate::Result;
 use crate::limits::MAX_PORTS;
@@ -16,13 +16,15 @@ use std::ops::RangeInclusive;
 
 /// What a derived design takes its classing from.
 const BASE: &str = "32x100g";
-const WIDTHS_BITS: [u32; 4] = [64, 128, 256, 512];
+const WIDTHS_BITS: [u32; 5] = [32, 64, 128, 256, 512];
 /// Each has a period of whole picoseconds.
-const CLOCKS_MHZ: [u64; 13] = [125, 250, 500, 625, 1_000, 1_250, 1_600, 2_000, 2_500, 4_000, 5_000, 8_000, 10_000];
-/// Up to this clock a narrower core is better, as its cells are smaller. Above it, a slower one is.
+const CLOCKS_MHZ: [u64; 21] = [
+    125, 250, 500, 625, 1_000, 1_250, 1_600, 2_000, 2_500, 4_000, 5_000, 8_000, 10_000, 12_500, 20_000, 25_000, 40_000,
+    50_000, 100_000, 125_000, 200_000,
+];
+/// Up to this clock a narrower core is better, as it takes less logic. Above it, a slower one is.
 const EASY_CLOCK_MHZ: u64 = 1_600;
-const SPARE_SPEED: f64 = 1.1;
-const LEAST_CELL_BYTES: u32 = 256;
+const CELL_BYTES: u32 = 256;
 const LARGEST_BUFFER_BYTES: u64 = 256 << 20;
 
 /// The priority in which the base design has RoCE.
@@ -76,24 +78,15 @@ fn merge(derived: &DesignFile, layers: &[&Layer]) -> Result<Merged> {
     Merged::new(&BASE.to_owned().into(), &[&[&Layer::new("the derived design", derived)], layers].concat())
 }
 
-/// Each of `layers` holds design keys that win over what is derived. If no core is fast enough, `switch` is blamed.
+/// Each of `layers` holds design keys that win over what is derived. Errors in other keys are shown at `switch`.
 pub(super) fn design(needs: &Needs, layers: &[&Layer], switch: &Origin) -> Result<Design> {
-    let mut cores: Vec<(u64, u32)> =
-        WIDTHS_BITS.into_iter().filter_map(|bits| Some((needs.clock_mhz(bits)?, bits))).collect();
-    cores.sort_by_key(|&(mhz, bits)| (mhz.max(EASY_CLOCK_MHZ), bits));
-    // Where no buffer has room for the XOFF that is wanted, XOFF is what there is room for.
-    let plans = [true, false].into_iter().flat_map(|fixed_xoff| cores.iter().map(move |&core| (core, fixed_xoff)));
+    let mut cores = WIDTHS_BITS.map(|bits| (needs.clock_mhz(bits), bits));
+    cores.sort_by_key(|&(mhz, bits)| (needs.geometry(bits).cell_bytes, mhz.max(EASY_CLOCK_MHZ), bits));
+    // Where no buffer has room for the XOFF that is wanted, XOFF is what there is room for. The other cores are for a
+    // clock that the user has lowered.
+    let plans = cores.into_iter().flat_map(|core| [(core, true), (core, false)]);
     let mut attempts = plans.map(|(core, fixed_xoff)| needs.build(core, fixed_xoff, layers, switch));
-    match attempts.next() {
-        Some(Err(first)) => attempts.find(Result::is_ok).unwrap_or(Err(first)),
-        Some(design) => design,
-        None => {
-            let (ports, gbps) = (needs.cables.len(), needs.fastest_bps() as f64 / 1e9);
-            let reason = format!("no core of up to 10 GHz carries {ports} ports, the fastest of {gbps} Gb/s");
-            Err(switch
-                .key_error(reason, "use longer packets (`nic.path_mtu`), slower links or fewer ports on a switch"))
-        }
-    }
+    attempts.next().expect("there are cores").or_else(|first| attempts.find(Result::is_ok).unwrap_or(Err(first)))
 }
 
 impl Needs<'_> {
@@ -109,7 +102,7 @@ impl Needs<'_> {
         let (ports, beat_bytes) = (self.cables.len().max(2), width_bits / 8);
         let slots = (ports as u32).next_power_of_two().max(4);
         let mtu_bytes = Opcode::Write(Place::First).frame_bytes(*self.payload_bytes.end()).max(1522);
-        let cell_bytes = (beat_bytes * slots).max(LEAST_CELL_BYTES);
+        let cell_bytes = (beat_bytes * slots).max(CELL_BYTES);
         Geometry {
             ports,
             priorities: 8,
@@ -120,20 +113,19 @@ impl Needs<'_> {
             cells: 0,
             mtu_bytes,
             aggregation: None,
+            has_egress: false,
+            inserted_bytes: 0,
         }
     }
 
-    /// The slowest clock at which a port takes in frames of any length, and stores a full one and an ACK in turn.
-    fn clock_mhz(&self, width_bits: u32) -> Option<u64> {
+    /// The slowest clock at which a port stores frames of any length as fast as they come.
+    fn clock_mhz(&self, width_bits: u32) -> u64 {
         let geometry = self.geometry(width_bits);
-        let mhz =
-            |cycles: u64, wire_bytes: u32| cycles as f64 * self.fastest_bps() as f64 / 8e6 / f64::from(wire_bytes);
-        let lengths = MIN_FRAME_BYTES..=MIN_FRAME_BYTES + geometry.beat_bytes;
-        let to_take_in = lengths.map(|length| mhz(geometry.beats(length).into(), length + OVERHEAD_BYTES));
-        let (data, ack) = (self.frame_bytes(), Opcode::Acknowledge.frame_bytes(0));
-        let to_store = mhz(geometry.copy_cycles(data) + geometry.copy_cycles(ack), data + ack + 2 * OVERHEAD_BYTES);
-        let least = to_take_in.fold(SPARE_SPEED * to_store.max(mhz(1, geometry.beat_bytes)), f64::max);
-        CLOCKS_MHZ.into_iter().find(|&clock| clock as f64 >= least)
+        let needed_hz = |length| {
+            (geometry.copy_cycles(length) * self.fastest_bps()).div_ceil(8 * u64::from(length + OVERHEAD_BYTES))
+        };
+        let least_hz = (MIN_FRAME_BYTES..=MIN_FRAME_BYTES + geometry.word_bytes()).map(needed_hz).max().unwrap_or(0);
+        CLOCKS_MHZ.into_iter().find(|mhz| mhz * 1_000_000 >= least_hz).expect("the last is enough for any switch")
     }
 
     /// Builds the core with the largest buffer, to learn its headroom, and then with the buffer that it needs.

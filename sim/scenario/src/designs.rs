@@ -106,8 +106,12 @@ impl Designs<'_> {
     /// In a routed fabric, a design that has no router of its own gets one of `sizes`.
     fn load(&self, base: &Spanned<String>, table: &Table, sizes: RouterSizes) -> Result<Design> {
         let load = |layers: &[&Layer]| Merged::new(base, layers)?.design();
-        let has_own = || load(&[]).is_ok_and(|own| own.settings().router.is_some());
-        let router = (self.routed && !has_own()).then(|| router(sizes));
+        let own = self.routed.then(|| load(&[]).ok()).flatten();
+        if own.as_ref().is_some_and(|own| own.settings().user.is_p4) {
+            let reason = "a P4 program chooses its own paths, so a fabric with `balancing` cannot route through it";
+            return Err(base.origin.error(reason, "leave out `balancing`, and give each switch its entries"));
+        }
+        let router = (self.routed && own.is_none_or(|own| own.settings().router.is_none())).then(|| router(sizes));
         load(&self.layers(router.as_ref(), table))
     }
 

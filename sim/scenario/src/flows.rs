@@ -18,7 +18,8 @@ use std::sync::Arc;
 pub(super) const ROCE_DSCP: u8 = 26;
 pub(super) const DEFAULT_MESSAGE_BYTES: u64 = 64 << 10;
 
-pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<()> {
+/// Gives the flows of each table.
+pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<Vec<Range<usize>>> {
     let mut groups: Vec<(&Spanned<FlowTable>, Range<usize>)> = Vec::new();
     for (name, table) in Named::tables(&file.flow) {
         let first = scenario.flows.len();
@@ -36,7 +37,8 @@ pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -
         paths.route(scenario, flow);
         count_tcp(scenario, &scenario.flows[flow], &mut tcp_flows, &table.origin)?;
     }
-    check_mtus(scenario, |flow| &groups[groups.partition_point(|(_, flows)| flows.end <= flow)].0.origin)
+    check_mtus(scenario, |flow| &groups[groups.partition_point(|(_, flows)| flows.end <= flow)].0.origin)?;
+    Ok(groups.into_iter().map(|(_, flows)| flows).collect())
 }
 
 /// `table_of` gives the place to blame for a flow.

@@ -34,6 +34,7 @@ mod ports;
 mod priorities;
 mod shortest;
 mod sizes;
+mod tasks;
 mod topology;
 mod topology_stats;
 

@@ -3,7 +3,7 @@
 use crate::clos::Clos;
 use crate::format::{Balancing, FORMAT, ScenarioFile};
 use crate::names::Names;
-use crate::{Result, collectives, flows, limits, priorities, topology};
+use crate::{Result, collectives, flows, limits, priorities, tasks, topology};
 use roce_net::scenario::Scenario;
 use roce_spec::design_file::Layer;
 use roce_spec::program::BalanceMode;
@@ -34,11 +34,13 @@ fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
     clos.iter().try_for_each(|clos| clos.declare(&mut file))?;
     let (mut scenario, mut names) = (empty_scenario(&file, name), Names::default());
     topology::build(&file, clos.as_ref(), &design_overrides, &mut names, &mut scenario)?;
-    flows::add(&file, &names, &mut scenario)?;
+    let flows = flows::add(&file, &names, &mut scenario)?;
     collectives::add(&file, &names, &mut scenario)?;
     if scenario.flows.is_empty() {
         return Err(root.origin.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
     }
+    tasks::add(&file, flows, &mut scenario)?;
+    collectives::check_memory(&file, &scenario)?;
     finish(&mut scenario, &root.origin)?;
     Ok(scenario)
 }
@@ -74,6 +76,7 @@ pub(super) fn empty_scenario(file: &ScenarioFile, name: &str) -> Scenario {
         links: Vec::new(),
         flows: Vec::new(),
         collectives: Vec::new(),
+        tasks: Vec::new(),
     }
 }
 

@@ -45,7 +45,7 @@ impl<'a> Group<'a> {
     /// The flows, in the order of their starts. Only Poisson arrivals go by `mean_bytes`.
     pub fn arrivals(&self, scenario: &Scenario, mean_bytes: f64, random: &mut impl Rng) -> Result<Vec<Arrival>> {
         let room = MAX_FLOWS.saturating_sub(scenario.flows.len());
-        let start = self.table.start.as_ref().map_or(0, |time| time.get());
+        let start = crate::tasks::planned_start(self.table.start.as_ref(), self.table.compute.as_ref());
         if self.pattern == Pattern::Poisson {
             return self.poisson(scenario, start, mean_bytes, room, random);
         }

@@ -39,7 +39,7 @@ impl Server<'_> {
         let (began, origin) = (Instant::now(), self.live.now());
         // `slip` is the wall time that the model has given up making good.
         let wall = |live: &Live, slip: Picos| match began.elapsed().as_nanos() * u128::from(NANOSECOND) {
-            elapsed if elapsed < LAST_WALL_TIME.into() => origin + elapsed as Picos - slip,
+            elapsed if elapsed < u128::from(LAST_WALL_TIME) => origin + elapsed as Picos - slip,
             _ => live.next_run().unwrap_or(0).max(live.now()),
         };
         let mut slip = 0;

@@ -56,7 +56,7 @@ impl PortPlanner<'_> {
         plan.working = terms.iter().map(|(term, bytes)| (term.to_string(), format!("{bytes} bytes"))).collect();
         plan.working.push(("on the wire before the pause holds".into(), format!("{in_flight} bytes")));
 
-        let (wire_cells, worst_length) = self.worst_count(in_flight, |length| geometry.cells_of(length));
+        let (wire_cells, worst_length) = self.worst_count(in_flight, geometry.cell_bytes);
         let frame_cells = geometry.cells_of(geometry.mtu_bytes);
         let mut cells = vec![
             (format!("the same as frames of {} bytes, the worst length", worst_length + wire::FCS_BYTES), wire_cells),
@@ -71,8 +71,8 @@ impl PortPlanner<'_> {
             plan.fifo_capacity = Backlog {
                 beats: guard.beats
                     + geometry.beats(geometry.mtu_bytes)
-                    + self.worst_count(in_flight, |length| geometry.beats(length)).0,
-                frames: guard.frames + 1 + self.worst_count(in_flight, |_| 1).0,
+                    + self.worst_count(in_flight, geometry.beat_bytes).0,
+                frames: guard.frames + 1 + self.worst_count(in_flight, geometry.mtu_bytes).0,
             };
         }
         plan.headroom_cells = cells.iter().map(|(_, cells)| cells).sum();
@@ -105,16 +105,26 @@ impl PortPlanner<'_> {
         let fetched_bytes = u64::from((self.lookahead_beats() + 1) * self.geometry.beat_bytes);
         let with_overhead =
             (fetched_bytes * u64::from(MIN_FRAME_BYTES + OVERHEAD_BYTES)).div_ceil(MIN_FRAME_BYTES.into());
-        let core = self.bytes_in(self.schedule.last_beat_to_arrival + self.schedule.pick_to_load + 6) + with_overhead;
+        let growth =
+            u64::from(self.lookahead_beats() / self.geometry.beats(MIN_FRAME_BYTES) * self.schedule.spare_bytes);
+        let core =
+            self.bytes_in(self.schedule.last_beat_to_arrival + self.schedule.pick_to_load + 6) + with_overhead + growth;
         let mac =
             self.peer_mac.tx_fifo_wire_bytes() + LineRate::from_bps(self.port.rate_bps).bytes_in(self.peer_mac.latency);
         (core + mac).max((u32::from(wire::reaction_quanta(self.port.rate_bps)) * QUANTUM_BYTES).into())
     }
 
-    /// The most of something that `wire_bytes` of frames can take up, and the length at which they do.
-    fn worst_count(&self, wire_bytes: u64, per_frame: impl Fn(u32) -> u32) -> (u32, u32) {
-        let count = |length| (wire_bytes * u64::from(per_frame(length))).div_ceil((length + OVERHEAD_BYTES).into());
-        let worst = self.geometry.lengths().rev().max_by_key(|&length| count(length)).unwrap_or(MIN_FRAME_BYTES);
+    /// The most pieces of `piece_bytes` that `wire_bytes` of frames can take up, and the length at which they do.
+    fn worst_count(&self, wire_bytes: u64, piece_bytes: u32) -> (u32, u32) {
+        let count = |length: u32| {
+            (wire_bytes * u64::from(length.div_ceil(piece_bytes))).div_ceil((length + OVERHEAD_BYTES).into())
+        };
+        let worst = self
+            .geometry
+            .worst_lengths(piece_bytes)
+            .rev()
+            .max_by_key(|&length| count(length))
+            .unwrap_or(MIN_FRAME_BYTES);
         (count(worst) as u32, worst)
     }
 

@@ -16,9 +16,13 @@ use router::Routing;
 use vlans::Membership;
 
 /// The bridge, with VLANs and the router if the settings have them. Routes are looked up beside the VLAN and
-/// ahead of the MAC table, so that all three together still take only four stages.
+/// ahead of the MAC table, so that all three together still take only four stages. A P4 program gets only
+/// the tables that give a frame its priority.
 pub(crate) fn program(settings: &Settings) -> Result<Program, ConfigError> {
     let mut program = Program::classing(settings);
+    if settings.user.is_p4 {
+        return Ok(program);
+    }
     program.push_filters();
     let cpu = settings.cpu_port.map(|port| CpuPort::classify(&mut program, port));
     let before_bridging = program.order.len();

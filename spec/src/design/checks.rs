@@ -8,7 +8,8 @@ use crate::time::{Clock, MILLISECOND, NANOSECOND};
 use crate::wire::{BPDU_ADDRESS, MAX_PRIORITIES, RESERVED_ADDRESS_MASK, is_group_address};
 
 /// The fastest core clock that a design may have.
-pub const MAX_CLOCK_HZ: u64 = 10_000_000_000;
+/// A clock beyond any chip's stands for several pipelines that share a buffer.
+const MAX_CLOCK_HZ: u64 = 200_000_000_000;
 
 pub(super) fn check(settings: &Settings) -> Result<(), ConfigError> {
     within("ports", settings.ports.len(), 2..=64, "")?;

@@ -4,8 +4,6 @@ mod aggregation;
 mod checks;
 mod names;
 
-pub use checks::MAX_CLOCK_HZ;
-
 use crate::buffer_plan::BufferPlan;
 use crate::built_in;
 use crate::feram::Layout;
@@ -50,6 +48,11 @@ impl Design {
         let geometry = Geometry::new(&settings)?;
         settings.aggregation.iter().try_for_each(|engine| aggregation::check(engine, &settings, &geometry))?;
         let program = program(&settings)?;
+        let geometry = geometry.with_egress_of(&program);
+        if geometry.has_egress && settings.aggregation.is_some() {
+            let reason = "the aggregation engine cannot be built with a program that changes frames at egress";
+            return Err(ConfigError::new("aggregation", reason, "leave out one of the two"));
+        }
         let schedule = Schedule::new(&settings, &geometry, &program);
         let buffer_plan = BufferPlan::new(&settings, &geometry, &schedule)?;
         let saved = settings.log.zip(settings.feram.as_ref());
@@ -118,15 +121,15 @@ impl Design {
     /// The smallest length, with its FCS, from which every length runs at line rate on all ports at once.
     pub fn line_rate_from_bytes(&self) -> Option<u32> {
         let fastest_bps = self.settings.ports.iter().map(|port| port.rate_bps).max()?;
-        self.geometry.line_rate_from(fastest_bps).map(|length| length + FCS_BYTES)
+        self.geometry.line_rate_from(self.schedule.spare_bytes, fastest_bps).map(|length| length + FCS_BYTES)
     }
 
     /// Every length, with its FCS, and the share of line rate that it gets on the fastest port: at most 1.
     pub fn line_rate_shares(&self) -> impl Iterator<Item = (u32, f64)> {
         let fastest_bps = self.settings.ports.iter().map(|port| port.rate_bps).max().unwrap_or(0);
-        self.geometry
-            .lengths()
-            .map(move |length| (length + FCS_BYTES, self.geometry.line_rate_share(length, fastest_bps)))
+        self.geometry.lengths().map(move |length| {
+            (length + FCS_BYTES, self.geometry.line_rate_share(length, self.schedule.spare_bytes, fastest_bps))
+        })
     }
 
     /// The most cycles from a frame's last beat in to its first beat out, when nothing else is in the switch.

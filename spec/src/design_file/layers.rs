@@ -57,6 +57,8 @@ pub struct Merged {
     inherited: usize,
     /// Where errors in those layers are shown.
     own_file: Origin,
+    /// What stands for the files of a P4 program.
+    attached: Option<Vec<String>>,
 }
 
 impl Merged {
@@ -75,7 +77,7 @@ impl Merged {
     }
 
     /// `top` over the files that it extends, the furthest first.
-    pub(super) fn of_file(name: String, mut ancestors: Vec<Node>, top: Node) -> Self {
+    pub(crate) fn of_file(name: String, mut ancestors: Vec<Node>, top: Node) -> Self {
         let (inherited, own_file) = (ancestors.len(), top.origin.clone());
         ancestors.push(top);
         Self::of_trees(name, ancestors, inherited, own_file)
@@ -86,7 +88,11 @@ impl Merged {
         for (layer, tree) in trees.into_iter().enumerate() {
             root.overlay(tree, layer);
         }
-        Self { name, root, inherited, own_file }
+        Self { name, root, inherited, own_file, attached: None }
+    }
+
+    pub(super) fn with_attached(self, texts: Vec<String>) -> Self {
+        Self { attached: Some(texts), ..self }
     }
 
     pub fn design(&self) -> Result<Design, InputError> {
@@ -94,7 +100,7 @@ impl Merged {
     }
 
     pub fn settings(&self) -> Result<Settings, InputError> {
-        resolve::settings(self.name.clone(), self.root.deserialize()?, &self.root.origin)
+        resolve::settings(self.name.clone(), self.root.deserialize()?, &self.root.origin, self.attached.as_deref())
     }
 
     /// Points the error at the line that gives its key.

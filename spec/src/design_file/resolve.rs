@@ -1,10 +1,11 @@
 //! Turns a design file's keys into [`Settings`], with the defaults filled in. Ranges and consistency are left to
 //! `Design::new`.
 
-use super::format::{ClassingTable, DesignFile, PfcTable, PortTable, PriorityTable};
+use super::format::{ClassingTable, DesignFile, P4Table, PfcTable, PortTable, PriorityTable};
 use super::numbered::Count;
 use super::{aggregation, features, program, routing};
 use crate::headers::ParserSettings;
+use crate::p4;
 use crate::program::UserProgram;
 use crate::settings::{Class, Classing, Marking, PauseKind, Port, Settings, Shaper, Trust};
 use crate::source::values::Number;
@@ -15,8 +16,8 @@ use serde::de::DeserializeOwned;
 
 type Result<T> = std::result::Result<T, InputError>;
 
-/// `top` is the origin of the whole file.
-pub fn settings(name: String, file: DesignFile, top: &Origin) -> Result<Settings> {
+/// `top` is the origin of the whole file. `attached` stands for the files of a P4 program.
+pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&[String]>) -> Result<Settings> {
     let ports = file.ports.as_ref().ok_or_else(|| missing(top, "ports", "4"))?;
     let ports = Count::given("port", ports.0, &ports.origin);
     let priorities = match &file.priorities {
@@ -63,6 +64,17 @@ pub fn settings(name: String, file: DesignFile, top: &Origin) -> Result<Settings
         tables: file.table.unwrap_or_default(),
     };
     program::compile(&declarations, &mut settings)?;
+    if let Some(Spanned { value: P4Table { program, entries }, origin }) = &file.p4 {
+        let program = program.as_ref().ok_or_else(|| origin.missing("program"))?;
+        let Settings { router, vlans, bridge, user, .. } = &settings;
+        if router.is_some() || !vlans.is_empty() || !bridge.statics.is_empty() || !user.is_empty() {
+            let reason = "a P4 program takes the place of the bridge, the router and the design's own tables";
+            return Err(
+                origin.key_error(reason, "remove [router], [vlan], `bridge.static` and the tables, or remove [p4]")
+            );
+        }
+        settings.user = p4::compile(program, entries.as_ref(), attached, &settings)?;
+    }
     if !settings.ecn {
         settings.classes.iter_mut().for_each(|class| class.marking = None);
     }

@@ -12,6 +12,8 @@ pub struct DesignText {
     pub files: Vec<String>,
     /// Each is `key=value`.
     pub overrides: Vec<String>,
+    /// The files of its P4 program.
+    pub attached: Vec<String>,
 }
 
 impl DesignText {
@@ -20,13 +22,14 @@ impl DesignText {
         let document = Document::open(name_or_path, overrides)?;
         let trees = document.ancestors()?.into_iter().chain([document.root]);
         let files = trees.map(|tree| tree.origin.source_text().to_owned()).collect();
-        Ok(Self { name: document.name, files, overrides: overrides.into() })
+        let attached = super::load(name_or_path, overrides)?.settings().user.attached.clone();
+        Ok(Self { name: document.name, files, overrides: overrides.into(), attached })
     }
 
     pub fn load(&self) -> Result<Design, InputError> {
         let mut trees = self.files.iter().map(|text| Node::parse(&self.name, text)).collect::<Result<Vec<_>, _>>()?;
         let mut top = trees.pop().unwrap_or_else(|| Node::empty_table(Origin::named(&self.name)));
         self.overrides.iter().try_for_each(|assignment| top.set(assignment))?;
-        Merged::of_file(self.name.clone(), trees, top).design()
+        Merged::of_file(self.name.clone(), trees, top).with_attached(self.attached.clone()).design()
     }
 }

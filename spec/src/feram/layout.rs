@@ -4,7 +4,7 @@ use super::format::{self, ENVELOPE_BYTES, RUN_WORDS, name_words};
 use super::{GAP, GAP_SAMPLE, MAX_DENSITY, Part};
 use crate::counters::Counter;
 use crate::event_log::{ENTRY_WORDS, Log};
-use crate::program::{Array, Operation, Program};
+use crate::program::{Array, Node, Operation, Program};
 use crate::settings::{ConfigError, Feram, Settings};
 use crate::source::suggest;
 use crate::time::{Cycle, Picos};
@@ -142,6 +142,10 @@ fn saved_arrays(feram: &Feram, program: &Program) -> Result<Vec<SavedArray>, Con
             };
             ConfigError::new("feram.registers", format!("there is no register `{name}`"), help)
         })?;
+        if program.egress_order().contains(&Node::Array(number)) {
+            let reason = format!("`{name}` is used at egress, and only the registers of ingress can be saved");
+            return Err(ConfigError::new("feram.registers", reason, "remove it from the list, or use it at ingress"));
+        }
         Ok(SavedArray::new(number, &program.arrays[number]))
     };
     feram.registers.iter().collect::<std::collections::BTreeSet<_>>().into_iter().map(saved).collect()

@@ -21,6 +21,8 @@ pub enum Source {
         first_bit: u32,
         bits: u32,
     },
+    /// The byte at this offset, whatever header it is in.
+    FrameByte(u16),
     /// Worked out by the parser.
     Derived(Derived),
 }
@@ -84,6 +86,8 @@ macro_rules! fields {
             UserValid(u8),
             /// Bits of a user header, numbered as in [`Source::Bits`]. `first_bit % 8 + bits` is at most 128.
             User { header: u8, first_bit: u16, bits: u8 },
+            /// A byte of the frame, for a program that parses it itself. Past the frame's end it means nothing.
+            FrameByte(u16),
         }
 
         impl Field {
@@ -97,6 +101,7 @@ macro_rules! fields {
                     Self::PayloadWord => "payload.word",
                     Self::UserValid(_) => "user.valid",
                     Self::User { .. } => "user.field",
+                    Self::FrameByte(_) => "frame.byte",
                 }
             }
 
@@ -106,6 +111,7 @@ macro_rules! fields {
                     $(Self::$variant => const { $source },)*
                     Self::PayloadWord => Source::Derived(Derived::PayloadWord),
                     Self::UserValid(header) => Source::UserValid(header),
+                    Self::FrameByte(offset) => Source::FrameByte(offset),
                     Self::User { header, first_bit, bits } => {
                         Source::UserBits { header, first_bit: first_bit as u32, bits: bits as u32 }
                     }
@@ -268,6 +274,7 @@ impl Field {
         match self.source() {
             Source::Valid(_) | Source::UserValid(_) => 1,
             Source::Bits { bits, .. } | Source::UserBits { bits, .. } => bits,
+            Source::FrameByte(_) => 8,
             Source::Derived(derived) => derived.bits_and_layer().0,
         }
     }
@@ -281,6 +288,7 @@ impl Field {
                     After::UdpPort(_) => Layer::Roce,
                 }
             }
+            Source::FrameByte(_) => Layer::Link,
             Source::Derived(derived) => derived.bits_and_layer().1,
         }
     }

@@ -8,7 +8,7 @@ mod user;
 use std::collections::BTreeSet;
 
 pub use fields::{Derived, Field, Source};
-pub use opcodes::{extension_headers, extension_places};
+pub use opcodes::{extension_headers, extension_places, payload_place};
 pub use rewrite::{Anchor, DSCP_FIRST_BITS, PATCH_CYCLES, Rewrite, Site, Span};
 pub(crate) use user::MAX_USER_HEADERS;
 pub use user::{After, MAX_USER_HEADER_BYTES, ParserSettings, UserHeader};
@@ -69,6 +69,7 @@ pub enum Header {
 impl Header {
     pub const COUNT: usize = Self::Cnp as usize + 1;
 
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Self::Vlan | Self::InnerVlan => 4,
@@ -83,6 +84,7 @@ impl Header {
         }
     }
 
+    #[inline]
     pub const fn layer(self) -> Layer {
         match self {
             Self::Ethernet | Self::Vlan | Self::InnerVlan => Layer::Link,

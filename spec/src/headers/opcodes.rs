@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Header::{self, Aeth, AtomicAckEth, AtomicEth, Cnp, Deth, Feth, Ieth, ImmDt, Rdeth, Reth, Xrceth};
 
 /// The headers after a BTH with this opcode, in wire order. A reserved opcode has none.
+#[inline]
 pub const fn extension_headers(opcode: u8) -> &'static [Header] {
     match opcode {
         // Reliable connection (from 0x00) and unreliable connection (from 0x20).
@@ -43,6 +44,11 @@ pub const fn extension_headers(opcode: u8) -> &'static [Header] {
         0xbc => &[Xrceth, Feth, Reth],
         _ => &[],
     }
+}
+
+/// The bytes from the start of a BTH with this opcode to the payload.
+pub fn payload_place(opcode: u8) -> u32 {
+    Header::Bth.bytes() + extension_headers(opcode).iter().map(|header| header.bytes()).sum::<u32>()
 }
 
 /// For each extension header: the opcodes that have it, each with the bytes from the start of the BTH to it.

@@ -22,6 +22,7 @@ impl Field {
     }
 
     /// Whether the ICRC of a RoCE packet covers the field.
+    #[inline]
     pub const fn is_under_icrc(self) -> bool {
         use Field::*;
         match (self, self.source()) {

@@ -1,5 +1,7 @@
 //! What a design adds to the parser: headers of its own, and how deep to look.
 
+use super::{Field, UDP_PORT_ROCE_V2};
+
 pub(crate) const MAX_USER_HEADERS: usize = 4;
 pub const MAX_USER_HEADER_BYTES: u32 = 64;
 
@@ -26,4 +28,14 @@ pub enum After {
     EtherType(u16),
     /// The destination port of a UDP header.
     UdpPort(u16),
+}
+
+impl After {
+    /// Such a header follows the BTH and its extension headers.
+    pub const ROCE: Self = Self::UdpPort(UDP_PORT_ROCE_V2);
+
+    /// Where the number stands.
+    pub(crate) fn field(self) -> Field {
+        if let Self::EtherType(_) = self { Field::EthType } else { Field::UdpDstPort }
+    }
 }

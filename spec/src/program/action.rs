@@ -1,6 +1,6 @@
 //! Conditions, and the actions that a table's entries run.
 
-use super::{EntryBits, Named, Variable};
+use super::{EntryBits, Named, Operator, Variable};
 
 /// Holds when the variable's bits under `mask` stand in this relation to `other`, as unsigned numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,18 +44,6 @@ pub enum Primitive {
     Mirror(Operand),
     /// Drops the frame. The first reason given is the one counted.
     Drop(DropReason),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    Add,
-    Subtract,
-    And,
-    Or,
-    Xor,
-    /// The two shifts go by a constant below 128.
-    ShiftLeft,
-    ShiftRight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

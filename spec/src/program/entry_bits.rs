@@ -51,6 +51,7 @@ impl EntryBits {
     }
 
     /// How many bits it takes to hold the number.
+    #[inline]
     pub fn width(&self) -> u32 {
         self.bits().last_one().map_or(0, |highest| highest as u32 + 1)
     }
@@ -76,6 +77,7 @@ impl From<u128> for EntryBits {
 impl BitAnd for EntryBits {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         Self { words: std::array::from_fn(|index| self.words[index] & other.words[index]) }
     }

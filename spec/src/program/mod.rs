@@ -1,23 +1,34 @@
 //! Table programs: what the match-action pipeline does with a frame's fields.
 //!
 //! A program is a list of nodes that run in order, each seeing all that those before it did. A frame starts with every
-//! variable 0 that is not a header field or a fact of its arrival.
+//! variable 0 that is not a header field or a fact of its arrival. Design files' tables, P4 programs and the built-in
+//! bridge and router all become one. It may go on at [`Egress`].
 
 mod action;
+mod compute;
+mod egress;
 mod entry_bits;
 mod icrc;
+mod lowering;
 mod nodes;
 mod placement;
 mod ranges;
+mod rename;
 mod table;
 mod user;
 
-pub use action::{Action, Condition, DropReason, Operand, Operator, Primitive, Relation};
+pub use action::{Action, Condition, DropReason, Operand, Primitive, Relation};
+pub use compute::{Compute, Expression, Slice};
+pub use egress::Egress;
 pub use entry_bits::EntryBits;
+pub(crate) use lowering::{Lowering, dependencies};
 pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash, Operation};
-pub use placement::Uses;
+pub use placement::{Placed, Uses};
 pub use ranges::{RangeWrite, Ranges};
+pub(crate) use rename::Rename;
+pub use roce_dataflow::{ChecksumPatch, Deparser, Operator, Patch, Shift};
 pub use table::{Entry, Learning, Lookup, PrefixMemory, Table};
+pub(crate) use table::{MAX_EXACT_ENTRIES, MAX_TERNARY_ENTRIES, prefixes_of_range};
 pub use user::UserProgram;
 pub(crate) use user::unique;
 
@@ -51,8 +62,10 @@ pub struct Program {
     /// The reset value of `hash_seed`, which all hashes share.
     pub hash_seed: u32,
     pub balancer: Option<Balancer>,
-    /// Every table, array and hash, and the balancer, once each, in the order that they run.
+    pub computes: Vec<Compute>,
+    /// The nodes of ingress, in the order that they run. Each node is here or in `egress`, once.
     pub order: Vec<Node>,
+    pub egress: Option<Egress>,
 }
 
 /// A step of a program, by its index in the list of its kind.
@@ -61,18 +74,19 @@ pub enum Node {
     Table(usize),
     Array(usize),
     Hash(usize),
+    Compute(usize),
     Balancer,
 }
 
-/// A named number of bits: a metadata field or an action's parameter.
+/// A named number of bits: a metadata field or an action's parameter. A compiler's temporary has an empty name.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Named {
     pub name: String,
     pub bits: u32,
 }
 
-/// Something that a node can read. It can set all but `IngressPort`, `Length`, `Time` and the header fields that are
-/// not writable.
+/// Something that a node can read. It can set all but `IngressPort`, `Length`, `Time`, the depths of a queue and the
+/// header fields that are not writable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variable {
     /// What is set here is written into the frame, if the field's header is valid, and so is in every copy.
@@ -103,6 +117,10 @@ pub enum Variable {
     /// If this is not 0 in the end, an event with this number and `EventValue` is queued.
     Event,
     EventValue,
+    /// At egress: the bytes and the frames that wait behind the copy, and the frames that waited when it joined them.
+    QueueBytes,
+    QueueFrames,
+    EnqueueFrames,
     /// An index into [`Program::metadata`].
     Metadata(usize),
 }
@@ -119,7 +137,8 @@ impl Program {
             Event => 8,
             TagId => 12,
             Length => 14,
-            EventValue => 32,
+            QueueFrames | EnqueueFrames => 21,
+            EventValue | QueueBytes => 32,
             Time => TIME_BITS,
             Metadata(index) => self.metadata[index].bits,
         }
@@ -146,7 +165,7 @@ impl Program {
             numbers[old] = self.tables.len();
             self.tables.push(table);
         }
-        for node in &mut self.order {
+        for node in self.order.iter_mut().chain(self.egress.iter_mut().flat_map(|egress| &mut egress.order)) {
             if let Node::Table(index) = node {
                 *index = numbers[*index];
             }
@@ -158,6 +177,7 @@ impl Program {
             Node::Table(index) => &self.tables[index].name,
             Node::Array(index) => &self.arrays[index].name,
             Node::Hash(index) => &self.hashes[index].name,
+            Node::Compute(_) => "logic",
             Node::Balancer => "balancer",
         }
     }
@@ -170,10 +190,10 @@ impl Program {
     /// Every variable that some node reads or sets.
     pub(crate) fn variables(&self) -> BTreeSet<Variable> {
         let uses = self.order.iter().map(|&node| self.uses(node));
-        uses.flat_map(|uses| [uses.keys, uses.reads, uses.writes]).flatten().collect()
+        uses.flat_map(|uses| [uses.keys, uses.reads, uses.writes]).flatten().chain(self.egress_reads()).collect()
     }
 
-    /// Every variable that some node sets.
+    /// Every variable that some node of ingress sets.
     pub(crate) fn written(&self) -> BTreeSet<Variable> {
         self.order.iter().flat_map(|&node| self.uses(node).writes).collect()
     }

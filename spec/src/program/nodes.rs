@@ -1,6 +1,6 @@
 //! The nodes that are not tables: register arrays, hashes and the balancer.
 
-use super::{Condition, Operand, Variable};
+use super::{Compute, Condition, Operand, Variable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,11 @@ pub struct Array {
     pub bits: u32,
     /// 1 to 16.
     pub index_bits: u32,
+    /// It is the state of a meter or of a random number generator, and no result.
+    pub is_internal: bool,
+    /// This gets the number at the index, and then the steps run, all before the conditions and in the same cycle.
+    pub stored: Option<Variable>,
+    pub steps: Vec<Compute>,
     pub conditions: Vec<Condition>,
     /// Not empty.
     pub operations: Vec<Operation>,
@@ -25,6 +30,29 @@ pub struct Array {
     /// These get the number from before and after the operation, if one runs.
     pub old: Option<Variable>,
     pub new: Option<Variable>,
+}
+
+impl Array {
+    /// One whose first number every frame reads, with no result.
+    pub fn new(name: &str, bits: u32, index_bits: u32) -> Self {
+        let zero = Operand::Constant(0);
+        Self {
+            name: name.into(),
+            bits,
+            index_bits,
+            is_internal: false,
+            stored: None,
+            steps: Vec::new(),
+            conditions: Vec::new(),
+            operations: vec![Operation::Read],
+            selector: None,
+            index: zero,
+            operand: zero,
+            expected: zero,
+            old: None,
+            new: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,11 +5,23 @@ use crate::bits::bits_for;
 use crate::geometry::Geometry;
 use crate::schedule::STAGE;
 use crate::wire::MIN_FRAME_BYTES;
+use roce_dataflow::ones;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+const WAYS: usize = 4;
+/// An exact key of up to this many bits is always the index. One of up to the second is, if the size covers it.
+const NARROW_KEY_BITS: u32 = 8;
+const MAX_INDEX_BITS: u32 = 16;
+pub(crate) const MAX_EXACT_ENTRIES: u32 = (WAYS as u32) << MAX_INDEX_BITS;
+pub(crate) const MAX_TERNARY_ENTRIES: u32 = 1 << 12;
+/// The least that a table gets when it has no size.
+const DEFAULT_HASHED_ENTRIES: usize = 256;
+const DEFAULT_TERNARY_ENTRIES: usize = 16;
+/// How many entries may make way for a new one.
+const MAX_MOVES: usize = 500;
 /// A larger prefix table goes into RAM, unless its design says otherwise.
 const MOST_PREFIXES_IN_TCAM: u32 = 64;
 const LEAST_SCANNED_KEY_BITS: u32 = 64;
@@ -31,6 +43,10 @@ pub struct Table {
     pub actions: Vec<Action>,
     /// The action and data for a frame that finds no entry.
     pub default: Option<(usize, EntryBits)>,
+    /// This gets 1 if the conditions hold and the keys find an entry, and else 0.
+    pub hit: Option<Variable>,
+    /// In a table of prefixes, the number of the key that is one.
+    pub prefix_key: usize,
     /// Only in a hashed table.
     pub learning: Option<Learning>,
     /// The entries after reset, by way and index. A table of ranges stores them as [`Table::stored_entries`].
@@ -70,6 +86,23 @@ pub enum PrefixMemory {
 }
 
 impl Lookup {
+    /// The size of a table that is given none, and has so many entries after reset.
+    pub(crate) fn default_size(entries: usize, is_exact: bool) -> u32 {
+        let (size, most) = match is_exact {
+            true => ((2 * entries).max(DEFAULT_HASHED_ENTRIES), MAX_EXACT_ENTRIES),
+            false => (entries.max(DEFAULT_TERNARY_ENTRIES), MAX_TERNARY_ENTRIES),
+        };
+        size.next_power_of_two().min(most as usize) as u32
+    }
+
+    /// For `size` exact keys. Only a hashed table can learn.
+    pub(crate) fn of_exact(size: u32, key_bits: u32, learns: bool) -> Self {
+        if !learns && key_bits <= size.ilog2().clamp(NARROW_KEY_BITS, MAX_INDEX_BITS) {
+            return Self::Direct;
+        }
+        Self::Hashed { ways: WAYS, index_bits: size.ilog2().saturating_sub(WAYS.ilog2()).max(1) }
+    }
+
     /// For `size` prefixes of one key.
     pub(crate) fn of_prefixes(size: u32, memory: PrefixMemory) -> Self {
         if memory == PrefixMemory::Tcam || memory == PrefixMemory::Auto && size <= MOST_PREFIXES_IN_TCAM {
@@ -128,6 +161,8 @@ impl Table {
             conditions: Vec::new(),
             actions: actions.into(),
             default: None,
+            hit: None,
+            prefix_key: keys.len().saturating_sub(1),
             learning: None,
             entries: BTreeMap::new(),
             numbered_last: false,
@@ -267,6 +302,17 @@ impl Table {
         free.map(|place| self.entries.insert(place, entry)).is_some()
     }
 
+    /// Gives an empty table its entries, for which it has room. The error is the number of one that collides.
+    pub(crate) fn fill(&mut self, entries: Vec<Entry>) -> Result<(), usize> {
+        if self.has_masks() {
+            self.entries = (0..).map(|index| (0, index)).zip(entries).collect();
+            self.sort_prefixes();
+            return Ok(());
+        }
+        let columns: Vec<_> = (0..self.ways()).map(|way| self.hash_columns(way)).collect();
+        entries.into_iter().position(|entry| !place(entry, &columns, &mut self.entries)).map_or(Ok(()), Err)
+    }
+
     /// Once all its entries are in, puts the longest prefixes first if it is a table of them.
     pub(crate) fn sort_prefixes(&mut self) {
         if self.lookup.is_of_prefixes() {
@@ -274,6 +320,35 @@ impl Table {
             entries.sort_by_key(|entry| std::cmp::Reverse(entry.mask.count_ones()));
             self.entries = (0..).map(|index| (0, index)).zip(entries).collect();
         }
+    }
+}
+
+/// Puts `entry` in a free place. If it has none, it takes one from another entry, which then looks for its own.
+fn place(mut entry: Entry, columns: &[Vec<u32>], taken: &mut BTreeMap<(usize, u32), Entry>) -> bool {
+    for moves in 0..MAX_MOVES {
+        let index = |way: usize| (way, entry.key.xor_columns(&columns[way]));
+        let free = (0..columns.len()).map(index).find(|place| !taken.contains_key(place));
+        // The ways take turns unevenly, so that a few entries do not chase each other for ever.
+        let place = free.unwrap_or_else(|| index((moves + moves / 7) % columns.len()));
+        match taken.insert(place, entry) {
+            Some(moved) => entry = moved,
+            None => return true,
+        }
+    }
+    false
+}
+
+/// The fewest values and masks that together match the keys of `bits` bits from `low` to `high`.
+pub(crate) fn prefixes_of_range(mut low: u128, high: u128, bits: u32) -> Vec<(u128, u128)> {
+    let mut prefixes = Vec::new();
+    loop {
+        let fits = |&free: &u128| low & free == 0 && low | free <= high;
+        let free = (0..=bits).map(ones).take_while(fits).last().unwrap_or(0);
+        prefixes.push((low, ones(bits) & !free));
+        if low | free >= high {
+            return prefixes;
+        }
+        low = (low | free) + 1;
     }
 }
 
@@ -294,6 +369,16 @@ fn irreducible_polynomial(degree: u32, nth: usize) -> u32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_range_becomes_prefixes_that_match_each_of_its_keys_once_and_no_other() {
+        for (low, high) in (0..32).flat_map(|low| (low..32).map(move |high| (low, high))) {
+            let prefixes = prefixes_of_range(low, high, 5);
+            let matches = |key| prefixes.iter().filter(|&&(value, mask)| key & mask == value).count();
+            assert!(prefixes.len() <= 8 && (0..32).all(|key| matches(key) == usize::from(low <= key && key <= high)));
+        }
+        assert_eq!(prefixes_of_range(0, u128::MAX, 128), [(0, 0)]);
+    }
 
     #[test]
     fn the_irreducible_polynomials_of_degree_four_are_the_three_known_ones() {

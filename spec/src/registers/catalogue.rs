@@ -19,10 +19,12 @@ macro_rules! registers {
                 match self { $(Self::$variant => $doc,)* }
             }
 
+            #[inline]
             pub fn scope(self) -> Scope {
                 match self { $(Self::$variant => Scope::$scope,)* }
             }
 
+            #[inline]
             pub fn kind(self) -> Kind {
                 match self { $(Self::$variant => Kind::$kind,)* }
             }

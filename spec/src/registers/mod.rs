@@ -69,6 +69,7 @@ impl Register {
     }
 
     /// Its address. `port` and `queue` count only where its scope has them.
+    #[inline]
     pub fn address(self, port: usize, queue: usize) -> u32 {
         self.offset()
             + match self.scope() {
@@ -84,6 +85,7 @@ impl Register {
 
 impl Counter {
     /// The address of its low half. Reading that latches the high half, which is at the next address.
+    #[inline]
     pub fn address(self, port: usize, queue: usize) -> u32 {
         let base = if self.is_per_queue() {
             queue_base(port, queue) + QUEUE_COUNTERS
@@ -154,11 +156,13 @@ impl RegisterMap {
     }
 
     /// What is at an address, whose two low bits do not count.
+    #[inline]
     pub fn decode(&self, address: u32) -> Option<Target> {
         self.targets.get(&(address & !3)).copied()
     }
 
     /// The register, if this design has it.
+    #[inline]
     pub fn find(&self, register: Register, port: usize, queue: usize) -> Option<Placed> {
         match self.decode(register.address(port, queue)) {
             Some(Target::Register(placed)) => Some(placed),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// How much of a long line is quoted on each side of the fault, in characters.
@@ -23,6 +23,12 @@ impl InputError {
     /// An error about a whole file or argument.
     pub fn new(location: impl Into<String>, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { location: location.into(), message: message.into(), help: help.into(), quote: String::new() }
+    }
+
+    /// An error that quotes a range of bytes of a file's text.
+    pub fn in_file(path: &Path, text: &str, span: Range<usize>, message: String, help: String) -> Self {
+        let source = Source { name: path.display().to_string(), text: Some(text.into()), folder: PathBuf::new() };
+        Place { source: Arc::new(source), span: Some(span) }.error(message, help)
     }
 }
 

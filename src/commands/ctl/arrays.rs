@@ -33,7 +33,7 @@ pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
     match *command {
         Command::List => {
             let mut columns = Columns::headed(&["Register", "Size", "Bits"]);
-            for array in &driver.design().program().arrays {
+            for array in driver.design().program().arrays.iter().filter(|array| !array.is_internal) {
                 columns.row([array.name.clone(), (1u32 << array.index_bits).to_string(), array.bits.to_string()]);
             }
             return Ok(columns.text());

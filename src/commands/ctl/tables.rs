@@ -49,10 +49,10 @@ pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
         Command::Add { table, entries } => {
             let (number, _, text) = find(design, table)?;
             let read = entries.iter().map(|entry| text.read(without_remark(entry))).collect::<Result<Vec<_>, _>>()?;
-            let keys = Vec::from_iter(read.iter().map(|entry| (entry.key, Some(*entry))));
+            let keys = Vec::from_iter(read.iter().flatten().map(|entry| (entry.key, Some(*entry))));
             let followers = change_table(number, &keys, driver, |driver| {
-                read.into_iter().enumerate().try_for_each(|(index, entry)| {
-                    driver.insert(number, entry).map_err(|error| match index {
+                read.into_iter().enumerate().try_for_each(|(index, parts)| {
+                    parts.into_iter().try_for_each(|entry| driver.insert(number, entry)).map_err(|error| match index {
                         0 => error,
                         _ => DriverError::BadValue(format!(
                             "{error}\n  the entries before \"{}\" were added",
@@ -65,12 +65,14 @@ pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
         }
         Command::Remove { table, key } => {
             let (number, _, text) = find(design, table)?;
-            let (value, mask) = text.read_key(key)?;
+            let parts = text.read_key(key)?;
             let missing = || {
                 InputError::new(key, format!("`{table}` has no such entry"), format!("see `table show {table}`")).into()
             };
-            let followers = change_table(number, &[(value, None)], driver, |driver| {
-                driver.remove(number, value, mask)?.then_some(()).ok_or_else(missing)
+            let keys = Vec::from_iter(parts.iter().map(|&(value, _)| (value, None)));
+            let followers = change_table(number, &keys, driver, |driver| {
+                let found = parts.iter().map(|&(value, mask)| driver.remove(number, value, mask));
+                found.collect::<Result<Vec<_>, _>>()?.contains(&true).then_some(()).ok_or_else(missing)
             })?;
             show_followers(&followers, driver)
         }

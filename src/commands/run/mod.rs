@@ -17,11 +17,12 @@ use roce_driver::statistics::Totals;
 use roce_driver::telemetry::FeramStatus;
 use roce_model::engine::Mismatch;
 use roce_net::LinkCaptures;
-use roce_net::fabric::{Fabric, FabricError, Outcome, Progress};
+use roce_net::fabric::{Fabric, FabricError, Outcome, Progress, Series};
 use roce_output::Output;
 use roce_report::Details;
 use roce_report::{self as report, Verdict};
 use roce_spec::source::InputError;
+use roce_spec::time::Picos;
 use roce_spec::units::show_duration;
 use std::fs::File;
 use std::io::BufWriter;
@@ -37,6 +38,15 @@ pub struct Arguments {
     /// Write a capture of each link to pcap/
     #[arg(long)]
     pcap: bool,
+    /// Write queue depths, flows' rates and pauses over time to series/
+    #[arg(long)]
+    series: bool,
+    /// The time between rows of the series [default: 10us]
+    #[arg(long, value_name = "TIME", requires = "series", value_parser = roce_spec::units::duration)]
+    series_interval: Option<Picos>,
+    /// Keep the series to these switches, hosts, groups or tables of flows
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "series")]
+    series_only: Vec<String>,
     /// The most threads to use, which changes no result [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -84,10 +94,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let engines = Engines::choose(scenario, arguments.engine.engine, &arguments.switches)?;
     let output = arguments.out.stage("run")?;
     let captures = arguments.pcap.then(|| LinkCaptures::create(scenario, &output)).transpose()?;
+    let series = || Series::create(scenario, arguments.series_interval, &arguments.series_only, &output);
+    let series = arguments.series.then(series).transpose()?;
     let switches = scenario.switches.iter().map(|switch| (&switch.name[..], &*switch.design));
     let probes = arguments.engine.probes(switches, &[], &output)?.with_waves_of(&engines.chosen);
     probes.reserve(&output)?;
-    let finished = simulate(&input, &engines, Some(&probes), captures, arguments.threads, &output)?;
+    let finished = simulate(&input, &engines, Some(&probes), captures, series, arguments.threads, &output)?;
     let folder = output.commit()?;
     if !engines.chosen.is_empty() {
         say(format!(
@@ -118,6 +130,7 @@ pub fn simulate(
     choice: &Engines,
     probes: Option<&Probes>,
     mut captures: Option<LinkCaptures>,
+    series: Option<Series>,
     threads: Option<NonZeroUsize>,
     output: &Output,
 ) -> Result<Finished, Failure> {
@@ -130,7 +143,7 @@ pub fn simulate(
     let threads = threads.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let ending =
         Fabric::with_threads(scenario, engines, captures.is_some(), threads).map_err(Stop::from).and_then(|fabric| {
-            fabric.run(|progress, frames| {
+            fabric.recording(series).run(|progress, frames| {
                 show_progress(&bar, progress, scenario.flows.len());
                 let written = captures.as_mut().map_or(Ok(()), |captures| captures.write(frames));
                 written.map_err(|error| Stop::Failure(output.failure(&error).into()))

@@ -1,11 +1,13 @@
 //! Directed stimulus for the table program, whose keys and constants random fields would never meet.
 
+use super::backtrace::Backtrace;
 use super::{Random, pick};
+use crate::packet::set_ipv4_checksum;
 use rand::Rng;
 use roce_model::frame::Frame;
 use roce_model::{parser, rewriter};
 use roce_spec::design::Design;
-use roce_spec::headers::{Field, Source};
+use roce_spec::headers::{Field, Header, Source};
 use roce_spec::program::{EntryBits, Operand, Variable};
 use std::collections::BTreeMap;
 
@@ -16,6 +18,7 @@ pub(super) struct Directed<'a> {
     design: &'a Design,
     keys: Wanted,
     constants: Wanted,
+    backtrace: Option<Backtrace<'a>>,
 }
 
 impl<'a> Directed<'a> {
@@ -23,7 +26,7 @@ impl<'a> Directed<'a> {
         let (program, mut keys, mut constants) = (design.program(), Wanted::new(), Wanted::new());
         let note = |wanted: &mut Wanted, variable, value, mask| {
             if let Variable::Header(field) = variable
-                && matches!(field.source(), Source::Bits { .. } | Source::UserBits { .. })
+                && has_place(field)
             {
                 wanted.entry(field).or_default().push((value, mask));
             }
@@ -44,7 +47,7 @@ impl<'a> Directed<'a> {
                 note(&mut constants, condition.variable, value, condition.mask);
             }
         }
-        Self { design, keys, constants }
+        Self { design, keys, constants, backtrace: Backtrace::new(program) }
     }
 
     /// Gives each key field, by this chance, a value that hits an entry or just misses it. Checksums stay as right or
@@ -62,7 +65,29 @@ impl<'a> Directed<'a> {
                 }
             }
         }
+        let traced = self.backtrace.as_ref().filter(|_| random.random_bool(chance.max(0.6)));
+        let goals = traced.map_or(Vec::new(), |backtrace| backtrace.goals(random));
+        for &(field, (value, mask)) in goals.iter().filter(|&&(field, _)| has_place(field)) {
+            let old = values.get(&field).copied().unwrap_or_else(|| headers.field(&frame, field));
+            values.insert(field, value & mask | old & !mask);
+        }
         rewriter::rewrite(&mut frame, &headers, values);
-        frame.to_vec()
+        let mut bytes = frame.to_vec();
+        for &(field, (value, mask)) in &goals {
+            if let Field::FrameByte(offset) = field
+                && let Some(byte) = bytes.get_mut(usize::from(offset))
+            {
+                *byte = (value & mask) as u8 | *byte & !mask as u8;
+            }
+        }
+        if self.design.settings().user.is_p4 && random.random_ratio(9, 10) {
+            let ipv4 = parser::parse(&Frame::new(bytes.clone()), &self.design.settings().parser).offset(Header::Ipv4);
+            ipv4.and_then(|start| bytes.get_mut(start..start + Header::Ipv4.bytes() as usize)).map(set_ipv4_checksum);
+        }
+        bytes
     }
+}
+
+fn has_place(field: Field) -> bool {
+    matches!(field.source(), Source::Bits { .. } | Source::UserBits { .. })
 }

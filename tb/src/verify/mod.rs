@@ -1,6 +1,7 @@
 //! Random lockstep: frames with gaps and faults, transmit stalls, pauses, link changes, register traffic, a FeRAM and
 //! a reset in mid-frame. Afterwards the switch must drain, with every cell free and every frame counted.
 
+mod backtrace;
 mod bus;
 mod directed;
 mod feram;

@@ -46,7 +46,8 @@ impl<'a> Tables<'a> {
         let any_table = random.random_range(0..program.tables.len());
         let with_entries = (0..program.tables.len()).filter(|&number| program.tables[number].ways() > 0);
         let keyed = with_entries.choose(random).unwrap_or(any_table);
-        let number = pick(random, &[BridgeTable::Mac as usize, keyed, keyed, keyed, any_table]);
+        let mac = if self.design.settings().user.is_p4 { keyed } else { BridgeTable::Mac as usize };
+        let number = pick(random, &[mac, keyed, keyed, keyed, any_table]);
         let table = &program.tables[number];
 
         // Where a station's address hashes to, it meets lookups and learning.

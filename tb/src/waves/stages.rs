@@ -22,7 +22,11 @@ pub(super) const STAGES: [(&str, &str, &str); 12] = [
         "",
         "port_#.registers.stat_rx_backlog port_#.ingress_fifo.congested port_#.ingress_fifo.stat_drop_* port_#.launch",
     ),
-    ("4 tables", "match_action.launch match_action.launch_port match_action.verdict_* registers.stat_event_*", ""),
+    (
+        "4 tables",
+        "match_action.launch match_action.launch_port match_action.verdict_* registers.stat_event_* match_action.meta*_hdr_* egress_stages.meta*_*",
+        "",
+    ),
     (
         "5 admission",
         "admission.request_valid admission.request_port admission.request_priority admission.request_length \

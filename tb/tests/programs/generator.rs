@@ -182,6 +182,9 @@ impl Generator {
             expected: Operand::Constant(self.number(1)),
             old: Some(self.target()),
             new: Some(self.target()),
+            is_internal: false,
+            stored: None,
+            steps: Vec::new(),
         };
         self.program.order.push(Node::Array(self.program.arrays.len()));
         self.program.arrays.push(array);

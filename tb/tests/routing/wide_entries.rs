@@ -46,7 +46,7 @@ fn an_ipv6_five_tuple_is_one_key_exact_or_ternary() {
         let entry = bench.drive(|driver| {
             let (design, table) = (driver.design(), driver.table(name).unwrap());
             let (text, line) = (EntryText::new(design, &design.program().tables[table]), format!("{key} => {REWRITE}"));
-            let entry = text.read(&line).unwrap();
+            let entry = text.read(&line).unwrap()[0];
             assert_eq!(text.show(&entry), line);
             driver.insert(table, entry).unwrap();
             assert!(driver.entries(table).unwrap().contains(&entry));

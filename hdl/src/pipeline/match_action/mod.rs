@@ -4,6 +4,7 @@ mod array;
 mod balancer;
 mod change;
 mod checkpoint_port;
+mod egress;
 mod exact;
 mod hash;
 mod link_stamp;
@@ -16,6 +17,8 @@ mod scan;
 mod stage;
 mod ternary;
 mod units;
+
+pub(crate) use egress::{bridged_bits, egress_stages};
 
 use crate::common::{delayed, one_hot};
 use crate::control::register_file::load_ports;
@@ -31,7 +34,7 @@ use roce_spec::headers::{Field, Rewrite};
 use roce_spec::program::{TIME_BITS, Variable};
 use roce_spec::registers::{BitField, Register};
 use roce_spec::schedule::STAGE;
-use roce_verilog::{Inside, Record, Sig, connect, interface};
+use roce_verilog::{Inside, Record, Sig, Sink, connect, interface};
 use stage::{Sideband, Stages};
 use std::collections::BTreeMap;
 
@@ -55,6 +58,8 @@ interface! {
         /// Its header edit and its tags, two cycles later.
         out edit: [edit_width(cx)] if cx.design.schedule().rewrite.is_some(),
         out tagging: Tagging(g) if program.changes_tags(),
+        /// What it takes along to egress, also two cycles later.
+        out bridged: [bridged_bits(cx)] if bridged_bits(cx) > 0,
         /// A register write, a table access in place of a frame, and what a read puts in the staging registers.
         in settings_written: [1],
         in table_access: [1],
@@ -92,17 +97,18 @@ pub(crate) fn match_action(cx: Context) -> Built<MatchActionPorts> {
     let mut stages = stages(&m, cx, io.startup);
     stages.checkpoint =
         io.array_access.map(|access| CheckpointPort::new(&m, cx, access, launched.valid | table_access));
-    let (mut phv, mut sideband) = (launched.flop("s0"), sideband.delay("s0", 1));
-    for (number, nodes) in program.stages().iter().enumerate() {
-        (phv, sideband) = stages.add(number, nodes, &phv, sideband);
+    let (placed, bridged) = (program.stages(), program.bridged());
+    let phv = stages.run(&placed, &launched, sideband, &bridged);
+    if !bridged.is_empty() {
+        io.bridged.drive(m.delay("bridged", phv.pack(&bridged), 2));
     }
-    let latency = 1 + STAGE as u32 * program.stages().len() as u32;
+    let latency = 1 + STAGE as u32 * placed.len() as u32;
     let frame = io.done.drive(frame.delay("frame", latency));
     drive_verdict(&m, cx, &io, &phv, frame);
     if let Some(rewrite) = &cx.design.schedule().rewrite {
         io.edit.drive(edit(&m, cx, rewrite, &phv, &fields, latency));
     }
-    load_staging(&m, &io, &stages.readable);
+    load_staging(&m, io.load, &io.loaded, &stages.readable);
     io.array.drive(stages.checkpoint.map(CheckpointPort::result));
     m.finish()
 }
@@ -176,10 +182,15 @@ fn drive_verdict<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, phv: &Phv<'m>, frame
 }
 
 /// What a table read puts in each staging register.
-fn load_staging<'m>(m: &'m Unit, io: &Io<'m>, nodes: &[(Sig<'m>, Staged<'m>)]) {
+fn load_staging<'m>(
+    m: &'m Unit,
+    load: Sink<Sig<'m>>,
+    loaded: &Sink<BTreeMap<Register, Sig<'m>>>,
+    nodes: &[(Sig<'m>, Staged<'m>)],
+) {
     let from_any =
         |field: fn(&Staged<'m>) -> Sig<'m>, width| m.or_all(nodes.iter().map(|(_, entry)| field(entry).resize(width)));
-    io.load.drive(m.or_all(nodes.iter().map(|&(load, _)| load)));
+    load.drive(m.or_all(nodes.iter().map(|&(load, _)| load)));
     let entry = m.concat([from_any(|it| it.valid, 1), from_any(|it| it.learned, 1), from_any(|it| it.action, 30)]);
     let mut values = BTreeMap::from([(Register::TableEntry, entry)]);
     let mut add_words = |words: &[Register], field| {
@@ -189,7 +200,7 @@ fn load_staging<'m>(m: &'m Unit, io: &Io<'m>, nodes: &[(Sig<'m>, Staged<'m>)]) {
     add_words(&Register::TABLE_KEY, |it| it.key);
     add_words(&Register::TABLE_MASK, |it| it.mask);
     add_words(&Register::TABLE_DATA, |it| it.data);
-    for (register, port) in io.loaded.each() {
+    for (register, port) in loaded.each() {
         port.drive(values[&register].resize(port.width()));
     }
 }

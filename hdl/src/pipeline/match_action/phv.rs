@@ -5,9 +5,14 @@ use super::units::{ActionAlu, Opcode};
 use crate::common::one_hot;
 use crate::parser::port_name;
 use roce_spec::headers::Field;
-use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
+use roce_spec::program::{
+    Action, Compute, Condition, Expression, Operand, Operator, Primitive, Program, Relation, Slice, Variable,
+};
 use roce_verilog::{Module, Sig, connect, read};
 use std::collections::BTreeMap;
+
+/// A P4 table's key can be a whole expression, of which its signals' names take this much.
+const MOST_WORDS: usize = 6;
 
 #[derive(Clone)]
 pub(super) struct Phv<'m> {
@@ -82,15 +87,28 @@ impl<'m> Phv<'m> {
         }
     }
 
-    /// The frame in the cycle of a stage's actions, if this is the start of the stage.
-    pub fn at_actions(&self, prefix: &str) -> Self {
-        Self { ahead: self.variables.clone(), ..self.flop(&format!("{prefix}_d1")).flop(&format!("{prefix}_d2")) }
+    /// The frame in the cycle of a stage's actions, if this is the start of the stage. `between` is the cycle between.
+    pub fn at_actions(&self, prefix: &str, between: impl Iterator<Item = &'m Compute>) -> Self {
+        let mut second = Self { ahead: self.variables.clone(), ..self.flop(&format!("{prefix}_d1")) };
+        between.for_each(|compute| second.compute(compute));
+        Self { ahead: second.ahead.clone(), ..second.flop(&format!("{prefix}_d2")) }
+    }
+
+    /// Lets go of the variables that nothing needs any more.
+    pub fn retain(&mut self, is_needed: impl Fn(Variable) -> bool) {
+        self.variables.retain(|&variable, _| is_needed(variable));
     }
 
     fn name(&self, variable: Variable) -> String {
         match variable {
             Variable::Header(field) => port_name(field),
-            Variable::Metadata(index) => format!("meta{index}_{}", self.program.metadata[index].name),
+            Variable::Metadata(index) => {
+                let words = self.program.metadata[index].name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+                words
+                    .filter(|word| !word.is_empty())
+                    .take(MOST_WORDS)
+                    .fold(format!("meta{index}"), |name, word| name + "_" + word)
+            }
             other => {
                 let words = format!("{other:?}")
                     .chars()
@@ -157,6 +175,45 @@ impl<'m> Phv<'m> {
         }
     }
 
+    /// The result has at least its lowest `width` bits.
+    fn operate(&self, name: &str, left: Sig<'m>, operator: Operator, right: Sig<'m>, width: u32) -> Sig<'m> {
+        let (a, b) = (left.resize(width), right.resize(width));
+        let (opcode, left, right) = match operator {
+            Operator::Add => (Opcode::Add, a, b),
+            Operator::Subtract => (Opcode::Subtract, a, b),
+            Operator::And => (Opcode::And, a, b),
+            Operator::Or => (Opcode::Or, a, b),
+            Operator::Xor => (Opcode::Xor, a, b),
+            Operator::ShiftLeft => (Opcode::ShiftLeft, a, right),
+            Operator::ShiftRight => (Opcode::ShiftRight, left, right),
+            Operator::Multiply => (Opcode::Multiply, left, right),
+            Operator::Equal => (Opcode::Equal, left, right),
+            Operator::Less => (Opcode::Less, left, right),
+            Operator::Parity => (Opcode::Parity, left, right),
+        };
+        let alu = self.m.place_block(name, "action_alu", ActionAlu::new(opcode));
+        connect!(alu { left, right });
+        read!(alu.result)
+    }
+
+    /// Wiring, gates and multiplexers need no ALU.
+    pub fn compute(&mut self, &Compute { result, ref expression }: &Compute) {
+        let (name, width) = (self.name(result), self.program.bits(result));
+        let sized = |operand| self.operand(operand).resize(width);
+        let slice = |&Slice { operand, low, bits }: &Slice| self.operand(operand).resize(low + bits).slice(low, bits);
+        let value = match *expression {
+            Expression::Concat(ref slices) => self.m.concat(slices.iter().map(slice)),
+            Expression::Select(flag, one, zero) => self.operand(flag).resize(1).mux(sized(one), sized(zero)),
+            Expression::Binary(left, Operator::And, right) => sized(left) & sized(right),
+            Expression::Binary(left, Operator::Or, right) => sized(left) | sized(right),
+            Expression::Binary(left, Operator::Xor, right) => sized(left) ^ sized(right),
+            Expression::Binary(left, operator, right) => {
+                self.operate(&format!("{name}_alu"), self.operand(left), operator, self.operand(right), width)
+            }
+        };
+        self.set(result, self.m.wire(&name, value.resize(width)));
+    }
+
     fn step(&mut self, name: &str, step: Primitive, action: &Action, data: Sig<'m>) {
         let value = |operand| match operand {
             Operand::Parameter(index) => data.slice(action.parameter_offset(index), action.parameters[index].bits),
@@ -175,20 +232,10 @@ impl<'m> Phv<'m> {
                 self.known.extend(known.map(|known| (variable, known)));
             }
             Primitive::Compute(variable, left, operator, right) => {
-                let width = self.program.bits(variable);
-                let (a, b, places) = (value(left).resize(width), value(right).resize(width), value(right));
-                let (opcode, left, right) = match operator {
-                    Operator::Add => (Opcode::Add, a, b),
-                    Operator::Subtract => (Opcode::Subtract, a, b),
-                    Operator::And => (Opcode::And, a, b),
-                    Operator::Or => (Opcode::Or, a, b),
-                    Operator::Xor => (Opcode::Xor, a, b),
-                    Operator::ShiftLeft => (Opcode::ShiftLeft, a, places),
-                    Operator::ShiftRight => (Opcode::ShiftRight, value(left), places),
-                };
-                let alu = self.m.place_block(name, "action_alu", ActionAlu::new(opcode));
-                connect!(alu { left, right });
-                self.set(variable, read!(alu.result));
+                self.set(
+                    variable,
+                    self.operate(name, value(left), operator, value(right), self.program.bits(variable)),
+                );
             }
             Primitive::Forward(port) => {
                 let (port, mask) = (value(port), port_mask(value(port)));

@@ -7,10 +7,11 @@ use super::phv::Phv;
 use super::{array::array, balancer::balancer, exact::exact, hash::hash, ranges::ranges, scan::scan, ternary::ternary};
 use crate::signals::Startup;
 use crate::unit::Context;
-use roce_spec::program::{Array, FIRST_ARRAY_NUMBER, Lookup, Node, Table, Variable};
+use roce_spec::program::{Array, FIRST_ARRAY_NUMBER, Lookup, Node, Placed, Table, Uses, Variable};
 use roce_spec::registers::BitField;
 use roce_spec::schedule::STAGE;
 use roce_verilog::{Module, Record, Sig, Sink, connect};
+use std::collections::BTreeMap;
 
 /// State that is delayed along with the frames, so that each frame sees the switch as it was at its launch.
 #[derive(Clone, Copy)]
@@ -49,21 +50,52 @@ pub(super) struct Stages<'m> {
 }
 
 impl<'m> Stages<'m> {
-    /// Gives the frame and its sideband at the start of the next stage.
-    pub fn add(
+    /// Gives the frame after all the stages. Of its metadata, only what is among `results` gets there.
+    pub fn run(
         &mut self,
-        number: usize,
-        nodes: &[Node],
-        start: &Phv<'m>,
+        stages: &[Vec<Placed>],
+        launched: &Phv<'m>,
         sideband: Sideband<'m>,
-    ) -> (Phv<'m>, Sideband<'m>) {
+        results: &[Variable],
+    ) -> Phv<'m> {
+        let mut last_stages = BTreeMap::new();
+        for (number, placed) in
+            stages.iter().enumerate().flat_map(|(number, all)| all.iter().map(move |it| (number, it)))
+        {
+            let Uses { keys, reads, .. } = self.cx.design.program().uses(placed.node);
+            last_stages.extend(keys.into_iter().chain(reads).map(|variable| (variable, number)));
+        }
+        last_stages.extend(results.iter().map(|&variable| (variable, stages.len())));
+        let (mut phv, mut sideband) = (launched.flop("s0"), sideband.delay("s0", 1));
+        for (number, nodes) in stages.iter().enumerate() {
+            phv = self.add(number, nodes, phv, sideband);
+            phv.retain(|it| {
+                !matches!(it, Variable::Metadata(_)) || last_stages.get(&it).is_some_and(|&last| last > number)
+            });
+            let next = format!("s{}", number + 1);
+            (phv, sideband) = (phv.flop(&next), sideband.delay(&next, STAGE as u32));
+        }
+        phv
+    }
+
+    /// Gives the frame in the stage's last cycle.
+    fn add(&mut self, number: usize, nodes: &[Placed], mut start: Phv<'m>, sideband: Sideband<'m>) -> Phv<'m> {
         let program = self.cx.design.program();
-        let names: Vec<_> = nodes.iter().map(|&node| program.name(node)).collect();
+        let mut names: Vec<_> = nodes.iter().map(|placed| program.name(placed.node)).collect();
+        names.dedup();
         let work = if names.is_empty() { "the frame waits for a search".into() } else { names.join(", ") };
         self.m.comment(&format!("Stage {number}: {work}."));
+        let computes = |cycle: usize| {
+            let own = nodes.iter().filter(move |placed| placed.cycle == cycle);
+            own.filter_map(
+                |placed| if let Node::Compute(index) = placed.node { Some(&program.computes[index]) } else { None },
+            )
+        };
+        computes(0).for_each(|compute| start.compute(compute));
         self.starts.push((start.clone(), sideband));
-        let mut phv = start.at_actions(&format!("s{number}"));
-        for &node in nodes {
+        let (start, mut phv) = (&start, start.at_actions(&format!("s{number}"), computes(1)));
+        computes(2).for_each(|compute| phv.compute(compute));
+        for &Placed { node, .. } in nodes {
             match node {
                 Node::Table(index) => {
                     let shape = &program.tables[index];
@@ -77,12 +109,12 @@ impl<'m> Stages<'m> {
                     connect!(unit { inputs, seed: self.hash_seed, settings_written: self.settings_written(sideband) });
                     phv.set(shape.output, unit.hash);
                 }
+                Node::Compute(_) => {}
                 Node::Balancer => self.balancer(start, sideband, &mut phv),
             }
         }
         self.checkpoint.iter_mut().for_each(|checkpoint| checkpoint.end_stage(number));
-        let next = format!("s{}", number + 1);
-        (phv.flop(&next), sideband.delay(&next, STAGE as u32))
+        phv
     }
 
     fn settings_written(&self, sideband: Sideband<'m>) -> Sig<'m> {
@@ -143,13 +175,16 @@ impl<'m> Stages<'m> {
                 phv.learn_failed = phv.learn_failed | failed;
             }
         }
+        let hits = found;
         if let Some((default_action, default_data)) = shape.default {
             action =
                 m.wire(&format!("{name}_chosen"), found.mux(action, m.lit(action.width(), default_action as u128)));
             data = m.wire(&format!("{name}_parameters"), found.mux(data, entry_literal(m, data.width(), default_data)));
             found = m.ones(1);
         }
-        phv.act(&name, &shape.actions, found & phv.holds(&format!("{name}_may_run"), &shape.conditions), action, data);
+        let may_run = phv.holds(&format!("{name}_may_run"), &shape.conditions);
+        phv.act(&name, &shape.actions, found & may_run, action, data);
+        shape.hit.into_iter().for_each(|hit| phv.set(hit, hits & may_run));
     }
 
     fn array(&mut self, number: usize, shape: &Array, start: &Phv<'m>, sideband: Sideband<'m>, phv: &mut Phv<'m>) {
@@ -158,6 +193,8 @@ impl<'m> Stages<'m> {
             self.checkpoint.as_ref().map_or_else(|| shape.clone(), |checkpoint| checkpoint.shape(number, shape));
         let unit = m.place(&name, &array(self.cx.geometry(), &built));
         self.readable.push((unit.load, unit.loaded));
+        shape.stored.into_iter().for_each(|stored| phv.set(stored, unit.old));
+        shape.steps.iter().for_each(|step| phv.compute(step));
         let selector = shape.selector.map_or(m.ones(1), |selector| phv.get(selector));
         let selector = selector.resize(selector.width().max(8));
         let selected = m.concat((1..=shape.operations.len() as u64).map(|operation| selector.eq(operation)));

@@ -35,6 +35,7 @@ pub enum Note {
     Received,
     Parsed,
     Tables(Vec<NodeTrace>),
+    EgressTables(Vec<NodeTrace>),
     /// It is for the aggregation engine.
     Diverted,
     /// A drop, a mark, or the end of a control frame.

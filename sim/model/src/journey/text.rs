@@ -5,8 +5,8 @@ use crate::parser::parse;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::headers::Field;
-use roce_spec::program::{DropReason, Node, Variable};
-use roce_spec::schedule::STAGE;
+use roce_spec::program::{DropReason, Node, Placed, Variable};
+use roce_spec::schedule::{PICK_TO_EGRESS, STAGE};
 use roce_spec::time::Cycle;
 use roce_spec::units::show_duration;
 use roce_spec::wire::mac_text;
@@ -55,7 +55,10 @@ impl Journey {
             Note::Parsed => {
                 return self.fields(design).into_iter().map(|line| (cycle, "parser".into(), line)).collect();
             }
-            Note::Tables(ref visits) => return visits.iter().filter_map(|visit| visit.row(design, cycle)).collect(),
+            Note::Tables(ref visits) => return table_rows(design, visits, &design.program().stages(), cycle),
+            Note::EgressTables(ref visits) => {
+                return table_rows(design, visits, &design.program().egress_stages(), cycle + PICK_TO_EGRESS);
+            }
             Note::Diverted => (ingress, "taken by the aggregation engine, whatever the tables chose".into()),
             Note::Received => (ingress, format!("last beat in, of {length} bytes")),
             Note::Counted { port, counter: Counter::EcnMarked } => (port, "marked CE".into()),
@@ -102,9 +105,19 @@ impl Journey {
     }
 }
 
+/// `launch` is the cycle before the first of the stages.
+fn table_rows(design: &Design, visits: &[NodeTrace], stages: &[Vec<Placed>], launch: Cycle) -> Vec<Row> {
+    let row = |visit: &NodeTrace| {
+        let what = visit.describe(design)?;
+        let stage = stages.iter().position(|stage| stage.iter().any(|placed| placed.node == visit.node)).unwrap_or(0);
+        Some((launch + STAGE * stage as Cycle, design.program().name(visit.node).into(), what))
+    };
+    visits.iter().filter_map(row).collect()
+}
+
 impl NodeTrace {
     /// `None` for a node that has no keys and did nothing.
-    fn row(&self, design: &Design, launch: Cycle) -> Option<Row> {
+    fn describe(&self, design: &Design) -> Option<String> {
         let program = design.program();
         let action = |action: usize| match self.node {
             Node::Table(table) => program.tables[table].actions.get(action).map_or("no action", |it| &it.name),
@@ -119,16 +132,14 @@ impl NodeTrace {
             Lookup::Skipped | Lookup::None => Some("skipped: its conditions do not hold".into()),
         };
         let changes = (!self.changes.is_empty()).then(|| format!("sets {}", assignments(design, &self.changes)));
-        let what = outcome.into_iter().chain(changes).reduce(|first, second| format!("{first}; {second}"))?;
-        let stage = program.stages().iter().position(|stage| stage.contains(&self.node)).unwrap_or(0);
-        Some((launch + STAGE * stage as Cycle, program.name(self.node).into(), what))
+        outcome.into_iter().chain(changes).reduce(|first, second| format!("{first}; {second}"))
     }
 }
 
 fn assignments(design: &Design, values: &[(Variable, u128)]) -> String {
     let assignment = |&(variable, value): &(Variable, u128)| {
         let name = design.name_of(variable);
-        let is_address = ["src", "dst", "_ip", "_mac"].iter().any(|end| name.ends_with(end));
+        let is_address = ["src", "dst", "_ip", "mac", "addr"].iter().any(|end| name.to_lowercase().ends_with(end));
         let text = match (variable, design.program().bits(variable)) {
             (Variable::EgressPorts | Variable::MirrorPorts | Variable::PushTagPorts, bits) => {
                 format!("{:?}", (0..bits).filter(|port| value >> port & 1 == 1).collect::<Vec<_>>()).replace(' ', "")

@@ -52,7 +52,7 @@ impl Pool {
     }
 
     /// For a frame in `mirrored`: whether this port picks the last of its lossless copies.
-    #[inline]
+    #[inline(always)]
     pub fn pick_mirrored(&mut self, handle: Handle, port: usize, is_last_copy: bool) -> Option<bool> {
         if self.mirrored.is_empty() {
             return None;
@@ -123,6 +123,9 @@ impl Switch {
             let was_empty = queues.push(priority, handle, now + ADMISSION_TO_PICK);
             queues[priority].cells += charge.cells;
             queues[priority].bytes += length;
+            if let Some(stages) = &mut self.egress_stages {
+                stages.enqueue(port, priority, length);
+            }
             if was_empty {
                 self.plan_pick(now, port);
             }

@@ -16,7 +16,7 @@ pub struct Classifier<'a> {
 
 impl<'a> Classifier<'a> {
     pub fn new(design: &'a Design) -> Self {
-        let tables = design.settings().tables_set_priority().then(|| Box::new(MatchAction::new(design.program())));
+        let tables = design.settings().tables_set_priority().then(|| Box::new(MatchAction::new(design)));
         Self { design, tables, cycle: design.schedule().startup }
     }
 

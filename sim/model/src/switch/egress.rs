@@ -1,7 +1,7 @@
 //! A frame's steps from its queue to the pins: pick, release and transmit. Also the watchdog's look at the queues.
 
 use super::admission::Charge;
-use super::deparser::{retag, set_congestion_experienced};
+use super::deparser::{edit, mark_edited, retag, set_congestion_experienced};
 use super::packets::{Handle, Packet};
 use super::timer_wheel::Step;
 use super::watchdog::{Policy, Poll};
@@ -12,6 +12,7 @@ use crate::frame::Frame;
 use crate::prefetch::{prefetch, prefetch_headers};
 use roce_spec::counters::Counter;
 use roce_spec::headers::Field;
+use roce_spec::program::Deparser;
 use roce_spec::schedule::PICK_TO_RELEASE;
 use roce_spec::time::Cycle;
 
@@ -21,13 +22,13 @@ pub(super) struct Release {
     is_last_copy: bool,
     /// It is the last lossless copy of a frame that `charge` has in the lossy pool.
     frees_ingress: bool,
-    length: u32,
+    pub length: u32,
     sent_length: u32,
     disposition: Disposition,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Disposition {
+pub(super) enum Disposition {
     Sent,
     Marked,
     Dropped(Counter),
@@ -83,11 +84,16 @@ impl Switch {
             eligible |= u8::from(port.eligible_from(queue, now, link_up, self.watchdog_policy) <= now) << queue;
         }
         if eligible != 0 && port.slot_free <= now && (!link_up || port.can_send_from() <= now) {
-            let queue = port.scheduler.choose(now, eligible);
-            if self.aggregator.as_ref().is_some_and(|engine| engine.priority() == queue) {
-                self.fetch_in_turn(now, number, queue);
-            } else {
-                self.fetch(now, number, queue);
+            if self.egress_stages.is_none() {
+                let queue = port.scheduler.choose(now, eligible);
+                if self.aggregator.as_ref().is_some_and(|engine| engine.priority() == queue) {
+                    self.fetch_in_turn(now, number, queue);
+                } else {
+                    self.fetch(now, number, queue);
+                }
+            } else if now != self.table_access_cycle {
+                let queue = port.scheduler.choose(now, eligible);
+                self.enter_egress(now, number, queue);
             }
         }
         self.plan_pick(now, number);
@@ -96,7 +102,22 @@ impl Switch {
     #[inline]
     fn fetch(&mut self, now: Cycle, number: usize, queue: usize) {
         let Some(handle) = self.ports[number].queues.pop(now, queue) else { return };
-        let disposition = self.disposition(now, number, queue, handle);
+        let (frame, release) = self.take_copy(number, queue, handle, self.flushed(now, number, queue), None);
+        self.occupy_slot(now, number, queue, release.length, release.sent_length);
+        self.send(now, number, frame, release.length, release);
+    }
+
+    /// A copy of a frame as it is to leave, unless it is `dropped` whatever the marker says.
+    #[inline(always)]
+    pub(super) fn take_copy(
+        &mut self,
+        number: usize,
+        queue: usize,
+        handle: Handle,
+        dropped: Option<Disposition>,
+        deparser: Option<&Deparser<u128>>,
+    ) -> (Frame, Release) {
+        let disposition = self.disposition(number, queue, handle, dropped);
         prefetch_headers(self.packets[handle].frame.head());
         prefetch(self.ports[number].queues.front(queue).map(|next| &self.packets[next]));
         let packet = &mut self.packets[handle];
@@ -105,8 +126,17 @@ impl Switch {
         let is_last_copy = packet.copies == 0;
         let mut frame = if is_last_copy { self.packets.remove(handle) } else { packet.frame.clone() };
         let packet = &self.packets[handle];
-        if disposition == Disposition::Marked {
-            set_congestion_experienced(&mut frame, &packet.headers);
+        match (deparser, disposition == Disposition::Marked) {
+            (None, false) => {}
+            (None, true) => {
+                let is_ipv6 = packet.headers.field(&frame, Field::Ipv6Valid) == 1;
+                set_congestion_experienced(&mut frame, packet.headers.ip_offset(), is_ipv6);
+            }
+            (Some(deparser), false) => edit(&mut frame, deparser),
+            (Some(deparser), true) => {
+                edit(&mut frame, deparser);
+                mark_edited(&mut frame);
+            }
         }
         let push = has_bit(packet.tagging.push_ports, number).then_some(packet.tagging.tci);
         if packet.tagging.pop || push.is_some() {
@@ -116,13 +146,7 @@ impl Switch {
         let mirrored = self.pool.pick_mirrored(handle, number, is_last_copy);
         let (lossless, frees_ingress) = (lossless && mirrored.is_none(), mirrored == Some(true));
         let charge = Charge { cells: self.geometry.cells_of(length), ingress_port, priority: queue, lossless };
-        self.send(
-            now,
-            number,
-            frame,
-            length,
-            Release { charge, is_last_copy, frees_ingress, length, sent_length, disposition },
-        );
+        (frame, Release { charge, is_last_copy, frees_ingress, length, sent_length, disposition })
     }
 
     /// The aggregation engine's frames take turns with those in the queue of their priority.
@@ -145,20 +169,27 @@ impl Switch {
         let sent_length = frame.length();
         let release =
             Release { charge, is_last_copy: false, frees_ingress: false, length: 0, sent_length, disposition };
+        self.occupy_slot(now, number, queue, sent_length, sent_length);
         self.send(now, number, frame, sent_length, release);
         self.renew_offers(now, number);
     }
 
-    /// Reserves the port for a picked frame, which had `length` before its tags were changed.
+    /// For a picked frame, which had `length` before its tags were changed.
     #[inline(always)]
-    fn send(&mut self, now: Cycle, number: usize, frame: Frame, length: u32, release: Release) {
+    fn occupy_slot(&mut self, now: Cycle, number: usize, queue: usize, length: u32, sent_length: u32) {
+        let port = &mut self.ports[number];
+        port.scheduler.charge(queue, length);
+        port.slot_free = now + self.geometry.copy_cycles(length.max(sent_length));
+    }
+
+    /// Starts to read a frame of `length` into the egress FIFO.
+    #[inline(always)]
+    pub(super) fn send(&mut self, now: Cycle, number: usize, frame: Frame, length: u32, release: Release) {
         let port = &mut self.ports[number];
         if !matches!(release.disposition, Disposition::Dropped(_)) {
             port.shaper.charge(now, release.sent_length);
             port.transmitter.push(now, frame, self.geometry.beats(release.sent_length));
         }
-        port.scheduler.charge(release.charge.priority, length);
-        port.slot_free = now + self.geometry.copy_cycles(length.max(release.sent_length));
         port.release = Some(release);
         let last_word = now + self.geometry.copy_cycles(length) - Cycle::from(self.geometry.slots);
         self.timer_wheel.wake(Step::Release, number, last_word + PICK_TO_RELEASE);
@@ -167,7 +198,7 @@ impl Switch {
 
     /// Why the queue's frames are discarded, if they are.
     #[inline]
-    fn flushed(&self, now: Cycle, number: usize, queue: usize) -> Option<Disposition> {
+    pub(super) fn flushed(&self, now: Cycle, number: usize, queue: usize) -> Option<Disposition> {
         if !has_bit(self.link_up, number) {
             return Some(Disposition::Dropped(Counter::DropLinkDown));
         }
@@ -175,11 +206,17 @@ impl Switch {
         in_storm.then_some(Disposition::Dropped(Counter::DropWatchdog))
     }
 
-    #[inline]
-    fn disposition(&mut self, now: Cycle, number: usize, queue: usize, handle: Handle) -> Disposition {
+    #[inline(always)]
+    fn disposition(
+        &mut self,
+        number: usize,
+        queue: usize,
+        handle: Handle,
+        dropped: Option<Disposition>,
+    ) -> Disposition {
         let (port, Packet { frame, headers, lossless, .. }) = (&self.ports[number], &self.packets[handle]);
         let picked = self.ecn_marker.picks(port.ecn_profiles[queue], port.queues[queue].bytes - frame.length());
-        if let Some(disposition) = self.flushed(now, number, queue) {
+        if let Some(disposition) = dropped {
             return disposition;
         }
         match picked.then(|| headers.field(frame, Field::IpEcn)) {

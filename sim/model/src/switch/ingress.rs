@@ -103,6 +103,9 @@ impl Switch {
             fifo.slot_free = now + self.geometry.copy_cycles(frame.length());
             let for_peer = self.aggregator.as_ref().and_then(|engine| engine.recognise(frame, headers));
             let verdict = self.match_action.run(launch_state, number, frame, headers);
+            if let Some(stages) = &mut self.egress_stages {
+                stages.bridged.insert(handle, self.match_action.bridged());
+            }
             let at = now + self.launch_to_admission;
             self.pipeline.push_back(Request { at, handle, for_peer, verdict });
             self.timer_wheel.wake(Step::Admit, 0, at);

@@ -1,7 +1,8 @@
 //! The state of the whole switch, and the loop that runs its steps in time order. It works only in the cycles where a
 //! frame takes a step. [`Model`] and [`PinModel`] are thin adapters over it.
 //!
-//! Cycle 0 is the first after reset. The steps themselves are in `ingress`, `admission`, `egress` and `registers`.
+//! Cycle 0 is the first after reset. The steps themselves are in `ingress`, `admission`, `egress`,
+//! `egress_stages` and `registers`.
 
 mod admission;
 mod aggregation;
@@ -12,6 +13,7 @@ mod counters;
 mod deparser;
 mod ecn_marker;
 mod egress;
+mod egress_stages;
 mod event_log;
 mod event_queue;
 mod ingress;
@@ -49,6 +51,7 @@ use common::{NEVER, Registered, has_bit, set_bits};
 use counters::Counters;
 use ecn_marker::{EcnMarker, EcnProfile};
 use egress::Release;
+use egress_stages::EgressStages;
 use event_log::EventLog;
 use event_queue::EventQueue;
 use ingress::Incoming;
@@ -90,6 +93,7 @@ struct Switch {
     pub table_access_cycle: Cycle,
     /// Frames between launch and admission.
     pub pipeline: VecDeque<Request>,
+    pub egress_stages: Option<Box<EgressStages>>,
     pub events: EventQueue,
     pub log: Option<Box<EventLog>>,
     /// No queue reaches it in a design without a log.
@@ -160,7 +164,11 @@ impl Port {
             link_hold_cycles: plan.link_hold_cycles,
             link_settled: 0,
             release: None,
-            transmitter: Transmitter::new(sink, plan.lookahead_beats, design.schedule().pick_to_load),
+            transmitter: Transmitter::new(
+                sink,
+                plan.lookahead_beats,
+                design.schedule().pick_to_load - design.schedule().egress,
+            ),
             counters: Counters::new(),
         }
     }
@@ -175,14 +183,15 @@ impl Switch {
             parser: design.settings().parser.clone(),
             last_beat_to_arrival: design.schedule().last_beat_to_arrival,
             launch_to_admission: design.schedule().launch_to_admission,
-            timer_wheel: TimerWheel::new(),
+            timer_wheel: TimerWheel::new(design.settings().clock_hz),
             packets: Packets::default(),
             ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
             link_up: low_bits(geometry.ports),
             link_changes: VecDeque::new(),
-            match_action: MatchAction::new(design.program()),
+            match_action: MatchAction::new(design),
             table_access_cycle: NEVER,
             pipeline: VecDeque::new(),
+            egress_stages: EgressStages::new(design),
             events: EventQueue::default(),
             log: EventLog::new(design),
             microburst_bytes: u32::MAX,
@@ -227,6 +236,7 @@ impl Switch {
             Step::Admit => self.admit(now),
             Step::Release => self.release(now, port),
             Step::Pick => self.pick(now, port),
+            Step::Fetch => self.leave_egress(now, port),
             Step::Arrive => self.arrive(now, port),
             Step::Launch => self.launch(now, port),
             Step::Link => self.change_links(now),

@@ -42,7 +42,7 @@ impl Scheduler {
     }
 
     /// Chooses one queue of a mask that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&mut self, now: Cycle, eligible: u8) -> usize {
         if let Some(highest) = (eligible & self.strict).checked_ilog2() {
             return highest as usize;

@@ -1,4 +1,5 @@
-//! When each step of the switch is next due: a timer for each step and port, on a wheel with a bucket for each cycle.
+//! When each step of the switch is next due: a timer for each step and port, on a wheel with a bucket for each cycle,
+//! or with a fast clock for each few.
 //!
 //! The timers of a bucket form a sorted list, which seldom has more than one. A timer that is more than a revolution away
 //! waits on its bucket, and is passed over until its revolution comes.
@@ -19,6 +20,8 @@ pub(super) enum Step {
     Release,
     /// After `Admit` and `Release`, since the marker reads the queue's depth a cycle after the pick.
     Pick,
+    /// After `Pick`, which sees a port's reservations as they were.
+    Fetch,
     Arrive,
     Launch,
     Link,
@@ -28,7 +31,7 @@ pub(super) enum Step {
     Aggregate,
 }
 
-const STEPS: [Step; 14] = {
+const STEPS: [Step; 15] = {
     use Step::*;
     [
         Checkpoint,
@@ -39,6 +42,7 @@ const STEPS: [Step; 14] = {
         Admit,
         Release,
         Pick,
+        Fetch,
         Arrive,
         Launch,
         Link,
@@ -50,6 +54,8 @@ const STEPS: [Step; 14] = {
 const PORT_BITS: u32 = u64::BITS.ilog2();
 const TIMERS: usize = STEPS.len().next_power_of_two() << PORT_BITS;
 const BUCKETS: usize = 512;
+/// Buckets go by less than twice as fast as this, so that a revolution is as long as most waits.
+const BUCKET_HZ: u64 = 2_000_000_000;
 
 /// A step and a port, from the top bit down.
 type Timer = u16;
@@ -66,6 +72,8 @@ pub(super) struct TimerWheel {
 }
 
 struct Lists {
+    /// A bucket has 2 to the power of this many cycles.
+    shift: u32,
     /// By bucket.
     first: [Timer; BUCKETS],
     /// By timer, as is `due`.
@@ -78,19 +86,20 @@ fn index(timer: Timer) -> usize {
     usize::from(timer) % TIMERS
 }
 
-#[inline(always)]
-fn bucket_of(cycle: Cycle) -> usize {
-    cycle as usize % BUCKETS
-}
-
 impl Lists {
+    #[inline(always)]
+    fn bucket_of(&self, cycle: Cycle) -> usize {
+        (cycle >> self.shift) as usize % BUCKETS
+    }
+
     /// The place in the list of its bucket where a timer is, or belongs.
     #[inline(always)]
     fn link_to(&mut self, cycle: Cycle, timer: Timer) -> &mut Timer {
         let is_earlier = |other: Timer| (self.due[index(other)], other) < (cycle, timer);
-        let mut before = self.first[bucket_of(cycle)];
+        let bucket = self.bucket_of(cycle);
+        let mut before = self.first[bucket];
         if before == END_OF_LIST || !is_earlier(before) {
-            return &mut self.first[bucket_of(cycle)];
+            return &mut self.first[bucket];
         }
         while is_earlier(self.next[index(before)]) {
             before = self.next[index(before)];
@@ -100,8 +109,9 @@ impl Lists {
 }
 
 impl TimerWheel {
-    pub fn new() -> Self {
-        let lists = Lists { first: [END_OF_LIST; BUCKETS], next: [END_OF_LIST; TIMERS], due: [NEVER; TIMERS] };
+    pub fn new(clock_hz: u64) -> Self {
+        let shift = (clock_hz / BUCKET_HZ).max(1).ilog2();
+        let lists = Lists { shift, first: [END_OF_LIST; BUCKETS], next: [END_OF_LIST; TIMERS], due: [NEVER; TIMERS] };
         Self { cursor: 0, occupied: Default::default(), lists: Box::new(lists) }
     }
 
@@ -117,15 +127,16 @@ impl TimerWheel {
         let lists = &mut *self.lists;
         lists.next[index(timer)] = std::mem::replace(lists.link_to(cycle, timer), timer);
         lists.due[index(timer)] = cycle;
-        self.occupied[bucket_of(cycle) / 64] |= 1 << (cycle % 64);
+        let bucket = lists.bucket_of(cycle);
+        self.occupied[bucket / 64] |= 1 << (bucket % 64);
         self.cursor = self.cursor.min(cycle);
     }
 
     #[inline(never)]
     fn cancel(&mut self, cycle: Cycle, timer: Timer) {
         *self.lists.link_to(cycle, timer) = self.lists.next[index(timer)];
-        self.occupied[bucket_of(cycle) / 64] ^=
-            u64::from(self.lists.first[bucket_of(cycle)] == END_OF_LIST) << (cycle % 64);
+        let bucket = self.lists.bucket_of(cycle);
+        self.occupied[bucket / 64] ^= u64::from(self.lists.first[bucket] == END_OF_LIST) << (bucket % 64);
     }
 
     #[inline(always)]
@@ -135,10 +146,11 @@ impl TimerWheel {
 
     #[inline(always)]
     pub fn next_cycle(&self) -> Cycle {
-        let ahead = self.occupied[bucket_of(self.cursor) / 64] >> (self.cursor % 64);
+        let (bucket, shift) = (self.lists.bucket_of(self.cursor), self.lists.shift);
+        let ahead = self.occupied[bucket / 64] >> (bucket % 64);
         if ahead != 0 {
-            let cycle = self.cursor + Cycle::from(ahead.trailing_zeros());
-            if self.first_due_on(bucket_of(cycle)) == cycle {
+            let cycle = self.first_due_on((bucket + ahead.trailing_zeros() as usize) % BUCKETS);
+            if cycle >> shift == (self.cursor >> shift) + Cycle::from(ahead.trailing_zeros()) {
                 return cycle;
             }
         }
@@ -148,11 +160,11 @@ impl TimerWheel {
     #[inline(never)]
     fn next_cycle_in_a_revolution(&self) -> Cycle {
         let mut next = NEVER;
-        for stretch in (self.cursor / 64..).take(self.occupied.len()) {
+        for stretch in ((self.cursor >> self.lists.shift) / 64..).take(self.occupied.len()) {
             let word = stretch as usize % self.occupied.len();
             for bit in set_bits(self.occupied[word]) {
                 next = next.min(self.first_due_on(64 * word + bit));
-                if next / 64 == stretch {
+                if (next >> self.lists.shift) / 64 == stretch {
                     return next;
                 }
             }
@@ -169,10 +181,11 @@ impl TimerWheel {
             return None;
         }
         let lists = &mut *self.lists;
-        let timer = index(lists.first[bucket_of(cycle)]);
+        let bucket = lists.bucket_of(cycle);
+        let timer = index(lists.first[bucket]);
         let next = lists.next[timer];
-        (lists.first[bucket_of(cycle)], lists.due[timer]) = (next, NEVER);
-        self.occupied[bucket_of(cycle) / 64] ^= u64::from(next == END_OF_LIST) << (cycle % 64);
+        (lists.first[bucket], lists.due[timer]) = (next, NEVER);
+        self.occupied[bucket / 64] ^= u64::from(next == END_OF_LIST) << (bucket % 64);
         Some((cycle, STEPS[timer >> PORT_BITS], timer % (1 << PORT_BITS)))
     }
 }
@@ -194,8 +207,8 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 20, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn steps_come_by_cycle_then_kind_then_port_each_at_its_earliest(rounds in vec(vec(timer(), 0..4), 0..500)) {
-            let (mut wheel, mut expected, mut now) = (TimerWheel::new(), BTreeMap::new(), 0);
+        fn steps_come_by_cycle_then_kind_then_port_each_at_its_earliest(rounds in vec(vec(timer(), 0..4), 0..500), gigahertz in 1..20_u64) {
+            let (mut wheel, mut expected, mut now) = (TimerWheel::new(gigahertz * 1_000_000_000), BTreeMap::new(), 0);
             let draining = vec![Vec::new(); 3 * rounds.len()];
             for timers in rounds.into_iter().chain(draining) {
                 for (step, port, delay) in timers {

@@ -1,6 +1,7 @@
 //! Follows frames through the switch by looking at it before and after each step, until one is the frame asked for.
 
 use super::Switch;
+use super::egress_stages::EgressStages;
 use super::packets::Handle;
 use super::timer_wheel::Step;
 use super::{has_bit, set_bits};
@@ -57,6 +58,7 @@ impl Switch {
                 Step::Launch => tracer.launch(self, now, port),
                 Step::Admit => tracer.admit(self, now, port),
                 Step::Pick => tracer.pick(self, now, port),
+                Step::Fetch => tracer.fetch(self, now, port),
                 Step::Release => tracer.release(self, now, port),
                 Step::Transmit => tracer.transmit(self, now, port),
                 _ => self.step(now, step, port),
@@ -184,21 +186,41 @@ impl Tracer {
         let fronts: Vec<_> = set_bits(port.queues.occupied()).map(|queue| (queue, port.queues.front(queue))).collect();
         let waiting = port.transmitter.waiting();
         switch.step(now, Step::Pick, number);
+        let visits = switch.egress_stages.is_some().then(|| switch.match_action.take_traces(self.design.program()));
         let port = &switch.ports[number];
         let Some((queue, Some(handle))) = fronts.into_iter().find(|&(queue, it)| port.queues.front(queue) != it) else {
             return;
         };
         let Some(&serial) = self.serials.get(&handle) else { return };
+        self.ports[number].queued.remove(&serial);
+        let line = has_bit(port.marking_queues | port.wred_queues, queue).then_some(port.ecn_profiles[queue]);
+        let thresholds = line.map(|line| (line.kmin, line.kmax));
+        let with_it =
+            |stages: &EgressStages| stages.waiting_bytes(number, queue) + switch.packets[handle].frame.length();
+        let queue_bytes = switch.egress_stages.as_deref().map_or(port.queues[queue].bytes, with_it);
+        self.note(serial, now, Note::Picked { port: number, queue_bytes, thresholds });
+        match visits {
+            Some(visits) => self.note(serial, now, Note::EgressTables(visits)),
+            None => self.begin_reading(switch, now, number, handle, waiting),
+        }
+    }
+
+    fn fetch(&mut self, switch: &mut Switch, now: Cycle, number: usize) {
+        let handle = switch.egress_stages.as_ref().and_then(|stages| stages.next_fetch(number));
+        let waiting = switch.ports[number].transmitter.waiting();
+        switch.step(now, Step::Fetch, number);
+        handle.into_iter().for_each(|handle| self.begin_reading(switch, now, number, handle, waiting));
+    }
+
+    /// A copy has begun to leave the buffer. `waiting` frames were in the egress FIFO before.
+    fn begin_reading(&mut self, switch: &Switch, now: Cycle, number: usize, handle: Handle, waiting: usize) {
+        let Some(&serial) = self.serials.get(&handle) else { return };
         if switch.packets[handle].copies == 0 {
             self.serials.remove(&handle);
         }
-        let (egress, is_sent) = (&mut self.ports[number], port.transmitter.waiting() > waiting);
-        egress.queued.remove(&serial);
+        let (egress, is_sent) = (&mut self.ports[number], switch.ports[number].transmitter.waiting() > waiting);
         egress.reading = Some((serial, now));
         egress.sending.extend(is_sent.then_some((serial, egress.sent + waiting + 1)));
-        let line = has_bit(port.marking_queues | port.wred_queues, queue).then_some(port.ecn_profiles[queue]);
-        let thresholds = line.map(|line| (line.kmin, line.kmax));
-        self.note(serial, now, Note::Picked { port: number, queue_bytes: port.queues[queue].bytes, thresholds });
         self.progress(serial, 1 + u32::from(is_sent));
     }
 

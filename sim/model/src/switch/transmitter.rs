@@ -22,6 +22,9 @@ pub(super) struct Transmitter {
     /// Frames with the cycles of their picks.
     fifo: VecDeque<(Frame, Cycle)>,
     fifo_beats: u32,
+    /// The picks of frames that are in the egress stages, whose beats count already, and until when the last did.
+    reserved: VecDeque<Cycle>,
+    reserved_until: Cycle,
     /// When the frame last loaded was, and its beats if they came through the FIFO.
     loaded_at: Cycle,
     loaded_data_beats: u32,
@@ -41,6 +44,8 @@ impl Transmitter {
             pick_to_load,
             fifo,
             fifo_beats: 0,
+            reserved: VecDeque::new(),
+            reserved_until: 0,
             loaded_at: 0,
             loaded_data_beats: 0,
             last_beat: 0,
@@ -57,6 +62,17 @@ impl Transmitter {
         }
         self.fifo.push_back((frame, pick));
         self.fifo_beats += beats;
+    }
+
+    pub fn reserve(&mut self, pick: Cycle, beats: u32) {
+        self.reserved.push_back(pick);
+        self.fifo_beats += beats;
+    }
+
+    /// Ends the oldest reservation, before its frame is pushed or dropped.
+    pub fn settle(&mut self, now: Cycle, beats: u32) {
+        self.reserved.pop_front();
+        (self.fifo_beats, self.reserved_until) = (self.fifo_beats - beats, now + PICK_TO_FETCH);
     }
 
     /// The first cycle in which few enough beats wait for another pick, as far as that is known.
@@ -121,7 +137,8 @@ impl Transmitter {
     }
 
     pub fn is_busy(&self, now: Cycle) -> bool {
-        now <= self.free_from || self.fifo.front().is_some_and(|(_, pick)| pick + PICK_TO_FETCH < now)
+        let mut picks = self.fifo.front().map(|(_, pick)| pick).into_iter().chain(self.reserved.front());
+        now <= self.free_from.max(self.reserved_until) || picks.any(|pick| pick + PICK_TO_FETCH < now)
     }
 
     #[inline]

@@ -103,6 +103,8 @@ pub struct Collective {
     pub operator: Operator,
     /// The whole vector: an all-gather's output, and a reduce-scatter's input.
     pub bytes: u64,
+    /// Without, frames have only their lengths, nothing is checked, and memory does not grow with `bytes`.
+    pub has_payloads: bool,
     /// The most packets that a worker has unacknowledged.
     pub window_packets: u64,
     /// When the workers that are not late begin.
@@ -114,6 +116,12 @@ pub struct Collective {
 }
 
 impl Collective {
+    pub fn delayed(&self, delay: Picos) -> Self {
+        let member =
+            |own: &Member| Member { start: own.start + delay, dies: own.dies.map(|time| time + delay), ..*own };
+        Self { start: self.start + delay, members: self.members.iter().map(member).collect(), ..self.clone() }
+    }
+
     /// What a worker sends in one step. A ring pads the vector so that its chunks are equal.
     pub fn chunk_bytes(&self) -> u64 {
         match self.algorithm {

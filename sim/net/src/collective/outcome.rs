@@ -20,6 +20,8 @@ pub struct WorkerResult {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CollectiveResult {
+    /// How much later than planned it started, for those that it waited for. `None` if it never did.
+    pub delay: Option<Picos>,
     /// From the collective's start until every worker was done.
     pub time: Option<Picos>,
     /// In rank order.
@@ -27,9 +29,10 @@ pub struct CollectiveResult {
 }
 
 impl CollectiveResult {
-    pub fn new(collective: &Collective, workers: Vec<WorkerResult>) -> Self {
-        let end = workers.iter().try_fold(collective.start, |end, worker| Some(end.max(worker.done?)));
-        Self { time: end.map(|end| end - collective.start), workers }
+    pub fn new(collective: &Collective, delay: Option<Picos>, workers: Vec<WorkerResult>) -> Self {
+        let start = collective.start + delay.unwrap_or(0);
+        let end = workers.iter().try_fold(start, |end, worker| Some(end.max(worker.done?)));
+        Self { delay, time: end.map(|end| end - start), workers }
     }
 
     pub fn checked_elements(&self) -> u64 {

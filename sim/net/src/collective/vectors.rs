@@ -18,6 +18,9 @@ pub struct Vectors {
 impl Vectors {
     pub fn new(collective: &Collective, seed: u64) -> Self {
         let mut vectors = Self { collective: collective.clone(), expected: Vec::new(), seed };
+        if !collective.has_payloads {
+            return vectors;
+        }
         let chunk_bytes = collective.chunk_bytes() as usize;
         let chunks = if collective.algorithm == Algorithm::Ring { collective.members.len() } else { 1 };
         let mut expected = vec![0; chunks * chunk_bytes];

@@ -84,6 +84,11 @@ impl Worker {
 
     /// Takes the next bytes of the stream that it receives.
     pub fn take(&mut self, mut bytes: &[u8]) {
+        if !self.collective().has_payloads {
+            self.received_bytes += bytes.len() as u64;
+            self.held_from = (self.chunk_bytes + self.received_bytes).min(self.stream_bytes);
+            return;
+        }
         while !bytes.is_empty() && !self.has_result() {
             let (step, within) = (self.received_bytes / self.chunk_bytes, self.received_bytes % self.chunk_bytes);
             let length = ((self.chunk_bytes - within) as usize).min(bytes.len()).min(MOST_BYTES);

@@ -1,26 +1,33 @@
 //! Places the workers of a scenario's collectives in their hosts, sets up their groups in the switches, and gathers
 //! their results.
 
-use crate::collective::{Algorithm, Collective, CollectiveResult, Member, Vectors, Worker};
+use crate::collective::{Algorithm, Collective, CollectiveResult, Member, Vectors, Worker, WorkerResult};
 use crate::host::Host;
+use crate::host::settings::Transfer;
 use crate::scenario::{End, Scenario, host_address};
 use roce_driver::{Driver, DriverError};
 use roce_spec::aggregation::{self, DEFAULT_RNR_TIMER, Group};
+use roce_spec::time::Picos;
 use std::sync::Arc;
 
-/// `connections` has each flow's connection in its source and in its destination.
-pub(super) fn location(scenario: &Scenario, hosts: &mut [Host], connections: &[[usize; 2]]) {
-    for collective in &scenario.collectives {
-        let (vectors, members) = (Arc::new(Vectors::new(collective, scenario.seed)), &collective.members);
-        for (rank, member) in members.iter().enumerate() {
-            let feeder = match collective.algorithm {
-                Algorithm::Ring => &members[(rank + members.len() - 1) % members.len()],
-                Algorithm::Switch(_) => member,
-            };
-            let own = [connections[member.flow][0], connections[feeder.flow][1]];
-            hosts[member.host].add_rank(Worker::new(vectors.clone(), rank), &scenario.flows[member.flow].transfer, own);
-        }
-    }
+/// Each worker with its host, what it sends, and its two connections. `connections` has each flow's connection in its
+/// source and in its destination.
+pub(super) fn ranks(
+    scenario: &Scenario,
+    collective: &Collective,
+    delay: Picos,
+    connections: &[[usize; 2]],
+) -> Vec<(usize, Worker, Transfer, [usize; 2])> {
+    let (vectors, members) = (Arc::new(Vectors::new(&collective.delayed(delay), scenario.seed)), &collective.members);
+    let rank = |(rank, member): (usize, &Member)| {
+        let feeder = match collective.algorithm {
+            Algorithm::Ring => &members[(rank + members.len() - 1) % members.len()],
+            Algorithm::Switch(_) => member,
+        };
+        let own = [connections[member.flow][0], connections[feeder.flow][1]];
+        (member.host, Worker::new(vectors.clone(), rank), scenario.flows[member.flow].transfer.delayed(delay), own)
+    };
+    members.iter().enumerate().map(rank).collect()
 }
 
 pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> Result<(), DriverError> {
@@ -45,8 +52,19 @@ fn group(scenario: &Scenario, collective: &Collective) -> Group {
     }
 }
 
-pub(super) fn results(scenario: &Scenario, hosts: &mut [Host], connections: &[[usize; 2]]) -> Vec<CollectiveResult> {
-    let mut of_member = |member: &Member| hosts[member.host].worker_result(connections[member.flow][0]);
-    let result = |each: &Collective| CollectiveResult::new(each, each.members.iter().map(&mut of_member).collect());
+/// `delays` are by flow.
+pub(super) fn results(
+    scenario: &Scenario,
+    hosts: &mut [Host],
+    connections: &[[usize; 2]],
+    delays: &[Option<Picos>],
+) -> Vec<CollectiveResult> {
+    let mut of_member = |member: &Member| match delays[member.flow] {
+        Some(_) => hosts[member.host].worker_result(connections[member.flow][0]),
+        None => WorkerResult::default(),
+    };
+    let result = |each: &Collective| {
+        CollectiveResult::new(each, delays[each.members[0].flow], each.members.iter().map(&mut of_member).collect())
+    };
     scenario.collectives.iter().map(result).collect()
 }

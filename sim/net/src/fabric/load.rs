@@ -1,6 +1,6 @@
 //! When a wire between two routers was busy, and which flows it carried.
 
-use super::series::Bins;
+use super::bins::Bins;
 use crate::host::Host;
 use crate::scenario::host_with;
 use roce_model::frame::Frame;

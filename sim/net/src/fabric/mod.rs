@@ -3,7 +3,9 @@
 //! A run is a series of epochs. At the end of one, everything due before that time has happened and nothing due after
 //! it has, whichever engines the switches are. So only there does the fabric sample queues and decide whether to stop.
 
+mod bins;
 mod collectives;
+mod dependencies;
 mod ending;
 mod load;
 mod mac;
@@ -25,6 +27,7 @@ mod thread_pool;
 mod trace;
 mod wire;
 
+pub use bins::Bins;
 pub use ending::Ending;
 pub use ending::find_cycle;
 pub use load::{Crossing, Load};
@@ -32,12 +35,13 @@ pub use order::Reordering;
 pub use outcome::{FlowResult, FlowStatus, Outcome};
 pub use pauses::PauseLog;
 pub use probes::{Probe, Samples};
-pub use series::Bins;
+pub use series::Series;
 pub use tap::Captured;
 pub use trace::Trace;
 pub use wire::WireLog;
 
 use crate::scenario::Scenario;
+use dependencies::Dependencies;
 use ending::StopCondition;
 use network::{FinalState, Shards};
 use probes::Sampler;
@@ -49,21 +53,23 @@ use roce_model::engine::{Engine, Mismatch};
 use roce_spec::time::Picos;
 use std::num::NonZeroUsize;
 
-/// What went wrong in a switch, and its name.
+/// What went wrong, and the name of the switch.
 #[derive(Debug, thiserror::Error)]
 pub enum FabricError {
     #[error("switch {0}: {1}")]
     Engine(String, Mismatch),
     #[error("switch {0}: {1}")]
     Driver(String, DriverError),
+    #[error("cannot write the series: {0}")]
+    Series(std::io::Error),
 }
 
 pub struct Fabric<'a> {
     scenario: &'a Scenario,
     shards: Shards<'a>,
     threads: usize,
-    /// For each flow, the number of its connection in its source and in its destination.
-    connections: Vec<[usize; 2]>,
+    dependencies: Dependencies<'a>,
+    series: Option<Series<'a>>,
     sampler: Sampler,
     stop_condition: StopCondition<'a>,
     now: Picos,
@@ -113,11 +119,18 @@ impl<'a> Fabric<'a> {
             scenario,
             shards: Shards::new(scenario, hosts, switches, capture, threads.get()),
             threads: threads.get(),
-            connections,
+            dependencies: Dependencies::new(scenario, connections),
+            series: None,
             sampler: Sampler::new(scenario),
             stop_condition: StopCondition::new(scenario),
             now: 0,
         })
+    }
+
+    /// Has the run write a time series as it goes.
+    pub fn recording(self, series: Option<Series<'a>>) -> Self {
+        series.iter().for_each(|series| self.shards.record(series));
+        Self { series, ..self }
     }
 
     /// Runs until the flows have ended or cannot. After each epoch `observe` gets the frames captured since the last,
@@ -126,9 +139,13 @@ impl<'a> Fabric<'a> {
         mut self,
         mut observe: impl FnMut(Progress, &[Captured]) -> Result<(), E>,
     ) -> Result<Outcome, E> {
-        let ending = self.shards.lead(|network| {
+        let ending = self.shards.lead(&mut self.dependencies, |network| {
             let ending = loop {
                 self.now = self.sampler.plan_epoch(self.now, self.scenario.time_limit, network);
+                while let Some(series) = self.series.as_mut().filter(|series| series.next_time() <= self.now) {
+                    network.run_epoch(series.next_time())?;
+                    series.write(series.next_time(), network).map_err(FabricError::Series)?;
+                }
                 network.run_epoch(self.now)?;
                 let flow_progress = network.flow_progress();
                 observe(self.stop_condition.progress(self.now, flow_progress), &network.take_captured(self.now))?;
@@ -136,6 +153,9 @@ impl<'a> Fabric<'a> {
                     break ending;
                 }
             };
+            if let Some(mut series) = self.series.take() {
+                series.write(self.now, network).and_then(|()| series.finish()).map_err(FabricError::Series)?;
+            }
             network.close(self.now, self.sampler.read_time)?;
             observe(
                 self.stop_condition.progress(self.now, network.flow_progress()),
@@ -148,12 +168,14 @@ impl<'a> Fabric<'a> {
 
     fn outcome(self, ending: Ending) -> Result<Outcome, FabricError> {
         let FinalState { mut hosts, switches, mut wires, mut trace } = self.shards.into_final_state();
-        let collectives = collectives::results(self.scenario, &mut hosts, &self.connections);
+        let (connections, delays) = (&self.dependencies.connections, self.dependencies.delays());
+        let collectives = collectives::results(self.scenario, &mut hosts, connections, &delays);
         let mut samples = self.sampler.finish(&switches);
-        let flows = self.scenario.flows.iter().zip(&self.connections).map(|(flow, &[source, destination])| {
-            let ends = || [hosts[flow.source].stats(source), hosts[flow.destination].stats(destination)];
-            FlowResult::new(self.scenario, flow, (!flow.path.is_empty()).then(ends))
-        });
+        let flows =
+            self.scenario.flows.iter().zip(connections).zip(delays).map(|((flow, &[source, destination]), delay)| {
+                let ends = || [hosts[flow.source].stats(source), hosts[flow.destination].stats(destination)];
+                FlowResult::new(self.scenario, flow, delay, (!flow.path.is_empty()).then(ends))
+            });
         for pauses in wires.iter_mut().filter_map(|wire| wire.pauses.as_mut()) {
             pauses.count_to(self.now);
             pauses.held.reach(self.now - 1);

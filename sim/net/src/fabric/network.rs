@@ -3,9 +3,11 @@
 //! that runs them changes anything.
 
 use super::FabricError;
+use super::dependencies::Dependencies;
 use super::mailbox::Mailbox;
 use super::order::Reordering;
 use super::partition::{NodeLocation, Partition};
+use super::series::Series;
 use super::shard::{Plan, Shard, Window};
 use super::switch::Switch;
 use super::tap::{Captured, Tap};
@@ -16,6 +18,7 @@ use crate::host::Host;
 use crate::scenario::{End, Link, Scenario, WireId};
 use roce_spec::time::{LineRate, Picos, cable_delay};
 use roce_spec::wire::MIN_FRAME_BYTES;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard};
@@ -35,6 +38,8 @@ pub(super) struct Shards<'a> {
     /// The work of the last round, in frames.
     work_done: AtomicUsize,
     failed: AtomicBool,
+    /// A flow that may be waited for has ended in the last round.
+    has_ends: AtomicBool,
 }
 
 /// The fabric as the thread that leads a run sees it.
@@ -42,6 +47,7 @@ pub(super) struct Network<'a, 'b, 'c> {
     shards: &'b Shards<'a>,
     thread_pool: &'b mut ThreadPool<'c, Window>,
     tap: Option<Tap>,
+    dependencies: &'b mut Dependencies<'a>,
 }
 
 /// The state at the end of a run, in the order of the scenario.
@@ -83,6 +89,7 @@ impl<'a> Shards<'a> {
             shards: shards.into_iter().map(Mutex::new).collect(),
             work_done: AtomicUsize::new(0),
             failed: AtomicBool::new(false),
+            has_ends: AtomicBool::new(false),
             scenario,
             partition,
             capture,
@@ -90,12 +97,14 @@ impl<'a> Shards<'a> {
     }
 
     /// Keeps the threads for as long as `lead` runs.
-    pub fn lead<R>(&self, lead: impl FnOnce(&mut Network) -> R) -> R {
+    pub fn lead<R>(&self, dependencies: &mut Dependencies<'a>, lead: impl FnOnce(&mut Network) -> R) -> R {
         let tap = self.capture.then(|| Tap::new(longest_flight(self.scenario)));
         let work = |shard, window| {
             self.work_done.fetch_add(self.run_window(shard, window), Relaxed);
         };
-        ThreadPool::lead(self.threads, &work, |thread_pool| lead(&mut Network { shards: self, thread_pool, tap }))
+        ThreadPool::lead(self.threads, &work, |thread_pool| {
+            lead(&mut Network { shards: self, thread_pool, tap, dependencies })
+        })
     }
 
     fn run_window(&self, shard: usize, window: Window) -> usize {
@@ -104,7 +113,28 @@ impl<'a> Shards<'a> {
         if shard.error.is_some() {
             self.failed.store(true, Relaxed);
         }
+        if shard.recorder.ended.as_ref().is_some_and(|ended| !ended.is_empty()) {
+            self.has_ends.store(true, Relaxed);
+        }
         work_done
+    }
+
+    /// Gathers what `series` needs from now on.
+    pub fn record(&self, series: &Series) {
+        self.shards.iter().for_each(|shard| lock(shard).recorder.deliveries = Some(BTreeMap::new()));
+        for (switch, &location) in self.partition.switches.iter().enumerate() {
+            self.shard_of(location).nodes.switches[location.node as usize]
+                .poll(series.addresses(switch), series.interval);
+        }
+    }
+
+    /// Between rounds, changes a host so that it is due at `wake` at the earliest.
+    pub fn with_host<R>(&self, host: usize, wake: Picos, change: impl FnOnce(&mut Host) -> R) -> R {
+        let location = self.partition.hosts[host];
+        let nodes = &mut self.shard_of(location).nodes;
+        nodes.wake(location.node as usize, wake);
+        self.mailboxes[location.shard as usize].wake(wake);
+        change(&mut nodes.hosts[location.node as usize - nodes.switches.len()])
     }
 
     fn shard_of(&self, location: NodeLocation) -> MutexGuard<'_, Shard<'a>> {
@@ -163,13 +193,30 @@ impl Network<'_, '_, '_> {
         tap.take(now)
     }
 
+    /// What a switch has answered for the series since the last call.
+    pub fn take_series(&self, switch: usize) -> Vec<u32> {
+        let location = self.shards.partition.switches[switch];
+        std::mem::take(&mut self.shards.shard_of(location).nodes.switches[location.node as usize].series)
+    }
+
+    /// Each flow's bytes since the last call.
+    pub fn take_deliveries(&self) -> BTreeMap<usize, u64> {
+        self.shards
+            .shards
+            .iter()
+            .filter_map(|shard| lock(shard).recorder.deliveries.replace(BTreeMap::new()))
+            .flatten()
+            .collect()
+    }
+
     /// The progress of the flows that have a path.
     pub fn flow_progress(&self) -> FlowProgress {
+        let cancelled = FlowProgress { flows_ended: self.dependencies.cancelled_flows, ..FlowProgress::default() };
         self.shards
             .shards
             .iter()
             .map(|shard| lock(shard).recorder.trace.flow_progress)
-            .fold(FlowProgress::default(), FlowProgress::with)
+            .fold(cancelled, FlowProgress::with)
     }
 
     /// Answers a question about what `wire` has carried so far.
@@ -197,6 +244,13 @@ impl Network<'_, '_, '_> {
                 self.thread_pool.share(window, due);
             } else {
                 all.work_done.store(due.map(|shard| all.run_window(shard, window)).sum(), Relaxed);
+            }
+            if all.has_ends.load(Relaxed) {
+                all.has_ends.store(false, Relaxed);
+                let ended = all.shards.iter().filter_map(|shard| lock(shard).recorder.ended.replace(Vec::new()));
+                Vec::from_iter(ended.flatten())
+                    .into_iter()
+                    .for_each(|(flow, at)| self.dependencies.flow_ended(flow, at, all));
             }
             // Of the errors in one round, that of the first switch is reported.
             if all.failed.load(Relaxed) {

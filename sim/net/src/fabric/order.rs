@@ -3,7 +3,7 @@
 //! A receiver sees the same gap whether a frame is lost or late. This knows when each frame left, so neither the
 //! frames behind a lost one nor a retransmission count.
 
-use super::series::Bins;
+use super::bins::Bins;
 use crate::host::FrameMark;
 use roce_spec::time::Picos;
 use rustc_hash::FxHashMap;

@@ -47,6 +47,8 @@ pub enum FlowStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FlowResult {
     pub status: FlowStatus,
+    /// `None` if it waited for another to the end.
+    pub start: Option<Picos>,
     /// The flow's size. For one that is set by time, it is what was delivered.
     pub bytes: u64,
     pub delivered_bytes: u64,
@@ -74,7 +76,8 @@ impl Outcome {
 }
 
 impl FlowResult {
-    pub(super) fn new(scenario: &Scenario, flow: &Flow, ends: Option<[FlowStats; 2]>) -> Self {
+    pub(super) fn new(scenario: &Scenario, flow: &Flow, delay: Option<Picos>, ends: Option<[FlowStats; 2]>) -> Self {
+        let start = flow.transfer.start + delay.unwrap_or(0);
         let [source, destination] = ends.unwrap_or_default();
         let delivered_bytes = destination.delivered_bytes;
         let bytes = if let Amount::Bytes(bytes) = flow.transfer.amount { bytes } else { delivered_bytes };
@@ -82,13 +85,14 @@ impl FlowResult {
         let status = match requester.status {
             _ if ends.is_none() => FlowStatus::Unreachable,
             Status::Finished(at) => {
-                FlowStatus::Finished { completion: at - flow.transfer.start, ideal: ideal_time(scenario, flow, bytes) }
+                FlowStatus::Finished { completion: at - start, ideal: ideal_time(scenario, flow, bytes) }
             }
             Status::RetriesSpent => FlowStatus::RetriesSpent,
             Status::Running | Status::Abandoned => FlowStatus::Unfinished,
         };
         Self {
             status,
+            start: delay.and(Some(start)),
             bytes,
             delivered_bytes,
             retransmitted_frames: source.retransmitted_frames,

@@ -1,6 +1,6 @@
 //! What the pause frames on one wire asked for, and when.
 
-use super::series::Bins;
+use super::bins::Bins;
 use roce_model::packet::pause::Pause;
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::MAX_PRIORITIES;
@@ -16,6 +16,8 @@ pub struct PauseLog {
     counted_to: Picos,
     /// For each priority, its last unbroken pause and the one before.
     stretches: [[Range<Picos>; 2]; MAX_PRIORITIES],
+    /// For each priority, the time of all its pauses but the last.
+    earlier: [Picos; MAX_PRIORITIES],
 }
 
 impl PauseLog {
@@ -30,6 +32,7 @@ impl PauseLog {
             if last.end >= at {
                 last.end = until;
             } else if quanta > 0 {
+                self.earlier[priority] += last.end - last.start;
                 *before = std::mem::replace(last, at..until);
             }
         }
@@ -39,6 +42,14 @@ impl PauseLog {
         let held_until = self.stretches.iter().map(|[last, _]| last.end).max().unwrap_or(0);
         self.held.cover(self.counted_to..held_until.min(time));
         self.counted_to = time;
+    }
+
+    /// How long each priority has been held by `now`, which no frame has come after.
+    pub(super) fn totals(&self, now: Picos) -> [Picos; MAX_PRIORITIES] {
+        std::array::from_fn(|priority| {
+            let [last, _] = &self.stretches[priority];
+            self.earlier[priority] + last.end.min(now).saturating_sub(last.start)
+        })
     }
 
     /// Whether `priority` was held for all of `window`. One more pause frame after the window does not change it.

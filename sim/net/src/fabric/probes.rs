@@ -19,6 +19,8 @@ const MAX_PROBES: usize = 4;
 const READS_IN_TURN: usize = 64;
 const MAX_TURNS: usize = 32;
 const MAX_READS_IN_TURN_OF_SWITCH: usize = 8;
+/// The most that one sample asks of one switch.
+pub(super) const MAX_READS_OF_SWITCH: usize = 2 * MAX_PROBES + MAX_READS_IN_TURN_OF_SWITCH;
 /// In a routed fabric the likely queues are chosen from the paths of no more flows than this.
 const MAX_ROUTED_FLOWS: usize = 4096;
 const MAX_SAMPLES: u64 = 1024;
@@ -138,7 +140,7 @@ impl Sampler {
 
     /// Matches the replies to the reads, and keeps the first sample of each of the last intervals.
     pub fn finish(mut self, switches: &[Switch]) -> Samples {
-        let mut replies: Vec<_> = switches.iter().map(|switch| switch.replies().into_iter()).collect();
+        let mut replies: Vec<_> = switches.iter().map(|switch| switch.sampled.iter().copied()).collect();
         let interval = self.samples.interval;
         for (sample, &time) in self.times.iter().enumerate() {
             for (index, ingress_port) in self.due(sample) {
@@ -194,7 +196,7 @@ fn feeds(scenario: &Scenario) -> BTreeMap<(WireId, u8), Feed> {
 
 /// Every queue that data may use: those before a storm, then those whose inputs can most outrun their link, then those
 /// with the most flows.
-fn candidates(scenario: &Scenario) -> Vec<Probe> {
+pub(super) fn candidates(scenario: &Scenario) -> Vec<Probe> {
     let rate = |wire: WireId| scenario.links[wire.link()].rate_bps;
     let mut queues: Vec<_> = feeds(scenario).into_iter().collect();
     queues.sort_by_cached_key(|((wire, priority), Feed { flows, inputs })| {

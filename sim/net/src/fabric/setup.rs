@@ -23,6 +23,8 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
     let mut connections = vec![[0; 2]; order.len()];
     let mut counts = vec![0; hosts.len()];
     let mut random = Pcg64Mcg::seed_from_u64(scenario.seed);
+    let mut waits = vec![false; order.len()];
+    scenario.tasks.iter().for_each(|task| waits[task.flows.clone()].fill(!task.after.is_empty()));
     for index in order {
         let (flow, entropy) = (&scenario.flows[index], random.random());
         if flow.path.is_empty() {
@@ -36,12 +38,17 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
             let priority = scenario.host_priority(flow, role);
             let binding =
                 Binding { flow: index, role, peer: address, peer_connection: counts[peer], priority, entropy };
-            hosts[own].connect(binding, &flow.transfer);
+            let connect = if waits[index] { Host::connect_idle } else { Host::connect };
+            connect(&mut hosts[own], binding, &flow.transfer);
         }
         counts[source] += 1;
         counts[destination] += 1;
     }
-    super::collectives::location(scenario, &mut hosts, &connections);
+    for collective in scenario.collectives.iter().filter(|collective| !waits[collective.members[0].flow]) {
+        for (host, worker, transfer, own) in super::collectives::ranks(scenario, collective, 0, &connections) {
+            hosts[host].add_rank(worker, &transfer, own);
+        }
+    }
     (hosts, connections)
 }
 

@@ -14,6 +14,7 @@ use roce_model::engine::Departure;
 use roce_model::frame::Frame;
 use roce_model::packet;
 use roce_spec::time::Picos;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// One round: no node can affect another before `until`.
@@ -75,6 +76,10 @@ pub(super) struct ShardRecorder {
     pub trace: Trace,
     pub order: OrderWatch,
     flow_shards: Option<Arc<[u32]>>,
+    /// The flows that have ended in this round and when, if any may be waited for.
+    pub ended: Option<Vec<(usize, Picos)>>,
+    /// For a time series: each flow's bytes in this interval.
+    pub deliveries: Option<BTreeMap<usize, u64>>,
 }
 
 impl<'a> Shard<'a> {
@@ -86,6 +91,8 @@ impl<'a> Shard<'a> {
             trace: Trace::new(plan.scenario),
             order: OrderWatch::default(),
             flow_shards: plan.flow_shards.clone(),
+            ended: (!plan.scenario.tasks.is_empty()).then(Vec::new),
+            deliveries: None,
         };
         let (nodes, first_tx_ports, tx_ports, incoming) = Default::default();
         Self { nodes, first_tx_ports, tx_ports, recorder, captured: plan.capture.then(Vec::new), incoming, error: None }
@@ -244,6 +251,11 @@ impl HostContext for ShardRecorder {
 
     #[inline]
     fn record_event(&mut self, now: Picos, flow: usize, event: FlowEvent) {
+        match (event, &mut self.deliveries, &mut self.ended) {
+            (FlowEvent::Delivered { bytes }, Some(deliveries), _) => *deliveries.entry(flow).or_default() += bytes,
+            (FlowEvent::Ended, _, Some(ended)) => ended.push((flow, now)),
+            _ => {}
+        }
         match (event, &self.flow_shards) {
             (FlowEvent::Sent(mark), Some(shards)) => match Departed::new(flow, mark, now) {
                 departed if shards[flow] == self.shard => self.order.sent(departed),

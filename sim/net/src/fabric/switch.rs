@@ -21,12 +21,26 @@ pub(super) struct Switch<'a> {
     /// The engine's time at the scenario's time 0.
     pub origin: Picos,
     now: Picos,
-    /// Holds the departures that belong to a later epoch, and the replies that nobody has taken.
+    /// Holds the departures that belong to a later epoch.
     outbox: Outbox,
     /// The writes of new routes that are still to come.
     writes: VecDeque<(Picos, Access)>,
-    /// For each access so far, whether it was a read.
-    reads: Vec<bool>,
+    /// The registers that a time series reads, how often, and when next.
+    polled: Vec<u32>,
+    poll_interval: Picos,
+    next_poll: Picos,
+    /// Of each access that has no reply yet.
+    unanswered: VecDeque<Purpose>,
+    /// The values of the sampler's reads, and those for the series that have not been taken, in order.
+    pub sampled: Vec<u32>,
+    pub series: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+enum Purpose {
+    Reroute,
+    Sample,
+    Series,
 }
 
 impl<'a> Switch<'a> {
@@ -42,9 +56,29 @@ impl<'a> Switch<'a> {
         tables::load(scenario, index, &mut driver).map_err(|error| driver_error(plan, error))?;
         let origin = driver.now();
         let writes = reroute::writes(scenario, plan).map_err(|error| driver_error(plan, error))?;
-        let (outbox, reads) = Default::default();
-        let (macs, is_pin_level) = (Macs::new(&plan.design), engine.is_pin_level());
-        Ok(Self { clock: plan.design.clock(), plan, is_pin_level, engine, macs, origin, now: 0, outbox, writes, reads })
+        Ok(Self {
+            clock: plan.design.clock(),
+            plan,
+            is_pin_level: engine.is_pin_level(),
+            engine,
+            macs: Macs::new(&plan.design),
+            origin,
+            now: 0,
+            outbox: Outbox::default(),
+            writes,
+            polled: Vec::new(),
+            poll_interval: 0,
+            next_poll: Picos::MAX,
+            unanswered: VecDeque::new(),
+            sampled: Vec::new(),
+            series: Vec::new(),
+        })
+    }
+
+    /// Reads these registers at time 0 and after each `interval`.
+    pub fn poll(&mut self, addresses: Vec<u32>, interval: Picos) {
+        self.next_poll = if addresses.is_empty() { Picos::MAX } else { 0 };
+        (self.polled, self.poll_interval) = (addresses, interval);
     }
 
     /// Sets the scenario's time 0, and tells the engine of every outage to come. A port without a link is down.
@@ -79,24 +113,42 @@ impl<'a> Switch<'a> {
     }
 
     pub fn read(&mut self, at: Picos, address: u32) {
-        self.submit_writes(at);
-        self.engine.submit(self.origin + at, Access::Read { address });
-        self.reads.push(true);
+        self.submit_planned(at + Picos::from(self.next_poll == at));
+        self.submit(at, Access::Read { address }, Purpose::Sample);
     }
 
-    #[inline]
-    fn submit_writes(&mut self, before: Picos) {
-        while let Some(&(at, write)) = self.writes.front().filter(|(at, _)| *at < before) {
-            self.engine.submit(self.origin + at, write);
-            self.writes.pop_front();
-            self.reads.push(false);
+    fn submit(&mut self, at: Picos, access: Access, purpose: Purpose) {
+        self.engine.submit(self.origin + at, access);
+        self.unanswered.push_back(purpose);
+    }
+
+    fn next_planned(&self) -> Picos {
+        self.writes.front().map_or(self.next_poll, |&(at, _)| at.min(self.next_poll))
+    }
+
+    #[cold]
+    fn submit_planned(&mut self, before: Picos) {
+        while self.next_planned() < before {
+            let at = self.next_planned();
+            if let Some(&(_, write)) = self.writes.front().filter(|&&(own, _)| own == at) {
+                self.writes.pop_front();
+                self.submit(at, write, Purpose::Reroute);
+                continue;
+            }
+            self.next_poll += self.poll_interval;
+            (0..self.polled.len())
+                .for_each(|it| self.submit(at, Access::Read { address: self.polled[it] }, Purpose::Series));
         }
     }
 
-    /// The values of the reads that have been answered, in order.
-    pub fn replies(&self) -> Vec<u32> {
-        let replies = self.outbox.replies.iter().zip(&self.reads);
-        replies.filter(|(_, is_read)| **is_read).map(|(reply, _)| reply.value.unwrap_or(0)).collect()
+    fn sort_replies(&mut self) {
+        for (reply, purpose) in self.outbox.replies.drain(..).zip(std::iter::from_fn(|| self.unanswered.pop_front())) {
+            match purpose {
+                Purpose::Reroute => {}
+                Purpose::Sample => self.sampled.push(reply.value.unwrap_or(0)),
+                Purpose::Series => self.series.push(reply.value.unwrap_or(0)),
+            }
+        }
     }
 
     /// What running up to `until` costs even if no frame comes, in the time that the model takes for one.
@@ -112,7 +164,9 @@ impl<'a> Switch<'a> {
     pub fn advance(&mut self, until: Picos, epoch_end: Picos, sent: &mut Vec<Departure>) -> Result<Picos, FabricError> {
         let Self { plan, origin, .. } = *self;
         self.now = until;
-        self.submit_writes(until);
+        if self.next_planned() < until {
+            self.submit_planned(until);
+        }
         // The engine writes straight into `sent`, which all of a shard's nodes share and so keep in the cache.
         sent.append(&mut self.outbox.departures);
         let held_over = sent.len();
@@ -120,6 +174,9 @@ impl<'a> Switch<'a> {
         let result = self.engine.advance(origin + until, &mut self.outbox);
         std::mem::swap(sent, &mut self.outbox.departures);
         result.map_err(|error| FabricError::Engine(plan.name.clone(), error))?;
+        if !self.outbox.replies.is_empty() {
+            self.sort_replies();
+        }
         if let Some(macs) = &mut self.macs {
             macs.pass(sent, held_over, self.engine.as_ref(), origin + until);
         }
@@ -130,8 +187,7 @@ impl<'a> Switch<'a> {
         }
         let starts = self.outbox.departures.iter().map(|departure| departure.start);
         let next = starts.chain(self.engine.next_event()).chain(self.macs.as_ref().and_then(Macs::next_due)).min();
-        let next_write = self.writes.front().map_or(Picos::MAX, |&(at, _)| at);
-        Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)).min(next_write))
+        Ok(next.map_or(Picos::MAX, |time| time.saturating_sub(origin).max(until)).min(self.next_planned()))
     }
 
     /// Reads whether the switch is empty, its counters and its log, and saves a last checkpoint if there is a chip.
@@ -139,7 +195,8 @@ impl<'a> Switch<'a> {
         let has_chip = self.engine.has_feram();
         // The run may have ended in the middle of a reroute.
         self.writes.clear();
-        while self.outbox.replies.len() < self.reads.len() {
+        self.next_poll = Picos::MAX;
+        while !self.unanswered.is_empty() {
             let access_time = self.clock.start_of(self.plan.design.schedule().bus_access());
             self.advance(self.now + access_time, 0, &mut Vec::new())?;
         }

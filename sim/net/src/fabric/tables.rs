@@ -1,5 +1,5 @@
 //! Loads a switch through its driver: static MAC entries in a bridge, prefixes and groups in a router, and the ECN
-//! profiles of the ports that have their own.
+//! profiles of the ports that have their own. A P4 program has its own entries.
 
 use crate::scenario::{End, Scenario, Switch, host_address, only_port};
 use rand::Rng;
@@ -12,6 +12,9 @@ pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> R
     let plan = &scenario.switches[switch];
     load_markings(plan, driver)?;
     super::collectives::load(scenario, switch, driver)?;
+    if plan.design.settings().user.is_p4 {
+        return Ok(());
+    }
     let Some(mode) = scenario.balancing else {
         let mut hosts = plan.routes.hosts();
         return hosts

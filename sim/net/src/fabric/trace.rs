@@ -1,7 +1,7 @@
 //! The hosts' flow events, summed over time.
 
+use super::bins::Bins;
 use super::order::Reordering;
-use super::series::Bins;
 use crate::host::FlowEvent;
 use crate::scenario::Scenario;
 use roce_spec::time::Picos;

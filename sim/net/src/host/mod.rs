@@ -143,10 +143,22 @@ impl Host {
 
     /// Adds one end of a flow. Connections are numbered from 0 in the order of these calls.
     pub fn connect(&mut self, binding: Binding, transfer: &Transfer) {
+        self.connect_idle(binding, transfer);
+        self.reschedule(0, self.connections.len() - 1);
+    }
+
+    /// The same for a flow that does nothing until [`Self::begin`].
+    pub(crate) fn connect_idle(&mut self, binding: Binding, transfer: &Transfer) {
         let class = if binding.role == Role::Source { TxClass::Data } else { TxClass::Control };
         let queue = self.tx_scheduler.queue(binding.priority, class);
         self.connections.push(Connection::new(binding, transfer, &self.nic, self.attachment.rate_bps, queue));
-        self.reschedule(0, self.connections.len() - 1);
+    }
+
+    /// `transfer` has the flow's real start, which must not have passed.
+    pub(crate) fn begin(&mut self, number: usize, transfer: &Transfer) {
+        let Connection { binding, queue, .. } = self.connections[number];
+        self.connections[number] = Connection::new(binding, transfer, &self.nic, self.attachment.rate_bps, queue);
+        self.reschedule(0, number);
     }
 
     pub fn stats(&self, connection: usize) -> FlowStats {

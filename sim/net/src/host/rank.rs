@@ -6,7 +6,7 @@ use super::connection::Connection;
 use super::contributor::Contributor;
 use super::settings::Transfer;
 use super::stats::Status;
-use super::{FlowEvent, FrameMark, Host, HostContext};
+use super::{FlowEvent, FrameMark, Host, HostContext, PAYLOAD};
 use crate::collective::{Algorithm, Worker, WorkerResult};
 use roce_model::frame::Frame;
 use roce_model::packet::roce::Roce;
@@ -79,7 +79,11 @@ impl Host {
             return;
         }
         contributor.result.receiving += frame_time;
-        let Some(payload) = roce.signed_payload(frame).filter(|_| !contributor.is_misplaced(&roce)) else {
+        let payload = match contributor.worker.collective().has_payloads {
+            true => roce.signed_payload(frame),
+            false => Some(&PAYLOAD[..roce.payload_bytes as usize]),
+        };
+        let Some(payload) = payload.filter(|_| !contributor.is_misplaced(&roce)) else {
             contributor.result.refused_frames += 1;
             return;
         };
@@ -105,11 +109,17 @@ impl Host {
         if let Some(mark) = FrameMark::of(l2l3, &packet).filter(|_| queue_pair.is_none()) {
             context.record_event(now, self.connections[sender].binding.flow, FlowEvent::Sent(mark));
         }
-        let (contributor, mut payload) = (self.contributor(sender), vec![0; packet.payload_bytes() as usize]);
-        if let Packet::Roce(data @ Roce { payload_bytes: 1.., .. }) = &mut packet {
-            contributor.fill(data, &mut payload);
-        }
-        let frame = packet.build(l2l3, Some(&payload));
+        let (length, real_bytes, contributor) =
+            (packet.payload_bytes() as usize, self.attachment.real_bytes, self.contributor(sender));
+        let frame = if contributor.worker.collective().has_payloads {
+            let mut payload = vec![0; length];
+            if let Packet::Roce(data @ Roce { payload_bytes: 1.., .. }) = &mut packet {
+                contributor.fill(data, &mut payload);
+            }
+            packet.build(l2l3, Some(&payload))
+        } else {
+            packet.build(l2l3, real_bytes.then(|| &PAYLOAD[..length]))
+        };
         contributor.result.sending += rate.frame_time(frame.length());
         frame
     }

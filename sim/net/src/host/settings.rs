@@ -123,6 +123,11 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    pub fn delayed(self, delay: Picos) -> Self {
+        let amount = if let Amount::Until(end) = self.amount { Amount::Until(end + delay) } else { self.amount };
+        Self { start: self.start + delay, amount, ..self }
+    }
+
     /// The length of the frame that carries `payload_bytes` at `place` in a message.
     pub fn frame_bytes(&self, place: Place, payload_bytes: u32) -> u32 {
         let length = match self.kind {

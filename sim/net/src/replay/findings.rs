@@ -33,7 +33,7 @@ pub(super) fn read_registers(
     driver: &mut Driver,
 ) -> Result<BTreeMap<String, BTreeMap<u32, u64>>, DriverError> {
     let mut registers = BTreeMap::new();
-    for (number, array) in design.program().arrays.iter().enumerate() {
+    for (number, array) in design.program().arrays.iter().enumerate().filter(|(_, array)| !array.is_internal) {
         let values: &mut BTreeMap<_, _> = registers.entry(array.name.clone()).or_default();
         for index in 0..1 << array.index_bits {
             let value = driver.read_array(number, index)?;

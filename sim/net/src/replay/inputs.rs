@@ -80,7 +80,7 @@ impl<'a> Inputs<'a> {
         let cursor = &mut self.cursors[index];
         let next = cursor.reader.next().transpose()?;
         if let Some(field) = next.as_ref().and_then(|captured| self.fields_read.missing_from(&captured.frame)) {
-            let reason = format!("the snap length has cut off `{}`, on which the design's tables depend", field.name());
+            let reason = format!("the snap length has cut off `{field}`, on which the design's tables depend");
             return Err(cursor.reader.error(&reason, "capture with a longer one, such as `tcpdump -s 128`"));
         }
         let next = next.map(|captured| {

@@ -5,6 +5,7 @@ use roce_model::frame::Frame;
 use roce_model::{Model, parser};
 use roce_spec::design::Design;
 use roce_spec::headers::{Field, Layer};
+use roce_spec::program::Variable;
 use roce_spec::time::Picos;
 use std::collections::HashMap;
 
@@ -25,8 +26,8 @@ impl<'a> FieldsRead<'a> {
         Self { design, fields: selectors.chain(read).collect() }
     }
 
-    /// The first that the capture does not hold: one that changes if ones stand for the missing bytes.
-    pub fn missing_from(&self, frame: &Frame) -> Option<Field> {
+    /// The name of the first that the capture does not hold: one that changes if ones stand for the missing bytes.
+    pub fn missing_from(&self, frame: &Frame) -> Option<String> {
         let (captured, settings) = (frame.captured()? as usize, &self.design.settings().parser);
         let mut other = frame.clone();
         other.head_mut(frame.length() as usize)[captured..].fill(0xff);
@@ -35,7 +36,8 @@ impl<'a> FieldsRead<'a> {
         // Neither filling is an IP version.
         let lacks_version =
             captured == headers.ip_offset() && matches!(headers.field(frame, Field::EthType), 0x0800 | 0x86dd);
-        self.fields.iter().copied().find(differs).or(lacks_version.then_some(Field::IpValid))
+        let missing = self.fields.iter().copied().find(differs).or(lacks_version.then_some(Field::IpValid));
+        missing.map(|field| self.design.name_of(Variable::Header(field)))
     }
 }
 

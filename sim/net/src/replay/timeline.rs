@@ -40,7 +40,7 @@ impl<'a> Timeline<'a> {
         let (Pace::Capture, Some(time)) = (self.options.pace, time) else { return 0 };
         let picos = time.as_nanos() * u128::from(NANOSECOND);
         let mut due = picos.saturating_sub(*self.origin.get_or_insert(picos));
-        if idle && due > self.end_of_longest_gap().into() {
+        if idle && due > u128::from(self.end_of_longest_gap()) {
             due = self.end_of_longest_gap().into();
             self.origin = Some(picos - due);
         }

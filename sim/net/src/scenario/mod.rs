@@ -3,9 +3,11 @@
 mod prefixes;
 mod priorities;
 mod routes;
+mod tasks;
 
 pub use priorities::sample_frame;
 pub use routes::{PortSets, Ports, Routes, only_port};
+pub use tasks::Task;
 
 use crate::collective::Collective;
 use crate::host::settings::{Nic, Storm, Transfer};
@@ -39,6 +41,8 @@ pub struct Scenario {
     pub links: Vec<Link>,
     pub flows: Vec<Flow>,
     pub collectives: Vec<Collective>,
+    /// Empty, or else every flow is in one.
+    pub tasks: Vec<Task>,
 }
 
 #[derive(Clone, Debug)]

@@ -95,7 +95,7 @@ pub(super) fn overrun(facts: &Facts) -> Option<Advice> {
 /// What makes a switch refuse a frame that it has room for, and what to do. Other rules explain the other discards.
 fn refusal(counter: Counter) -> Option<(&'static str, &'static str)> {
     Some(match counter {
-        DropTable => {
+        DropTable | DropEgress => {
             ("Let the frames through", "A table's `drop` took them. Narrow its `when` or its entries, or remove it.")
         }
         DropVlan => {

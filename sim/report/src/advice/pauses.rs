@@ -10,11 +10,12 @@ use roce_net::host::congestion::Algorithm;
 use roce_net::scenario::{End, WireId};
 use roce_scenario::default_ecn_profile;
 use roce_spec::counters::Counter;
-use roce_spec::design::MAX_CLOCK_HZ;
 use roce_spec::time::LineRate;
 use roce_spec::units::{show_frequency, show_rate};
 use roce_spec::wire::OVERHEAD_BYTES;
 use std::collections::BTreeSet;
+
+const FASTEST_ADVISED_HZ: u64 = 10_000_000_000;
 
 /// A link that is paused for less of a run than this has only met a burst.
 const LASTING_SHARE: f64 = 0.05;
@@ -75,8 +76,10 @@ pub(super) fn short_frames(facts: &Facts) -> Option<Advice> {
     );
     let clocks = scenario.switches.iter().map(|switch| switch.design.settings().clock_hz);
     let with_margin = |hz: u64| clocks.clone().fold((hz * 21 / 20).next_multiple_of(10_000_000), u64::max);
-    let clock_hz =
-        [port.acks_hz.max(port.needed_hz), port.needed_hz].map(with_margin).into_iter().find(|&hz| hz <= MAX_CLOCK_HZ);
+    let clock_hz = [port.acks_hz.max(port.needed_hz), port.needed_hz]
+        .map(with_margin)
+        .into_iter()
+        .find(|&hz| hz <= FASTEST_ADVISED_HZ);
     let short_messages = port.flow.filter(|&flow| {
         let transfer = &scenario.flows[flow].transfer;
         transfer.message_bytes < transfer.packet_bytes

@@ -72,7 +72,7 @@ impl<'a> Facts<'a> {
 
     /// From a flow's start to its end, or to that of the run.
     pub(super) fn span_of(&self, flow: usize) -> Range<Picos> {
-        let start = self.scenario.flows[flow].transfer.start;
+        let start = self.outcome.flows[flow].start.unwrap_or(self.outcome.end);
         start..self.outcome.flows[flow].completion().map_or(self.outcome.end.max(start), |time| start + time)
     }
 

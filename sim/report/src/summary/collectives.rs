@@ -15,7 +15,7 @@ pub struct Summary {
     /// An all-gather has none.
     operator: Option<&'static str>,
     bytes: u64,
-    start_ns: u64,
+    start_ns: Option<u64>,
     /// It and the bandwidths are null unless every worker was done.
     time_ns: Option<u64>,
     algbw_gbytes_per_s: Option<f64>,
@@ -28,7 +28,7 @@ pub struct Summary {
 #[derive(Serialize)]
 struct Worker {
     host: String,
-    start_ns: u64,
+    start_ns: Option<u64>,
     done_ns: Option<u64>,
     tx_busy: Option<f64>,
     rx_busy: Option<f64>,
@@ -49,11 +49,12 @@ pub fn summaries(scenario: &Scenario, outcome: &Outcome) -> Vec<Summary> {
 
 fn summary(scenario: &Scenario, plan: &Collective, result: &CollectiveResult) -> Summary {
     let nanoseconds = |time: Picos| time.div_ceil(NANOSECOND);
+    let real = |start: Picos| result.delay.map(|delay| nanoseconds(start + delay));
     let worker = |(rank, member): (usize, &Member)| {
         let (own, busy) = (&result.workers[rank], result.busy(rank));
         Worker {
             host: scenario.hosts[member.host].name.clone(),
-            start_ns: nanoseconds(member.start),
+            start_ns: real(member.start),
             done_ns: own.done.map(nanoseconds),
             tx_busy: busy.map(|[sending, _]| sending),
             rx_busy: busy.map(|[_, receiving]| receiving),
@@ -70,7 +71,7 @@ fn summary(scenario: &Scenario, plan: &Collective, result: &CollectiveResult) ->
         r#type: plan.element.name(),
         operator: (plan.operation != Operation::AllGather).then(|| plan.operator.name()),
         bytes: plan.bytes,
-        start_ns: nanoseconds(plan.start),
+        start_ns: real(plan.start),
         time_ns: result.time.map(nanoseconds),
         algbw_gbytes_per_s: result.time.map(|time| plan.algorithm_bandwidth(time)),
         busbw_gbytes_per_s: result.time.map(|time| plan.bus_bandwidth(time)),

@@ -3,6 +3,7 @@
 mod collectives;
 
 use crate::completion::Completion;
+use crate::steps;
 use roce_driver::statistics::Statistics;
 use roce_driver::telemetry::Telemetry;
 use roce_net::fabric::{Ending, Outcome};
@@ -26,6 +27,8 @@ pub struct Details {
     reordered_frames: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     collectives: Vec<collectives::Summary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<Step>,
     /// Only with `--switch`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     engine_switches: Vec<String>,
@@ -38,6 +41,14 @@ pub struct Details {
 #[derive(Serialize)]
 struct Verdict {
     lossless: bool,
+}
+
+#[derive(Serialize)]
+struct Step {
+    start_ns: u64,
+    time_ns: u64,
+    compute_ns: u64,
+    network_share: f64,
 }
 
 #[derive(Serialize)]
@@ -84,6 +95,11 @@ impl Details {
                 flows: log.load.as_ref().map(|load| load.flows.len()),
             }
         });
+        let step = |step: steps::Step| {
+            let [start_ns, time_ns, compute_ns] =
+                [step.start, step.time, step.compute].map(|it| it.div_ceil(NANOSECOND));
+            Step { start_ns, time_ns, compute_ns, network_share: step.network_share() }
+        };
         let names = scenario.switches.iter().map(|switch| switch.name.clone());
         Self {
             seed: scenario.seed,
@@ -97,6 +113,7 @@ impl Details {
             waves_offset_ns: outcome.engine_offset / NANOSECOND,
             reordered_frames: outcome.trace.reordering.as_ref().map(|order| order.frames.total()),
             collectives: collectives::summaries(scenario, &outcome),
+            steps: steps::steps(scenario, &outcome).into_iter().map(step).collect(),
             engine_switches,
             fabric: TopologyStats::new(scenario),
             completion: Completion::new(&outcome),

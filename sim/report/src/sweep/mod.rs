@@ -12,15 +12,17 @@ use super::figures::figure;
 use super::format::{TIME_UNITS, count, thousands, time, unit_for};
 use super::page::document;
 use super::plot::{Axis, COLOURS, Plot, Series, Style};
+use super::steps;
 use super::tables::whole_table;
 use maud::{Markup, html};
 use roce_net::fabric::Outcome;
 use roce_net::scenario::Scenario;
+use roce_spec::counters::Counter;
 use roce_spec::time::NANOSECOND;
 use serde::{Deserialize, Serialize};
 
 /// The numbers of each run: the column in `sweep.csv`, and the heading on the page if it is shown there.
-pub const METRICS: [(&str, &str); 17] = [
+pub const METRICS: [(&str, &str); 21] = [
     ("flows", ""),
     ("flows_unfinished", "Unfinished"),
     ("mean_fct_ns", "Mean time"),
@@ -38,6 +40,10 @@ pub const METRICS: [(&str, &str); 17] = [
     ("cnp_received", ""),
     ("discards", "Discards"),
     ("lossless", "Lossless"),
+    ("peak_queue_bytes", "Deepest queue"),
+    ("max_paused_ns", "Paused"),
+    ("busbw_gbytes_per_s", "Bus GB/s"),
+    ("step_ns", "Step"),
 ];
 const MAX_ROWS: usize = 2_000;
 /// With more dots than this, only the means are drawn.
@@ -60,6 +66,11 @@ impl Measures {
         let fct = |value: fn(Spread) -> f64| all.fct_ns.map(|spread| value(spread).round());
         let slowdown = |value: fn(Spread) -> f64| all.slowdown.map(value);
         let total = |total: u64| Some(total as f64);
+        let queues = outcome.switches.iter().flat_map(|switch| &switch.ports).flat_map(|port| &port.queues);
+        let pauses = outcome.wires.iter().filter_map(|wire| wire.pauses.as_ref());
+        let collectives = scenario.collectives.iter().zip(&outcome.collectives);
+        let bandwidths: Option<Vec<_>> =
+            collectives.map(|(plan, result)| Some(plan.bus_bandwidth(result.time?))).collect();
         let values = [
             total(all.flows as u64),
             total(totals.flows_unfinished),
@@ -78,6 +89,10 @@ impl Measures {
             total(totals.cnp_received),
             total(totals.discards.total()),
             total(verdict.lossless.into()),
+            total(queues.map(|queue| queue.get(Counter::PeakBytes)).max().unwrap_or(0)),
+            total(pauses.map(|pauses| pauses.held.total() / NANOSECOND).max().unwrap_or(0)),
+            bandwidths.and_then(|all| all.into_iter().reduce(f64::min)),
+            steps::mean(&steps::steps(scenario, outcome)).and_then(|step| total(step.time / NANOSECOND)),
         ];
         Self { seed: scenario.seed, failure: verdict.failure, values }
     }
@@ -90,7 +105,7 @@ pub struct Sweep {
     pub points: Vec<Point>,
 }
 
-/// A value for each key, and its runs, one for each seed.
+/// A value for each key, and its runs: one for each seed, or none if the scenario was refused.
 pub struct Point {
     pub values: Vec<String>,
     pub runs: Vec<Measures>,
@@ -124,7 +139,9 @@ impl Sweep {
 
     /// The headings, and then a row of means over the seeds for each point.
     pub fn rows(&self) -> Vec<Vec<String>> {
-        let shown = || METRICS.iter().enumerate().filter(|(_, (_, heading))| !heading.is_empty());
+        let is_known = |metric| self.points.iter().any(|point| point.mean(metric).is_some());
+        let shown =
+            || METRICS.iter().enumerate().filter(|&(metric, (_, heading))| !heading.is_empty() && is_known(metric));
         let headings = self.keys.iter().cloned().chain(shown().map(|(_, (_, heading))| heading.to_string()));
         let row = |point: &Point| {
             let cell = |(metric, (name, _)): (usize, &(&str, &str))| match point.mean(metric) {
@@ -138,14 +155,17 @@ impl Sweep {
             };
             point.values.iter().cloned().chain(shown().map(cell)).collect()
         };
-        [headings.collect()].into_iter().chain(self.points.iter().map(row)).collect()
+        [headings.collect()]
+            .into_iter()
+            .chain(self.points.iter().filter(|point| !point.runs.is_empty()).map(row))
+            .collect()
     }
 
     /// `metric` is the index in [`METRICS`] of what to plot.
     pub fn page(&self, metric: usize, warnings: &[String]) -> String {
         let rows = self.rows();
         let cut = if self.points.len() > MAX_ROWS { format!(" The first {MAX_ROWS} settings.") } else { String::new() };
-        let seeds = self.points.first().map_or(0, |point| point.runs.len()) as u64;
+        let seeds = self.points.iter().map(|point| point.runs.len()).max().unwrap_or(0) as u64;
         let heads: Vec<&str> = rows[0].iter().map(String::as_str).collect();
         let caption = format!("Means over the seeds.{cut} sweep.csv has every run.");
         let sections = html! {

@@ -294,7 +294,7 @@ fn a_slow_flow_beside_idle_links_is_noticed_and_sped_up() {
     let far = "flow.f.from=client0 flow.f.size=8MB link.server.length=20km";
     for (keys, heading, left) in [
         (
-            format!("{fast} flow.f.size=50MB nic.dcqcn.preset=paper priority.3={{kmin='20KB',kmax='300KB',pmax=0.02}}"),
+            format!("{fast} flow.f.size=50MB nic.dcqcn.preset=paper priority.3={{kmin='20KB',kmax='300KB',pmax=0.2}}"),
             "Recover sooner",
             0.75,
         ),

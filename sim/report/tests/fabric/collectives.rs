@@ -258,8 +258,8 @@ fn a_bad_collective_is_refused_with_its_cause() {
     for (overrides, cause) in [
         (".size=1001", "not a whole number of fp32 elements"),
         (".size=0", "out of range"),
-        (".size=3GiB", "out of range"),
-        (".size=2GiB collective.d.workers=w collective.d.size=4", "come to more than 2"),
+        (".size=2048GiB", "out of range"),
+        (".size=2GiB collective.c.payloads=true collective.d.workers=w collective.d.size=4", "come to more than 2"),
         (".message=1026", "not a whole number of fp32 elements"),
         (".operator=xor", "xor takes integers, and the type is fp32"),
         (".type=fp64", "\"bf16\""),

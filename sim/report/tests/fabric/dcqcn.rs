@@ -9,9 +9,7 @@ pub const WIRE_BITS_PER_BYTE: f64 = 8.0 * (64.0 * 1106.0 + 16.0) / 65_536.0;
 
 fn incast(gbps: u64, senders: u64, extent: &str) -> Scenario {
     let links = format!("link.clients.rate={gbps}G link.server.rate={gbps}G");
-    // No core carries more than 32 ports of 800 Gb/s with shorter packets.
-    let path_mtu = if gbps == 800 && senders >= 32 { 4096 } else { 1024 };
-    scenario(STAR, &format!("design=auto nic.path_mtu={path_mtu} host.client.count={senders} {links} {extent}"))
+    scenario(STAR, &format!("design=auto host.client.count={senders} {links} {extent}"))
 }
 
 /// The share of the link that an incast fills in the second half of `duration`.

@@ -126,11 +126,34 @@ fn ports_of_400g_and_800g_carry_their_rates() {
 }
 
 #[test]
-fn the_widest_fast_switch_is_derived_with_the_xoff_that_fits() {
-    let fabric = of_topology("kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='400G'");
-    let leaf = &fabric.switches[0].design;
-    assert_eq!((leaf.ports(), leaf.settings().buffer_bytes), (64, 256 << 20));
-    assert_eq!(run(&fabric).totals().flows_unfinished, 0);
+fn the_widest_switches_have_small_cells_and_line_rate_for_every_frame() {
+    // A round of 64 slots must be no longer than a shortest frame, which is 672 bits on the wire.
+    for (rate, gigahertz) in [("400G", 40), ("800G", 100), ("1600G", 200)] {
+        let fabric = of_topology(&format!("kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='{rate}'"));
+        let (leaf, totals) = (&fabric.switches[0].design, run(&fabric).totals());
+        assert_eq!(
+            (leaf.ports(), leaf.geometry().cell_bytes, leaf.settings().clock_hz),
+            (64, 256, gigahertz * 1_000_000_000)
+        );
+        assert!(leaf.buffer_plan().ports.iter().all(|port| port.fifo_guard.is_none()));
+        assert_eq!((totals.flows_unfinished, totals.roce_drops), (0, 0));
+    }
+}
+
+#[test]
+fn a_lone_flow_of_small_messages_has_the_whole_link_of_a_wide_switch() {
+    let topology = "topology={kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='400G'} nic.path_mtu=4096";
+    let flow = "flow.f={pattern='pairs',from='host0',to='host1',size='2MiB',message='1KiB'}";
+    let outcome = run(&scenario(ANY_KIND, &format!("{topology} {flow}")));
+    // Each of the 2,048 messages is 1,024 + 74 + 24 bytes on the wire, at 20 ps a byte.
+    let (time, sending) = (outcome.flows[0].completion().unwrap(), 2048 * 1122 * 20);
+    assert!((sending..sending + 500_000).contains(&time) && outcome.totals().pfc_pause_sent == 0, "{time}");
+}
+
+#[test]
+fn a_derived_switch_takes_a_wider_core_for_a_lower_clock() {
+    let fabric = scenario(ANY_KIND, "topology={kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='400G'} clock=4GHz");
+    assert!(fabric.switches[0].design.settings().data_width_bits > 64);
 }
 
 #[test]
@@ -153,7 +176,6 @@ fn bad_topologies_are_refused_with_the_cause() {
         ("topology.oversubscription=3", "takes 0.67 uplinks"),
         ("topology.oversubscription=two", "not a ratio"),
         ("topology.oversubscription=1 topology.spines=3", "cannot share evenly"),
-        ("topology={hosts=62,hosts_per_leaf=31,rate='1600G'}", "no core of up to 10 GHz"),
         ("switch.leaf.count=3", "[topology] decides this"),
         ("design=4x1g", "too slow"),
         ("failure.a={start=0}", "either `between` or `switch`"),

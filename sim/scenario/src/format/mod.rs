@@ -46,6 +46,8 @@ pub struct ScenarioFile {
     pub seed: Option<u64>,
     /// The simulated time at which the run stops, up to an hour. Default: "10s".
     pub time_limit: Option<PositiveTime>,
+    /// How often all flows and collectives are run, each time after all of the time before. Default: 1.
+    pub iterations: Option<Spanned<Integer<1, 10_000>>>,
     /// How switches choose among equally short paths. Default: "off", or "ecmp" with `topology`.
     pub balancing: Option<Balancing>,
     /// How long routers take to go round a failed link. Default: "never", or "100us" with `topology`.

@@ -38,6 +38,10 @@ pub struct FlowTable {
     pub duration: Option<Deferred<PositiveTime>>,
     /// When the first flow starts. Default: 0.
     pub start: Option<Time>,
+    /// Flow tables and collectives that must all have finished first.
+    pub after: Option<List<String>>,
+    /// The time from then, or from the start of the iteration, until it begins. Default: 0.
+    pub compute: Option<Time>,
     /// The time from each flow's start to the next one's. Default: 0.
     pub stagger: Option<Spanned<Time>>,
     /// The DSCP of the data and its ACKs. Default: 26, or 0 for TCP.
@@ -87,6 +91,8 @@ pub struct CollectiveTable {
     pub algorithm: Option<Spanned<CollectiveAlgorithm>>,
     /// Bytes in the whole vector, which is an all-gather's output and a reduce-scatter's input. Required.
     pub size: Spanned<Size>,
+    /// Whether frames carry real vectors, which are checked. Default: if the workers' vectors come to 1 GiB or less.
+    pub payloads: Option<Spanned<bool>>,
     /// The type of the elements. Default: "fp32".
     pub r#type: Option<Element>,
     /// How elements are combined. The bitwise operators take only "int32". Default: "sum".
@@ -101,6 +107,10 @@ pub struct CollectiveTable {
     pub dscp: Option<Dscp>,
     /// When the workers begin. Default: 0.
     pub start: Option<Time>,
+    /// Flow tables and collectives that must all have finished first.
+    pub after: Option<List<String>>,
+    /// The time from then, or from the start of the iteration, until it begins. Default: 0.
+    pub compute: Option<Time>,
     /// Stragglers, as in { worker3 = "2ms" }: how long after `start` each begins.
     pub late: Option<Deferred<Map<Time>>>,
     /// Workers that fail, as in { worker3 = "100us" }: how long after `start` each stops sending and answering.

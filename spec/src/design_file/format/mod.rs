@@ -12,7 +12,7 @@ pub use aggregation::{AggregationGroupTable, AggregationTable, WorkerTable};
 pub use features::{
     BridgeTable, EcnTable, FeramPart, FeramTable, LogTable, PfcTable, PortPfcTable, StaticEntry, WatchdogTable,
 };
-pub use program::{HeaderTable, MatchActionTable, MatchKind, RegisterTable};
+pub use program::{HeaderTable, MatchActionTable, MatchKind, P4Table, RegisterTable};
 pub use routing::{NextHopValue, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
 
 use crate::settings::{PauseKind, Trust};
@@ -37,7 +37,7 @@ pub struct DesignFile {
     pub extends: Option<String>,
     /// The number of ports. Required.
     pub ports: Option<Spanned<Integer<2, 64>>>,
-    /// The core clock, 1 MHz to 10 GHz, such as "62.5MHz". Required.
+    /// The core clock, 1 MHz to 200 GHz, such as "62.5MHz". Required.
     pub clock: Option<Frequency>,
     /// Bits in an AXI4-Stream beat: a power of two, 16 to 512. Required.
     pub data_width: Option<u32>,
@@ -106,6 +106,8 @@ pub struct DesignFile {
     pub register: Option<Map<RegisterTable>>,
     /// Match-action tables, by name.
     pub table: Option<Map<MatchActionTable>>,
+    /// A P4 program, in the place of the bridge, the router and those tables.
+    pub p4: Option<Spanned<P4Table>>,
 }
 
 /// The settings of one port. Each key defaults to the same key at the top level.

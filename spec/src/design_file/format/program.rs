@@ -1,4 +1,4 @@
-//! `[header.NAME]`, `[register.NAME]` and `[table.NAME]`.
+//! `[header.NAME]`, `[register.NAME]`, `[table.NAME]` and `[p4]`.
 
 use crate::program::PrefixMemory;
 use crate::source::values::Integer;
@@ -61,4 +61,13 @@ pub enum MatchKind {
     Prefix,
     /// Any key may have a mask, and the first entry that matches wins.
     Ternary,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct P4Table {
+    /// A P4-16 program for v1model, by its path from this file. Required.
+    pub program: Option<Spanned<String>>,
+    /// Its table entries: commands of simple_switch_CLI, or a runtime file of the P4 tutorials. Default: none.
+    pub entries: Option<Spanned<String>>,
 }

@@ -1,5 +1,7 @@
 //! The values that a key, a parameter or a field can hold.
 
+pub use roce_dataflow::ones;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
     pub bits: u32,
@@ -16,8 +18,4 @@ impl Bounds {
     pub fn and(self, other: Self) -> Self {
         Self { bits: self.bits.max(other.bits), numbers: self.numbers.into_iter().chain(other.numbers).min() }
     }
-}
-
-pub fn ones(bits: u32) -> u128 {
-    u128::MAX.checked_shr(128 - bits).unwrap_or(0)
 }

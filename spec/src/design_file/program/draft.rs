@@ -3,7 +3,7 @@
 use super::bounds::Bounds;
 use super::values::Value;
 use crate::design_file::format::{MatchActionTable, MatchKind};
-use crate::program::{Action, Condition, Learning, Named, Operand, Operation, Primitive, Variable};
+use crate::program::{Action, Condition, Learning, Named, Node, Operand, Operation, Primitive, Variable};
 use crate::source::{Origin, Spanned};
 
 /// A table whose steps may still lack what registers and learning add to them.
@@ -15,8 +15,8 @@ pub struct Draft<'a> {
     pub kind: MatchKind,
     pub actions: Vec<DraftAction<'a>>,
     pub learning: Option<Learning>,
-    /// The numbers of the hashes that run before it, and of the arrays that run after it.
-    pub hashes: std::ops::Range<usize>,
+    /// The hashes and computations that run before it, and the numbers of the arrays that run after it.
+    pub before: Vec<Node>,
     pub arrays: Vec<usize>,
 }
 

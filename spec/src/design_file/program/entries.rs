@@ -7,13 +7,11 @@ use super::lexer::Lexer;
 use super::scope::Scope;
 use super::values::Value;
 use crate::design_file::format::MatchKind;
-use crate::program::{Entry, EntryBits, Table};
+use crate::program::{Entry, EntryBits, MAX_TERNARY_ENTRIES, Table, prefixes_of_range};
 use crate::source::{Origin, Spanned, suggest};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 const FORM: &str = "192.0.2.1, 80 => send(1)";
-/// How many entries may be moved to their other places to make room for one.
-const MAX_MOVES: usize = 500;
 
 /// One key of an entry as written.
 enum Pattern {
@@ -21,6 +19,8 @@ enum Pattern {
     Exact(Value),
     /// A value, and a prefix length or a mask.
     Part(Value, Value),
+    /// The first and the last.
+    Range(Value, Value),
 }
 
 /// What a table's entries can hold.
@@ -32,49 +32,44 @@ pub struct Signature<'a> {
     pub parameters: Vec<Vec<Bounds>>,
 }
 
-pub fn fill(table: &mut Table, listed: &[Spanned<String>], signature: &Signature, scope: &Scope) -> Result<()> {
-    let size = table.size();
-    let (mut entries, mut seen) = (Vec::new(), HashMap::new());
-    for (number, text @ Spanned { origin, .. }) in listed.iter().enumerate() {
-        let entry = entry(Lexer::of(text), signature, table, scope)?;
-        if let Some(earlier) = seen.insert((entry.key, entry.mask), &text.value) {
-            let reason = format!("the entry \"{earlier}\" has the same key");
-            return Err(origin.error(reason, "keep one of them"));
+/// Each entry with where it is written.
+pub fn read_all<'a>(
+    listed: &'a [Spanned<String>],
+    signature: &Signature,
+    table: &Table,
+    scope: &Scope,
+) -> Result<Vec<(Entry, &'a Origin)>> {
+    let (mut all, mut seen) = (Vec::new(), HashMap::new());
+    for text @ Spanned { origin, .. } in listed {
+        let (entries, before) = (read(Lexer::of(text), signature, table, scope)?, all.len());
+        let mut earlier = &text.value;
+        // Of two ranges that overlap, the first wins.
+        for entry in entries {
+            match seen.insert((entry.key, entry.mask), &text.value) {
+                Some(same) => earlier = same,
+                None => all.push((entry, origin)),
+            }
         }
-        if number == size {
-            let reason = format!("there are {} entries, and the table holds {size}", listed.len());
-            return Err(origin.error(reason, "raise its `size`"));
+        if all.len() == before {
+            return Err(origin.error(format!("the entry \"{earlier}\" has the same key"), "keep one of them"));
         }
-        entries.push(entry);
-    }
-    if table.has_masks() {
-        table.entries = (0..).map(|index| (0, index)).zip(entries).collect();
-        table.sort_prefixes();
-        return Ok(());
-    }
-    let columns: Vec<_> = (0..table.ways()).map(|way| table.hash_columns(way)).collect();
-    for (entry, Spanned { origin, .. }) in entries.into_iter().zip(listed) {
-        if !place(entry, &columns, &mut table.entries) {
-            let reason = "this entry collides: others take all the places that its key hashes to";
-            return Err(origin.error(reason, format!("raise the table's `size` from {size}")));
+        if signature.kind == MatchKind::Ternary && all.len() > MAX_TERNARY_ENTRIES as usize {
+            break;
         }
     }
-    Ok(())
+    Ok(all)
 }
 
-/// Puts `entry` in a free place. If it has none, it takes one from another entry, which then looks for its own.
-fn place(mut entry: Entry, columns: &[Vec<u32>], taken: &mut BTreeMap<(usize, u32), Entry>) -> bool {
-    for moves in 0..MAX_MOVES {
-        let index = |way: usize| (way, entry.key.xor_columns(&columns[way]));
-        let free = (0..columns.len()).map(index).find(|place| !taken.contains_key(place));
-        // The ways take turns unevenly, so that a few entries do not chase each other for ever.
-        let place = free.unwrap_or_else(|| index((moves + moves / 7) % columns.len()));
-        match taken.insert(place, entry) {
-            Some(moved) => entry = moved,
-            None => return true,
-        }
+pub fn fill(table: &mut Table, entries: &[(Entry, &Origin)]) -> Result<()> {
+    let size = table.size();
+    if let Some((_, origin)) = entries.get(size) {
+        let reason = format!("there are {} entries, and the table holds {size}", entries.len());
+        return Err(origin.error(reason, "raise its `size`"));
     }
-    false
+    table.fill(entries.iter().map(|&(entry, _)| entry).collect()).map_err(|number| {
+        let reason = "this entry collides: others take all the places that its key hashes to";
+        entries[number].1.error(reason, format!("raise the table's `size` from {size}"))
+    })
 }
 
 impl<'a> Signature<'a> {
@@ -85,30 +80,39 @@ impl<'a> Signature<'a> {
     }
 }
 
-pub fn entry(mut lexer: Lexer, signature: &Signature, table: &Table, scope: &Scope) -> Result<Entry> {
-    let patterns = lexer.list("=>", FORM, |lexer| Pattern::read(lexer, scope))?;
-    check_count(signature.name, "key", signature.keys.len(), patterns.len(), lexer.origin)?;
+/// A range takes an entry for each prefix in it.
+pub fn read(mut lexer: Lexer, signature: &Signature, table: &Table, scope: &Scope) -> Result<Vec<Entry>> {
+    let (patterns, origin) = (lexer.list("=>", FORM, |lexer| Pattern::read(lexer, scope))?, lexer.origin);
+    check_count(signature.name, "key", signature.keys.len(), patterns.len(), origin)?;
     let (action, data) = call(lexer, signature, table, scope)?;
-    let (mut entry, mut offset) = (Entry { action, data, ..Entry::default() }, 0);
-    for (pattern, &bounds) in patterns.iter().zip(&signature.keys) {
-        let (value, mask) = pattern.value_and_mask(bounds, lexer.origin)?;
-        let is_last = offset + bounds.bits == table.key_bits;
-        check_mask(mask, bounds.bits, signature.kind, is_last, lexer.origin)?;
-        entry.key = entry.key.with_field(offset, bounds.bits, value);
-        if signature.kind != MatchKind::Exact {
-            entry.mask = entry.mask.with_field(offset, bounds.bits, mask);
+    let (mut entries, mut offset) = (vec![Entry { action, data, ..Entry::default() }], 0);
+    for (number, (pattern, &bounds)) in patterns.iter().zip(&signature.keys).enumerate() {
+        if matches!(pattern, Pattern::Range(..)) && signature.kind != MatchKind::Ternary {
+            return Err(origin.error("only a ternary table takes a range", "give it `match = \"ternary\"`"));
         }
+        let parts = pattern.values_and_masks(bounds, origin)?;
+        check_mask(parts[0].1, bounds.bits, signature.kind, number == table.prefix_key, origin)?;
+        if entries.len() * parts.len() > MAX_TERNARY_ENTRIES as usize {
+            let reason = format!("these ranges take more than {MAX_TERNARY_ENTRIES} entries");
+            return Err(origin.error(reason, "match each in a table of its own, which sets metadata"));
+        }
+        let with = |entry: Entry, (value, mask)| Entry {
+            key: entry.key.with_field(offset, bounds.bits, value),
+            mask: entry.mask.with_field(offset, bounds.bits, if signature.kind == MatchKind::Exact { 0 } else { mask }),
+            ..entry
+        };
+        entries = entries.iter().flat_map(|&entry| parts.iter().map(move |&part| with(entry, part))).collect();
         offset += bounds.bits;
     }
-    Ok(entry)
+    Ok(entries)
 }
 
-fn check_mask(mask: u128, bits: u32, kind: MatchKind, is_last: bool, origin: &Origin) -> Result<()> {
+fn check_mask(mask: u128, bits: u32, kind: MatchKind, may_be_prefix: bool, origin: &Origin) -> Result<()> {
     let is_prefix = mask == prefix_mask(mask.count_ones(), bits);
     let (reason, help) = match kind {
         _ if mask == ones(bits) => return Ok(()),
         MatchKind::Exact => ("an exact table takes whole values only", "give it `match = \"prefix\"` or `\"ternary\"`"),
-        MatchKind::Prefix if !is_last => {
+        MatchKind::Prefix if !may_be_prefix => {
             ("only the last key can be a prefix", "reorder the keys, or match \"ternary\"")
         }
         MatchKind::Prefix if !is_prefix => ("the mask is not a prefix", "give the table `match = \"ternary\"`"),
@@ -127,15 +131,24 @@ impl Pattern {
             return Ok(Self::Any);
         }
         let value = Value::read(lexer, scope)?;
+        if lexer.take("..") {
+            return Ok(Self::Range(value, Value::read(lexer, scope)?));
+        }
         Ok(if lexer.take("/") { Self::Part(value, Value::read(lexer, scope)?) } else { Self::Exact(value) })
     }
 
-    fn value_and_mask(&self, bounds: Bounds, origin: &Origin) -> Result<(u128, u128)> {
+    fn values_and_masks(&self, bounds: Bounds, origin: &Origin) -> Result<Vec<(u128, u128)>> {
         let bits = bounds.bits;
         let (value, mask) = match self {
             Self::Any => (0, 0),
+            Self::Range(first, last) if first.number > last.number => {
+                return Err(origin.error("the range is empty", "write its lower end first"));
+            }
+            Self::Range(first, last) => {
+                return Ok(prefixes_of_range(first.fit(bounds, origin)?, last.fit(bounds, origin)?, bits));
+            }
             Self::Exact(value) => (value.fit(bounds, origin)?, ones(bits)),
-            Self::Part(_, length) if length.is_decimal() && length.number > bits.into() => {
+            Self::Part(_, length) if length.is_decimal() && length.number > u128::from(bits) => {
                 let reason = format!("a key of {bits} bits has no prefix of {}", length.number);
                 return Err(origin.error(reason, "write a shorter prefix, or a mask in hexadecimal"));
             }
@@ -149,7 +162,7 @@ impl Pattern {
                 origin.error("the value has bits set outside its prefix or mask", "clear them, or match more bits")
             );
         }
-        Ok((value, mask))
+        Ok(vec![(value, mask)])
     }
 }
 

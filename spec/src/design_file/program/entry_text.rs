@@ -17,26 +17,27 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 pub struct EntryText<'a> {
     table: &'a Table,
     scope: Scope<'a>,
+    is_p4: bool,
 }
 
 impl<'a> EntryText<'a> {
     pub fn new(design: &Design, table: &'a Table) -> Self {
         let mut scope = Scope::new(design.settings());
         scope.program = design.program().clone();
-        Self { table, scope }
+        Self { table, scope, is_p4: design.settings().user.is_p4 }
     }
 
-    /// Reads an entry such as `192.0.2.0/24 => send(1)`.
-    pub fn read(&self, text: &str) -> Result<Entry> {
+    /// Reads an entry such as `192.0.2.0/24 => send(1)`. One with a range gives several.
+    pub fn read(&self, text: &str) -> Result<Vec<Entry>> {
         self.read_as(text, text, &self.signature())
     }
 
-    /// Reads what stands before an entry's `=>`, and gives the key and the mask.
-    pub fn read_key(&self, text: &str) -> Result<(EntryBits, EntryBits)> {
+    /// Reads what stands before an entry's `=>`, and gives each key and mask.
+    pub fn read_key(&self, text: &str) -> Result<Vec<(EntryBits, EntryBits)>> {
         let keys = text.split("=>").next().unwrap_or_default();
         let whole = format!("{keys} => {}", self.table.actions[0].name);
-        let entry = self.read_as(&whole, text, &Signature { parameters: vec![Vec::new()], ..self.signature() })?;
-        Ok((entry.key, entry.mask))
+        let entries = self.read_as(&whole, text, &Signature { parameters: vec![Vec::new()], ..self.signature() })?;
+        Ok(entries.iter().map(|entry| (entry.key, entry.mask)).collect())
     }
 
     /// The entry as [`Self::read`] takes it.
@@ -46,17 +47,21 @@ impl<'a> EntryText<'a> {
 
     pub fn show_call(&self, action: usize, data: EntryBits) -> String {
         let Some(action) = self.table.actions.get(action) else { return format!("action_{action}({data:#x})") };
-        let argument =
-            |(index, value): (usize, u128)| show_value(value, action.parameters[index].bits, use_of(action, index));
+        let argument = |(index, value): (usize, u128)| {
+            let bits = action.parameters[index].bits;
+            show_value(value, bits, self.address_like(bits, false).or(use_of(action, index)))
+        };
         let arguments: Vec<String> = action.unpack(&data).into_iter().enumerate().map(argument).collect();
         if arguments.is_empty() { action.name.clone() } else { format!("{}({})", action.name, arguments.join(", ")) }
     }
 
     fn show_key(&self, entry: &Entry) -> String {
         let (mut patterns, mut offset) = (Vec::new(), 0);
-        for &key in &self.table.keys {
+        for (number, &key) in self.table.keys.iter().enumerate() {
             let bits = self.scope.program.bits(key);
-            let value = show_value(entry.key.field(offset, bits), bits, Some(key));
+            let is_prefix = self.table.lookup.is_of_prefixes() && number == self.table.prefix_key;
+            let value =
+                show_value(entry.key.field(offset, bits), bits, self.address_like(bits, is_prefix).or(Some(key)));
             let mask = if self.table.has_masks() { entry.mask.field(offset, bits) } else { ones(bits) };
             patterns.push(match mask {
                 0 => "any".into(),
@@ -69,8 +74,14 @@ impl<'a> EntryText<'a> {
         patterns.join(", ")
     }
 
-    fn read_as(&self, text: &str, given: &str, signature: &Signature) -> Result<Entry> {
-        entries::entry(Lexer::new(text, &Origin::default()), signature, self.table, &self.scope)
+    /// P4 has no type for an address, so its values are shown as a field of their width is.
+    fn address_like(&self, bits: u32, is_prefix: bool) -> Option<Variable> {
+        let fields = [Field::EthDst, Field::Ipv6Dst].into_iter().chain(is_prefix.then_some(Field::Ipv4Dst));
+        fields.filter(|_| self.is_p4).find(|field| field.bits() == bits).map(Variable::Header)
+    }
+
+    fn read_as(&self, text: &str, given: &str, signature: &Signature) -> Result<Vec<Entry>> {
+        entries::read(Lexer::new(text, &Origin::default()), signature, self.table, &self.scope)
             .map_err(|error| InputError::new(format!("\"{given}\""), error.message, error.help))
     }
 
@@ -116,7 +127,7 @@ fn show_value(value: u128, bits: u32, variable: Option<Variable>) -> String {
         _ if matches!(variable, Some(Variable::EgressPorts | Variable::MirrorPorts | Variable::PushTagPorts)) => {
             format!("{:?}", (0..bits).filter(|port| value >> port & 1 == 1).collect::<Vec<_>>())
         }
-        _ if value > u16::MAX.into() => format!("{value:#x}"),
+        _ if value > u128::from(u16::MAX) => format!("{value:#x}"),
         _ => value.to_string(),
     }
 }
@@ -138,8 +149,8 @@ mod tests {
                 let text = EntryText::new(&design, table);
                 for entry in table.entries.values() {
                     let shown = text.show(entry);
-                    assert_eq!(text.read(&shown).as_ref(), Ok(entry), "{shown}");
-                    assert_eq!(text.read_key(&shown), Ok((entry.key, entry.mask)), "{shown}");
+                    assert_eq!(text.read(&shown), Ok(vec![*entry]), "{shown}");
+                    assert_eq!(text.read_key(&shown), Ok(vec![(entry.key, entry.mask)]), "{shown}");
                     seen += 1;
                 }
             }

@@ -5,13 +5,13 @@ use super::{Result, named};
 use crate::design_file::format::HeaderTable;
 use crate::headers::{
     After, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, Field, MAX_USER_HEADER_BYTES,
-    MAX_USER_HEADERS, UDP_PORT_ROCE_V2, UserHeader, VLAN_ETHERTYPES,
+    MAX_USER_HEADERS, UserHeader, VLAN_ETHERTYPES,
 };
 use crate::program::Variable;
 use crate::source::Spanned;
 use crate::wire::ETHERTYPE_MAC_CONTROL;
 
-const BUILT_IN: [(After, &str); 8] = [
+const BUILT_IN: [(After, &str); 7] = [
     (After::EtherType(ETHERTYPE_IPV4), "IPv4"),
     (After::EtherType(ETHERTYPE_IPV6), "IPv6"),
     (After::EtherType(ETHERTYPE_ARP), "ARP"),
@@ -19,7 +19,6 @@ const BUILT_IN: [(After, &str); 8] = [
     (After::EtherType(ETHERTYPE_MAC_CONTROL), "MAC control"),
     (After::EtherType(VLAN_ETHERTYPES[0]), "a VLAN tag"),
     (After::EtherType(VLAN_ETHERTYPES[1]), "a VLAN tag"),
-    (After::UdpPort(UDP_PORT_ROCE_V2), "RoCEv2"),
 ];
 
 pub fn read(declared: &[(String, Spanned<HeaderTable>)], scope: &mut Scope) -> Result<Vec<UserHeader>> {
@@ -33,6 +32,9 @@ pub fn read(declared: &[(String, Spanned<HeaderTable>)], scope: &mut Scope) -> R
         }
         scope.check_prefix_is_free(name, &table.origin)?;
         let after = trigger(table, &headers)?;
+        if after == After::ROCE {
+            scope.header_behind_bth = Some(headers.len() as u8);
+        }
         let bytes = declare_fields(name, headers.len() as u8, table, scope)?;
         headers.push(UserHeader { name: name.clone(), after, bytes });
     }

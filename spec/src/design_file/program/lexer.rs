@@ -3,7 +3,7 @@
 use super::Result;
 use crate::source::{InputError, Origin, Spanned};
 
-const PAIRS: [&str; 10] = ["&&", "==", "!=", "<=", ">=", "<<", ">>", "+=", "-=", "=>"];
+const PAIRS: [&str; 12] = ["..", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>", "+=", "-=", "=>"];
 
 /// What is left to read of a string.
 #[derive(Clone, Copy)]
@@ -30,8 +30,11 @@ impl<'a> Lexer<'a> {
     pub fn peek(&self) -> &'a str {
         let length = match self.rest.chars().next() {
             None => 0,
-            Some(first) if is_in_word(first) => self.rest.find(|c| !is_in_word(c)).unwrap_or(self.rest.len()),
             Some(_) if PAIRS.iter().any(|pair| self.rest.starts_with(pair)) => 2,
+            Some(first) if is_in_word(first) => {
+                let word = self.rest.split(|c| !is_in_word(c)).next().unwrap_or_default();
+                word.find("..").unwrap_or(word.len())
+            }
             Some(first) => first.len_utf8(),
         };
         &self.rest[..length]

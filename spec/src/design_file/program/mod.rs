@@ -5,12 +5,16 @@
 //! actions reach those, and the learning of other tables, through metadata that the file does not name.
 
 mod bounds;
+mod conditions;
+mod deparser;
 mod draft;
+mod egress;
 mod entries;
 mod entry_text;
 mod headers;
 mod learning;
 mod lexer;
+mod logic;
 mod order;
 mod registers;
 mod scope;
@@ -46,6 +50,8 @@ pub(super) struct Declarations {
 pub(super) fn compile(declared: &Declarations, settings: &mut Settings) -> Result<()> {
     let mut scope = Scope::new(settings);
     let user_headers = headers::read(named(&declared.headers)?, &mut scope)?;
+    let keyed = declared.tables.entries.iter().map(|(name, table)| (name.as_str(), table.keys.is_some()));
+    scope.tables = keyed.collect();
     for (name, bits) in named(&declared.metadata)? {
         let variable = scope.hidden(name, bits.0 as u32);
         scope.names.push((format!("meta.{name}"), variable));
@@ -56,18 +62,19 @@ pub(super) fn compile(declared: &Declarations, settings: &mut Settings) -> Resul
     let drafts = named(&declared.tables)?.iter().map(|(name, table)| tables::draft(name, table, &mut scope));
     let mut drafts = drafts.collect::<Result<Vec<_>>>()?;
     registers::lower(&mut drafts, &mut scope)?;
+    registers::add_random(&mut scope);
     learning::lower(&mut drafts, &mut scope)?;
     for draft in &drafts {
         let table = tables::finish(draft, &scope)?;
         scope.program.tables.push(table);
     }
-    scope.program.order = order::nodes(&drafts, &scope)?;
+    egress::split(&order::groups(&drafts, &scope)?, &drafts, &user_headers, &mut scope)?;
     let own_field = |(name, variable)| match variable {
         Variable::Header(field @ (Field::User { .. } | Field::UserValid(_))) => Some((name, field)),
         _ => None,
     };
     let fields = scope.names.into_iter().filter_map(own_field).collect();
-    settings.user = UserProgram { program: scope.program, fields, events: scope.events };
+    settings.user = UserProgram { program: scope.program, fields, events: scope.events, ..UserProgram::default() };
     settings.parser.user_headers = user_headers;
     Ok(())
 }

@@ -7,22 +7,23 @@ use crate::program::{Node, Program, Variable};
 use crate::source::InputError;
 use std::collections::BTreeSet;
 
-/// A table with its hashes and arrays, and the metadata that they deal with.
-struct Group {
-    nodes: Vec<Node>,
-    reads: BTreeSet<Variable>,
-    writes: BTreeSet<Variable>,
+/// A table with its hashes, computations and arrays, and the variables that they deal with.
+#[derive(Clone)]
+pub struct Group {
+    pub table: usize,
+    pub nodes: Vec<Node>,
+    pub reads: BTreeSet<Variable>,
+    pub writes: BTreeSet<Variable>,
 }
 
 impl Group {
     fn new(table: usize, draft: &Draft, program: &Program) -> Self {
-        let (hashes, arrays) = (draft.hashes.clone().map(Node::Hash), draft.arrays.iter().copied().map(Node::Array));
-        let nodes: Vec<_> = hashes.chain([Node::Table(table)]).chain(arrays).collect();
+        let arrays = draft.arrays.iter().copied().map(Node::Array);
+        let nodes: Vec<_> = draft.before.iter().copied().chain([Node::Table(table)]).chain(arrays).collect();
         let uses = || nodes.iter().map(|&node| program.uses(node));
-        let is_metadata = |variable: &Variable| matches!(variable, Variable::Metadata(_));
-        let reads = uses().flat_map(|uses| [uses.keys, uses.reads]).flatten().filter(is_metadata).collect();
-        let writes = uses().flat_map(|uses| uses.writes).filter(is_metadata).collect();
-        Self { nodes, reads, writes }
+        let reads = uses().flat_map(|uses| [uses.keys, uses.reads]).flatten().collect();
+        let writes = uses().flat_map(|uses| uses.writes).collect();
+        Self { table, nodes, reads, writes }
     }
 
     fn updates(&self, variable: &Variable) -> bool {
@@ -30,10 +31,13 @@ impl Group {
     }
 }
 
-pub fn nodes(drafts: &[Draft], scope: &Scope) -> Result<Vec<Node>> {
+pub fn groups(drafts: &[Draft], scope: &Scope) -> Result<Vec<Group>> {
     let groups: Vec<_> = (0..).zip(drafts).map(|(table, draft)| Group::new(table, draft, &scope.program)).collect();
+    let given = scope.program.written();
     let is_unset = |variable: &Variable| {
-        matches!(variable, Variable::Metadata(_)) && !groups.iter().any(|group| group.writes.contains(variable))
+        matches!(variable, Variable::Metadata(_))
+            && !given.contains(variable)
+            && !groups.iter().any(|group| group.writes.contains(variable))
     };
     if let Some(reading) = scope.readings.iter().find(|reading| is_unset(&reading.variable)) {
         return Err(reading.origin.error(format!("no table sets `{}`", reading.name), "set it in an action"));
@@ -42,7 +46,7 @@ pub fn nodes(drafts: &[Draft], scope: &Scope) -> Result<Vec<Node>> {
     while !waiting.is_empty() {
         let is_ready = |&table: &usize| awaited(table, &waiting, &groups).is_none();
         let next = waiting.iter().position(is_ready).ok_or_else(|| cycle(&waiting, &groups, drafts, scope))?;
-        order.extend(&groups[waiting.remove(next)].nodes);
+        order.push(groups[waiting.remove(next)].clone());
     }
     Ok(order)
 }
@@ -53,7 +57,11 @@ fn awaited(table: usize, among: &[usize], groups: &[Group]) -> Option<(usize, Va
     among.iter().filter(|&&other| other != table).find_map(|&other| {
         let (reader, writer) = (&groups[table], &groups[other]);
         let binds = |variable: &&Variable| other < table || !(reader.updates(variable) && writer.updates(variable));
-        reader.reads.intersection(&writer.writes).find(binds).map(|&variable| (other, variable))
+        let shared = reader.reads.intersection(&writer.writes);
+        shared
+            .filter(|variable| matches!(variable, Variable::Metadata(_)))
+            .find(binds)
+            .map(|&variable| (other, variable))
     })
 }
 

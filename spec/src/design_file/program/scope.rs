@@ -19,11 +19,22 @@ const INTRINSICS: [(&str, Variable); 7] = [
     ("dropped", Variable::Dropped),
 ];
 
+/// These give way to a parameter of the same name.
+const QUEUE_DEPTHS: [(&str, Variable); 2] =
+    [("queue_bytes", Variable::QueueBytes), ("queue_frames", Variable::QueueFrames)];
+pub const RANDOM: &str = "random";
+const RANDOM_BITS: u32 = 16;
+
 pub struct Scope<'a> {
     pub program: Program,
     pub clock_hz: u64,
     priorities: usize,
     pub names: Vec<(String, Variable)>,
+    /// The variables that are there only once a table reads them.
+    implied: Vec<(String, Variable)>,
+    /// Each table's name, and whether it has keys.
+    pub tables: Vec<(&'a str, bool)>,
+    pub header_behind_bth: Option<u8>,
     pub registers: Vec<Register<'a>>,
     pub events: Vec<String>,
     /// The number of the table being read.
@@ -64,6 +75,9 @@ impl<'a> Scope<'a> {
             clock_hz: settings.clock_hz,
             priorities: settings.classes.len(),
             names: fields.into_iter().chain(INTRINSICS).map(|(name, variable)| (name.into(), variable)).collect(),
+            implied: QUEUE_DEPTHS.map(|(name, variable)| (name.into(), variable)).into(),
+            tables: Vec::new(),
+            header_behind_bth: None,
             registers: Vec::new(),
             events: Vec::new(),
             table: 0,
@@ -90,15 +104,44 @@ impl<'a> Scope<'a> {
         self.names.iter().find(|(known, _)| known == name).map(|&(_, variable)| variable)
     }
 
-    pub fn resolve(&self, name: &str, origin: &Origin) -> Result<Variable> {
-        self.find(name).ok_or_else(|| origin.error(format!("unknown field `{name}`"), self.help_for_unknown(name)))
+    pub fn implied(&self, name: &str) -> Option<Variable> {
+        self.implied.iter().find(|(known, _)| known == name).map(|&(_, variable)| variable)
+    }
+
+    /// Its name in the file, or else that of the metadata.
+    pub fn name_of(&self, variable: Variable) -> String {
+        match (self.names.iter().chain(&self.implied).find(|(_, known)| *known == variable), variable) {
+            (Some((name, _)), _) => name.clone(),
+            (None, Variable::Metadata(index)) => self.program.metadata[index].name.clone(),
+            (None, other) => format!("{other:?}"),
+        }
+    }
+
+    pub fn resolve(&mut self, name: &str, origin: &Origin) -> Result<Variable> {
+        let table =
+            self.tables.iter().position(|&(table, has_keys)| has_keys && name.strip_suffix(".hit") == Some(table));
+        if table == Some(self.table) && self.find(name).is_none() {
+            return Err(
+                origin.error(format!("`{name}` is not known until this table has run"), "use it in a later table")
+            );
+        }
+        if let Some(variable) = self.find(name).or_else(|| self.implied(name)) {
+            return Ok(variable);
+        }
+        if table.is_none() && name != RANDOM {
+            return Err(origin.error(format!("unknown field `{name}`"), self.help_for_unknown(name)));
+        }
+        let variable = self.hidden(&name.replace('.', "_"), if table.is_some() { 1 } else { RANDOM_BITS });
+        self.implied.push((name.into(), variable));
+        Ok(variable)
     }
 
     fn help_for_unknown(&self, name: &str) -> String {
         if self.registers.iter().any(|register| register.name == name) {
             return format!("operate on the register as in \"read({name}[0])\", and use `{name}.old` in a later table");
         }
-        let all: Vec<&str> = self.names.iter().map(|(name, _)| name.as_str()).collect();
+        let all: Vec<&str> =
+            self.names.iter().chain(&self.implied).map(|(name, _)| name.as_str()).chain([RANDOM]).collect();
         let prefix = name.split_inclusive('.').next().unwrap_or_default();
         let siblings: Vec<&str> = all.iter().copied().filter(|known| known.starts_with(prefix)).collect();
         let nearest = |among: &[&str]| {

@@ -90,6 +90,10 @@ impl<'a> DraftAction<'a> {
     }
 }
 
+fn sets_validity(primitive: Primitive) -> bool {
+    matches!(primitive.writes()[..], [Variable::Header(Field::UserValid(_))])
+}
+
 /// Reads one step.
 struct Reader<'a, 'b> {
     lexer: Lexer<'a>,
@@ -204,12 +208,19 @@ impl<'a> Reader<'a, '_> {
         };
         let help = match target {
             Variable::Metadata(_) if name.starts_with("meta.") => None,
+            Variable::Header(Field::User { header, .. } | Field::UserValid(header))
+                if Some(header) == self.scope.header_behind_bth =>
+            {
+                Some("it is part of an RDMA payload, under the ICRC: copy it to metadata, and change that")
+            }
             Variable::Header(field) if field.is_writable() => None,
+            Variable::Header(Field::IpEcn | Field::UserValid(_)) => None,
+            Variable::Header(Field::EthType) if self.action.primitives().any(sets_validity) => None,
             Variable::Priority => None,
             Variable::Dropped if primitive == set(target, 0) => None,
             Variable::Dropped => Some("use the step `drop`, or `dropped = 0` to undo it"),
             Variable::EgressPort | Variable::EgressPorts => Some("use the step `forward` or `multicast`"),
-            Variable::Header(Field::IpEcn) => Some("ECN is marked at the queues; see `kmin` and `kmax`"),
+            Variable::Header(Field::EthType) => Some("it is set only after `HEADER.valid = 0`, in the same action"),
             Variable::Header(_) => Some("checksums and the fields that give a frame its shape can only be read"),
             _ => Some("copy it to metadata, and change that"),
         };

@@ -1,33 +1,17 @@
 //! `[table.NAME]`: its conditions, keys and actions, and the kind of memory that it gets.
 
-use super::bounds::Bounds;
 use super::draft::{Draft, DraftAction};
 use super::lexer::Lexer;
 use super::scope::Scope;
-use super::values::Value;
-use super::{Result, entries, size_log2};
+use super::{Result, conditions, entries, size_log2};
 use crate::design_file::format::{MatchActionTable, MatchKind};
-use crate::program::{Condition, EntryBits, Hash, Lookup, Operand, PrefixMemory, Relation, Table, Variable};
+use crate::program::{
+    EntryBits, Hash, Lookup, MAX_EXACT_ENTRIES, MAX_TERNARY_ENTRIES, Node, PrefixMemory, Table, Variable,
+};
 use crate::source::{List, Map, Spanned};
 
 const MAX_KEY_BITS: u32 = EntryBits::BITS;
 const MAX_ACTIONS: usize = 256;
-/// An exact key of up to this many bits is always the index. One of up to the second is, if `size` covers it.
-const NARROW_KEY_BITS: u32 = 8;
-const MAX_INDEX_BITS: u32 = 16;
-const WAYS: usize = 4;
-const MAX_TERNARY_ENTRIES: u32 = 1 << 12;
-/// The least that a table gets when it has no `size`.
-const DEFAULT_HASHED_ENTRIES: usize = 256;
-const DEFAULT_TERNARY_ENTRIES: usize = 16;
-const RELATIONS: [(&str, Relation); 6] = [
-    ("==", Relation::Equal),
-    ("!=", Relation::NotEqual),
-    ("<", Relation::Less),
-    ("<=", Relation::LessOrEqual),
-    (">", Relation::Greater),
-    (">=", Relation::GreaterOrEqual),
-];
 
 pub fn draft<'a>(name: &'a str, table: &'a Spanned<MatchActionTable>, scope: &mut Scope<'a>) -> Result<Draft<'a>> {
     check_shape(table)?;
@@ -38,8 +22,10 @@ pub fn draft<'a>(name: &'a str, table: &'a Spanned<MatchActionTable>, scope: &mu
     if name.split("_runs_").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
         return Err(origin.key_error("the Verilog gives names of this form to a table's actions", "choose another"));
     }
-    let conditions = table.when.iter().flat_map(|list| &list.items).map(|item| condition(item, scope));
-    let conditions = conditions.collect::<Result<_>>()?;
+    let (mut conditions, mut before) = (Vec::new(), Vec::new());
+    for text in table.when.iter().flat_map(|list| &list.items) {
+        conditions.extend(conditions::read(text, &mut before, scope)?);
+    }
     let keys = table.keys.as_ref().map_or(Ok(Vec::new()), |list| keys(list, scope))?;
     let kind = table.r#match.as_ref().map_or(MatchKind::Exact, |kind| kind.value);
     let mut hashes = Vec::new();
@@ -50,8 +36,8 @@ pub fn draft<'a>(name: &'a str, table: &'a Spanned<MatchActionTable>, scope: &mu
     let first_hash = scope.program.hashes.len();
     scope.program.hashes.extend(hashes.into_iter().map(|hash| Hash { name: format!("{name}_hash"), ..hash }));
     scope.table += 1;
-    let hashes = first_hash..scope.program.hashes.len();
-    Ok(Draft { name, table, conditions, keys, kind, actions, learning: None, hashes, arrays: Vec::new() })
+    before.extend((first_hash..scope.program.hashes.len()).map(Node::Hash));
+    Ok(Draft { name, table, conditions, keys, kind, actions, learning: None, before, arrays: Vec::new() })
 }
 
 /// A table has either `keys` and what goes with them, or `do`.
@@ -71,31 +57,6 @@ fn check_shape(table: &Spanned<MatchActionTable>) -> Result<()> {
         (None, _) if table.keys.is_none() => Err(table.origin.key_error("the table has no `keys` and no `do`", help)),
         _ => Ok(()),
     }
-}
-
-fn condition<'a>(text: &'a Spanned<String>, scope: &mut Scope<'a>) -> Result<Condition> {
-    let (mut lexer, origin) = (Lexer::of(text), &text.origin);
-    let is_negated = lexer.take("!");
-    let variable = scope.field(&mut lexer)?;
-    let relation = if is_negated { Relation::Equal } else { Relation::NotEqual };
-    let mut condition = Condition::new(variable, relation, Operand::Constant(0));
-    let bounds = Bounds::bits(scope.program.bits(variable));
-    if !is_negated && lexer.take("&") {
-        condition.mask = Value::read(&mut lexer, scope)?.fit(bounds, origin)?;
-    }
-    if !is_negated && let Some(relation) = lexer.take_one_of(&RELATIONS) {
-        let bounds = if relation == Relation::Equal { scope.bounds(variable) } else { bounds };
-        condition.relation = relation;
-        condition.other = match Value::is_next(&lexer) {
-            true => Operand::Constant(Value::read(&mut lexer, scope)?.fit(bounds, origin)?),
-            false => Operand::Variable(scope.field(&mut lexer)?),
-        };
-    }
-    lexer.end("").map_err(|mut error| {
-        error.help = "make each condition one test, as in when = [\"udp.valid\", \"length > 100\"]".into();
-        error
-    })?;
-    Ok(condition)
 }
 
 fn keys<'a>(list: &'a List<String>, scope: &mut Scope<'a>) -> Result<Vec<Variable>> {
@@ -154,16 +115,14 @@ pub fn finish(draft: &Draft, scope: &Scope) -> Result<Table> {
     let default = draft.table.default.as_ref().map(|call| entries::call(Lexer::of(call), &signature, &table, scope));
     table.default = default.transpose()?;
     let listed = draft.table.entries.as_ref().map_or(&[][..], |list| &list.items);
-    table.lookup = lookup(draft, table.key_bits, listed.len())?;
-    entries::fill(&mut table, listed, &signature, scope)?;
+    let entries = entries::read_all(listed, &signature, &table, scope)?;
+    table.lookup = lookup(draft, table.key_bits, entries.len())?;
+    table.hit = scope.implied(&format!("{}.hit", draft.name));
+    entries::fill(&mut table, &entries)?;
     Ok(table)
 }
 
 fn lookup(draft: &Draft, key_bits: u32, listed: usize) -> Result<Lookup> {
-    let size_log2 = |default: usize, most: u32| {
-        let given = draft.table.size.as_ref().map(|size| size_log2(size, 2, most)).transpose();
-        given.map(|given| given.unwrap_or(default.next_power_of_two().ilog2().min(most.ilog2())))
-    };
     let (memory, may_use_ram) = (&draft.table.memory, draft.kind == MatchKind::Prefix && draft.keys.len() == 1);
     match memory.as_ref().map(|memory| (memory.value, &memory.origin)) {
         Some((_, origin)) if draft.kind != MatchKind::Prefix => {
@@ -176,16 +135,13 @@ fn lookup(draft: &Draft, key_bits: u32, listed: usize) -> Result<Lookup> {
         }
         _ => {}
     }
-    if draft.kind != MatchKind::Exact {
-        let index_bits = size_log2(listed.max(DEFAULT_TERNARY_ENTRIES), MAX_TERNARY_ENTRIES)?;
-        if may_use_ram {
-            return Ok(Lookup::of_prefixes(1 << index_bits, memory.as_ref().map_or(PrefixMemory::Auto, |it| it.value)));
-        }
-        return Ok(Lookup::Ternary { index_bits, of_prefixes: draft.kind == MatchKind::Prefix });
-    }
-    let size_log2 = size_log2((2 * listed).max(DEFAULT_HASHED_ENTRIES), (WAYS as u32) << MAX_INDEX_BITS)?;
-    if draft.learning.is_none() && key_bits <= size_log2.clamp(NARROW_KEY_BITS, MAX_INDEX_BITS) {
-        return Ok(Lookup::Direct);
-    }
-    Ok(Lookup::Hashed { ways: WAYS, index_bits: size_log2.saturating_sub(WAYS.ilog2()).max(1) })
+    let is_exact = draft.kind == MatchKind::Exact;
+    let most = if is_exact { MAX_EXACT_ENTRIES } else { MAX_TERNARY_ENTRIES };
+    let given = draft.table.size.as_ref().map(|size| size_log2(size, 2, most)).transpose()?;
+    let size = given.map_or(Lookup::default_size(listed, is_exact), |log2| 1 << log2);
+    Ok(match draft.kind {
+        MatchKind::Exact => Lookup::of_exact(size, key_bits, draft.learning.is_some()),
+        _ if may_use_ram => Lookup::of_prefixes(size, memory.as_ref().map_or(PrefixMemory::Auto, |it| it.value)),
+        kind => Lookup::Ternary { index_bits: size.ilog2(), of_prefixes: kind == MatchKind::Prefix },
+    })
 }

@@ -14,12 +14,16 @@ pub enum Opcode {
     Xor,
     ShiftLeft,
     ShiftRight,
+    Multiply,
+    Equal,
+    Less,
+    Parity,
 }
 
 #[derive(LogicBlock, Default)]
 pub struct ActionAlu {
     pub left: Signal<In, Value>,
-    /// A shift takes its low eight bits.
+    /// A shift takes its low eight bits, and a product the low 16 of each operand.
     pub right: Signal<In, Value>,
     pub result: Signal<Out, Value>,
     opcode: Parameter<Opcode>,
@@ -44,6 +48,13 @@ impl Logic for ActionAlu {
             Opcode::Xor => self.result.next = self.left.val() ^ self.right.val(),
             Opcode::ShiftLeft => self.result.next = self.left.val() << self.right.val().get_bits::<8>(0),
             Opcode::ShiftRight => self.result.next = self.left.val() >> self.right.val().get_bits::<8>(0),
+            Opcode::Multiply => {
+                self.result.next =
+                    bit_cast::<128, 32>(self.left.val().get_bits::<16>(0) * self.right.val().get_bits::<16>(0))
+            }
+            Opcode::Equal => self.result.next = bit_cast::<128, 1>((self.left.val() == self.right.val()).into()),
+            Opcode::Less => self.result.next = bit_cast::<128, 1>((self.left.val() < self.right.val()).into()),
+            Opcode::Parity => self.result.next = bit_cast::<128, 1>((self.left.val() & self.right.val()).xor().into()),
         }
     }
 }
@@ -63,6 +74,10 @@ mod tests {
             (Opcode::Xor, left ^ right),
             (Opcode::ShiftLeft, left << right),
             (Opcode::ShiftRight, left >> right),
+            (Opcode::Multiply, 0xf0f0 * 70),
+            (Opcode::Equal, 0),
+            (Opcode::Less, 0),
+            (Opcode::Parity, 1),
         ] {
             let mut x = ActionAlu::new(opcode);
             (x.left.next, x.right.next) = (left.to_bits(), right.to_bits());

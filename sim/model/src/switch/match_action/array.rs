@@ -1,5 +1,6 @@
 //! A register array: numbers that frames read and change.
 
+use super::compute::Compute;
 use super::staging::Staging;
 use super::values::{Destination, Layout, Source, Tests, mask};
 use roce_spec::program::{self, Operand, Operation};
@@ -8,6 +9,8 @@ use roce_spec::registers::BitField;
 pub(super) struct Array {
     numbers: Vec<u64>,
     mask: u64,
+    stored: Option<Destination>,
+    steps: Vec<Compute>,
     conditions: Tests,
     operations: Vec<Operation>,
     selector: Source,
@@ -24,6 +27,8 @@ impl Array {
         Self {
             numbers: vec![0; 1 << array.index_bits],
             mask: mask(array.bits) as u64,
+            stored: array.stored.map(|variable| layout.destination(variable)),
+            steps: array.steps.iter().map(|step| Compute::new(layout, step)).collect(),
             conditions: layout.tests(&array.conditions),
             operations: array.operations.clone(),
             selector: source(array.selector.map_or(Operand::Constant(1), Operand::Variable)),
@@ -37,11 +42,13 @@ impl Array {
 
     /// Says whether the frame used a number.
     pub fn apply(&mut self, values: &mut [u128]) -> bool {
+        let index = self.index.get(values) as usize % self.numbers.len();
+        self.stored.into_iter().for_each(|stored| stored.set(values, self.numbers[index].into()));
+        self.steps.iter().for_each(|step| step.apply(values));
         let selected = usize::try_from(self.selector.get(values)).ok().and_then(|selector| selector.checked_sub(1));
         let operation =
             selected.and_then(|position| self.operations.get(position)).filter(|_| self.conditions.hold(values));
-        let Some(operation) = operation else { return false };
-        let index = self.index.get(values) as usize % self.numbers.len();
+        let Some(operation) = operation else { return self.stored.is_some() };
         let [operand, expected] = [self.operand, self.expected].map(|source| source.get(values) as u64);
         let (old, new) = self.operate(index, *operation, operand, expected);
         for (destination, value) in [(self.old, old), (self.new, new)] {

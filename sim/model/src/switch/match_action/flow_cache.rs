@@ -10,7 +10,7 @@ use super::{LaunchState, Verdict};
 use crate::frame::Frame;
 use crate::parser::{Headers, PLAIN_IP_OFFSET, PLAIN_PAYLOAD_OFFSET};
 use crate::rewriter::Changes;
-use roce_spec::headers::{Derived, Field, Header, Layer, Source};
+use roce_spec::headers::{Derived, Field, Header, Layer, ParserSettings, Source};
 use roce_spec::program::Variable;
 use roce_spec::time::Cycle;
 use rustc_hash::FxHashMap;
@@ -89,9 +89,16 @@ struct KeyMask {
 
 impl FlowCache {
     /// `layout` must have been used for the whole program.
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &Layout, parser: &ParserSettings) -> Self {
         let (entries, setting) = Default::default();
-        Self { key_mask: KeyMask::new(layout), entries, setting, any_read_learned: false, settled: 0, data_settled: 0 }
+        Self {
+            key_mask: KeyMask::new(layout, parser),
+            entries,
+            setting,
+            any_read_learned: false,
+            settled: 0,
+            data_settled: 0,
+        }
     }
 
     /// `None` for a frame that it does not cover.
@@ -160,13 +167,13 @@ impl FlowCache {
 }
 
 impl KeyMask {
-    fn new(layout: &Layout) -> Option<Self> {
+    fn new(layout: &Layout, parser: &ParserSettings) -> Option<Self> {
         let mut mask = [0; KEY_BYTES];
         // These two decide which transport header is valid, and all that is derived from the fragment's place.
         let deciding = [Field::Ipv4Protocol.source(), Source::Bits { header: Header::Ipv4, first_bit: 50, bits: 14 }];
         for source in layout.fields.iter().map(|field| field.source()).chain(deciding) {
             let (offset, first_bit, bits) = match source {
-                Source::UserValid(_) | Source::UserBits { .. } => return None,
+                Source::UserValid(_) | Source::UserBits { .. } | Source::FrameByte(_) => return None,
                 Source::Valid(header) | Source::Bits { header, .. } if header.layer() == Layer::Roce => return None,
                 Source::Valid(_) => continue,
                 Source::Bits { header, first_bit, bits } => match header {
@@ -189,7 +196,8 @@ impl KeyMask {
                 *mask.get_mut(offset + bit as usize / 8)? |= 0x80 >> (bit % 8);
             }
         }
-        (!layout.has_used(Variable::Time) && layout.program.fields_under_icrc().is_empty()).then(|| Self {
+        let is_cached = !layout.has_used(Variable::Time) && layout.program.egress.is_none();
+        (is_cached && layout.program.fields_under_icrc(parser).is_empty()).then(|| Self {
             mask: words_of(&mask),
             length_mask: if layout.has_used(Variable::Length) { u32::MAX } else { 0 },
             checks_sum: layout.fields.contains(&Field::Ipv4ChecksumOk),

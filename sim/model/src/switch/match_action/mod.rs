@@ -2,6 +2,8 @@
 
 mod array;
 mod balancer;
+mod compute;
+mod egress;
 mod flow_cache;
 mod hash;
 mod memory;
@@ -19,13 +21,18 @@ use crate::parser::Headers;
 use crate::rewriter::{patch_checksums, write_fields};
 use array::Array;
 use balancer::Balancer;
+use compute::Compute;
+pub(super) use egress::Dequeue;
+use egress::EgressProgram;
 use flow_cache::{Change, Entry, FlowCache, Key, SideEffects};
 use hash::Hash;
+use roce_spec::design::Design;
 use roce_spec::headers::{Field, Source};
-use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation, Program};
+use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation};
 use roce_spec::registers::BitField;
 use roce_spec::time::Cycle;
 use staging::Staging;
+use std::ops::Range;
 use table::Table;
 use values::{Layout, slot};
 
@@ -73,7 +80,11 @@ pub(super) struct MatchAction {
     fields: Vec<Source>,
     /// Each header field that can be set, with its place in `values`.
     written: Vec<(Field, usize)>,
+    /// The nodes of ingress, and then those of egress.
     order: Vec<Node>,
+    ingress_nodes: usize,
+    egress: Option<Box<EgressProgram>>,
+    computes: Vec<Compute>,
     tables: Vec<Table>,
     arrays: Vec<Array>,
     hashes: Vec<Hash>,
@@ -87,12 +98,16 @@ pub(super) struct MatchAction {
 }
 
 impl MatchAction {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(design: &Design) -> Self {
+        let program = design.program();
         let layout = Layout::new(program);
         Self {
             values: vec![0; layout.len()],
             written: program.written_fields().into_iter().map(|field| (field, layout.field_slot(field))).collect(),
-            order: program.order.clone(),
+            order: [&program.order, program.egress_order()].concat(),
+            ingress_nodes: program.order.len(),
+            egress: EgressProgram::new(&layout),
+            computes: program.computes.iter().map(|compute| Compute::new(&layout, compute)).collect(),
             tables: program.tables.iter().map(|table| Table::new(&layout, table)).collect(),
             arrays: program.arrays.iter().map(|array| Array::new(&layout, array)).collect(),
             hashes: program.hashes.iter().map(|hash| Hash::new(&layout, hash)).collect(),
@@ -102,7 +117,7 @@ impl MatchAction {
             staging: Staging::default(),
             table_trace: None,
             fields: layout.fields.iter().map(|field| field.source()).collect(),
-            flow_cache: FlowCache::new(&layout),
+            flow_cache: FlowCache::new(&layout, &design.settings().parser),
         }
     }
 
@@ -151,29 +166,8 @@ impl MatchAction {
         for (value, &source) in parsed.iter_mut().zip(&self.fields) {
             *value = headers.value(frame, source);
         }
-        let (mut learn_failed, mut side_effects) = (false, SideEffects::default());
-        for &node in &self.order {
-            if let Some(table_trace) = &mut self.table_trace {
-                table_trace::record(table_trace, now, node, &self.tables, values);
-            }
-            match node {
-                Node::Table(index) => match self.tables[index].apply(now, index, values, &mut side_effects) {
-                    Some(change) => self.flow_cache.note(now.cycle, change),
-                    None => learn_failed = true,
-                },
-                Node::Array(index) => side_effects.uncacheable |= self.arrays[index].apply(values),
-                Node::Hash(index) => self.hashes[index].apply(self.hash_seed, values),
-                Node::Balancer => {
-                    let Some(balancer) = &mut self.balancer else { continue };
-                    let Some(request) = balancer.request(values) else { continue };
-                    let choose = || balancer.choose(now, self.flowlet_gap_cycles, request, frame.length());
-                    let port = chosen.unwrap_or_else(choose);
-                    side_effects.choice = Some((request, port));
-                    (values[slot::EGRESS_PORTS], values[slot::EGRESS_PORT]) =
-                        port.map_or((0, 0), |port| (1 << port, port.into()));
-                }
-            }
-        }
+        let (learn_failed, side_effects) = self.run_nodes(now, 0..self.ingress_nodes, frame.length(), chosen);
+        let values = &self.values;
         let before = flow_cache::words(frame);
         let changes = write_fields(frame, headers, self.written.iter().map(|&(field, slot)| (field, values[slot])));
         let flipped = flow_cache::flipped(before, frame);
@@ -203,6 +197,45 @@ impl MatchAction {
             self.flow_cache.insert(now.cycle, key, Entry { verdict, flipped, changes, side_effects });
         }
         verdict
+    }
+
+    /// Runs a part of `order`. Says whether learning failed, and what else it did.
+    fn run_nodes(
+        &mut self,
+        now: LaunchState,
+        nodes: Range<usize>,
+        length: u32,
+        chosen: Option<Option<u8>>,
+    ) -> (bool, SideEffects) {
+        let (values, mut learn_failed, mut side_effects) = (&mut self.values[..], false, SideEffects::default());
+        for &node in &self.order[nodes] {
+            let traced =
+                self.table_trace.as_mut().map(|trace| table_trace::before(trace, now, node, &self.tables, values));
+            match node {
+                Node::Table(index) => match self.tables[index].apply(now, index, values, &mut side_effects) {
+                    Some(change) => self.flow_cache.note(now.cycle, change),
+                    None => learn_failed = true,
+                },
+                Node::Array(index) => side_effects.uncacheable |= self.arrays[index].apply(values),
+                Node::Hash(index) => self.hashes[index].apply(self.hash_seed, values),
+                Node::Compute(index) => self.computes[index].apply(values),
+                Node::Balancer => {
+                    if let Some(balancer) = &mut self.balancer
+                        && let Some(request) = balancer.request(values)
+                    {
+                        let port =
+                            chosen.unwrap_or_else(|| balancer.choose(now, self.flowlet_gap_cycles, request, length));
+                        side_effects.choice = Some((request, port));
+                        (values[slot::EGRESS_PORTS], values[slot::EGRESS_PORT]) =
+                            port.map_or((0, 0), |port| (1 << port, port.into()));
+                    }
+                }
+            }
+            if let Some(Some(visit)) = traced {
+                visit.after = values.to_vec();
+            }
+        }
+        (learn_failed, side_effects)
     }
 
     /// Some link has changed, and those of the mask `lost` have gone down.

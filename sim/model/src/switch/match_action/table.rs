@@ -5,7 +5,7 @@ use super::flow_cache::{Change, LearnUpdate, SideEffects};
 use super::memory::{Memory, Room, Slot};
 use super::packed::Packed;
 use super::staging::Staging;
-use super::values::{Layout, Packing, Step, Tests, mask};
+use super::values::{Destination, Layout, Packing, Step, Tests, mask};
 use crate::journey::Lookup;
 use crate::switch::has_bit;
 use roce_spec::program::{self, EntryBits, Variable};
@@ -76,6 +76,7 @@ pub(super) struct PackedTable<P> {
     conditions: Tests,
     actions: Vec<Vec<Step>>,
     default: Option<(usize, P)>,
+    hit: Option<Destination>,
     learning: Option<Learning>,
     /// The bits of `table_entry` that an entry stores.
     stored_flags: u32,
@@ -109,6 +110,7 @@ impl<P: Packed> PackedTable<P> {
             conditions: layout.tests(&table.conditions),
             actions: table.actions.iter().map(|action| layout.steps(action)).collect(),
             default: table.default.map(|(action, data)| (action, P::truncated(&data))),
+            hit: table.hit.map(|hit| layout.destination(hit)),
             learning: table.learning.as_ref().map(learning),
             stored_flags: flags,
             stored_bits: [table.stored_key_bits(), table.mask_bits(), table.data_bits()],
@@ -123,17 +125,18 @@ impl<P: Packed> PackedTable<P> {
         values: &mut [u128],
         side_effects: &mut SideEffects,
     ) -> Option<Change> {
-        let mut chosen = None;
+        let (mut chosen, mut is_hit) = (None, false);
         if self.conditions.hold(values) {
             side_effects.read_learned |= self.learning.is_some();
             let slot = self.memory.find(now, self.key.pack(values));
-            chosen = slot.map(|slot| (slot.action.into(), slot.data)).or(self.default);
+            (chosen, is_hit) = (slot.map(|slot| (slot.action.into(), slot.data)).or(self.default), slot.is_some());
         }
         let change =
             if self.learning.is_some() { self.learn(now, number, values, side_effects) } else { Some(Change::None) };
         if let Some((action, data)) = chosen {
             self.actions.get(action).into_iter().flatten().for_each(|step| step.run(values, data));
         }
+        self.hit.into_iter().for_each(|hit| hit.set(values, is_hit.into()));
         change
     }
 

@@ -55,7 +55,7 @@ fn random_frame(random: &mut Pcg64Mcg, port: usize) -> Frame {
 /// Something else changes in about five of `calm` frames. Says how many were answered from memory.
 fn compare(design: &Design, seed: u64, calm: u32) -> usize {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
-    let mut both = [(); 2].map(|()| MatchAction::new(design.program()));
+    let mut both = [(); 2].map(|()| MatchAction::new(design));
     both[1].flow_cache.disable();
     both.iter_mut().for_each(|tables| tables.flowlet_gap_cycles = 20);
     let (mut now, mut recalled) = (LaunchState { cycle: 1, epoch: 0, link_up: 0xf }, 0);

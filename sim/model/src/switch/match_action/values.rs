@@ -23,7 +23,10 @@ pub(super) mod slot {
     pub const TAG_ID: usize = 13;
     pub const EVENT: usize = 14;
     pub const EVENT_VALUE: usize = 15;
-    pub const METADATA: usize = 16;
+    pub const QUEUE_BYTES: usize = 16;
+    pub const QUEUE_FRAMES: usize = 17;
+    pub const ENQUEUE_FRAMES: usize = 18;
+    pub const METADATA: usize = 19;
 }
 
 pub(super) fn mask(bits: u32) -> u128 {
@@ -104,6 +107,9 @@ impl<'a> Layout<'a> {
             Variable::TagId => slot::TAG_ID,
             Variable::Event => slot::EVENT,
             Variable::EventValue => slot::EVENT_VALUE,
+            Variable::QueueBytes => slot::QUEUE_BYTES,
+            Variable::QueueFrames => slot::QUEUE_FRAMES,
+            Variable::EnqueueFrames => slot::ENQUEUE_FRAMES,
             Variable::Metadata(index) => slot::METADATA + index,
             Variable::Header(field) => self.field_slot(field),
         }
@@ -216,17 +222,7 @@ impl Step {
         match *self {
             Self::Set(destination, value) => destination.set(values, value.in_action(values, data)),
             Self::Compute(destination, left, operator, right) => {
-                let (left, right) = (left.in_action(values, data), right.in_action(values, data));
-                let result = match operator {
-                    Operator::Add => left.wrapping_add(right),
-                    Operator::Subtract => left.wrapping_sub(right),
-                    Operator::And => left & right,
-                    Operator::Or => left | right,
-                    Operator::Xor => left ^ right,
-                    Operator::ShiftLeft => left << right,
-                    Operator::ShiftRight => left >> right,
-                };
-                destination.set(values, result);
+                destination.set(values, operator.apply(left.in_action(values, data), right.in_action(values, data)));
             }
             Self::Forward(port, ports, number) => {
                 let port = port.in_action(values, data);
