@@ -26,6 +26,9 @@ pub fn of(design: &Design) -> String {
         format!("  buffer      {}, of {} bytes each", cells(design, geometry.cells), geometry.cell_bytes),
         format!("  lossy pool  {}", cells(design, design.buffer_plan().lossy_pool_cells)),
     ];
+    lines.extend(
+        design.buffer_plan().headroom_pool_cells.map(|pool| format!("  headroom    {}, shared", cells(design, pool))),
+    );
     lines.extend(aggregation(design));
     for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
         lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
@@ -118,6 +121,10 @@ fn lossless_plan(design: &Design, port: usize) -> Option<String> {
         format!("  XON         {}", cells(design, plan.xon_cells)),
         format!("  headroom    {}", cells(design, plan.headroom_cells)),
     ];
+    if let Some(highest) = mask.checked_ilog2().filter(|_| design.settings().has_dynamic_xoff()) {
+        let share = cells(design, design.pool_share_cells(highest as usize));
+        lines.insert(1, format!("  first       up to {share} of the lossy pool, by how much of it is free"));
+    }
     let width = plan.working.iter().map(|(term, _)| term.len()).max().unwrap_or(0);
     lines.extend(plan.working.iter().map(|(term, value)| format!("    {term:<width$}  {value}")));
     Some(lines.join("\n"))

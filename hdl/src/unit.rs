@@ -3,6 +3,7 @@
 //! Such ports are keyed by their [`Register`] or [`Counter`]. In the Verilog, settings come in as `cfg_NAME`, and
 //! statuses and counter events go out as `stat_NAME`.
 
+use roce_spec::buffer_plan::PortPlan;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
@@ -61,6 +62,10 @@ impl<'d> Context<'d> {
         self.design.geometry()
     }
 
+    pub fn port_plan(self) -> &'d PortPlan {
+        &self.design.buffer_plan().ports[self.port]
+    }
+
     pub fn has_aggregation(self) -> bool {
         self.geometry().aggregation.is_some()
     }
@@ -76,7 +81,7 @@ impl<'d> Context<'d> {
 
     /// The priorities of this port that have flow control.
     pub fn pausable(self) -> impl Iterator<Item = u32> + Clone {
-        let mask = self.design.buffer_plan().ports[self.port].pausable;
+        let mask = self.port_plan().pausable;
         (0..u8::BITS).filter(move |priority| mask >> priority & 1 == 1)
     }
 
@@ -115,11 +120,11 @@ impl Unit<'_> {
         self.concat((0..self.cx.geometry().priorities as u32).map(value).collect::<Vec<_>>())
     }
 
-    /// A setting that each priority has, for the priority that `index` gives.
-    pub fn setting_of(&self, register: Register, index: Sig<'_>) -> Sig<'_> {
-        let (all, bits) = (self.setting(register), self.cx.bits(register));
-        let each: Vec<_> = (0..self.cx.copies(register)).map(|queue| all.slice(queue * bits, bits)).collect();
-        self.select(index, &each)
+    /// Of a value that each priority has, side by side, that of the priority that `index` gives.
+    pub fn of_priority(&self, all: Sig<'_>, index: Sig<'_>) -> Sig<'_> {
+        let priorities = self.cx.geometry().priorities as u32;
+        let bits = all.width() / priorities;
+        self.select(index, &Vec::from_iter((0..priorities).map(|queue| all.slice(queue * bits, bits))))
     }
 
     pub fn status<'a>(&self, register: Register, value: impl Into<Sig<'a>>) {

@@ -41,6 +41,8 @@ pub const WHAT_WORD: usize = 2;
 pub const WHAT_KIND: BitField = BitField { low: 0, bits: 4 };
 pub const WHAT_PORT: BitField = BitField { low: 4, bits: 6 };
 pub const WHAT_QUEUE: BitField = BitField { low: 10, bits: 3 };
+/// The bit of a port's number above those of [`WHAT_PORT`].
+pub const WHAT_PORT_HIGH: BitField = BitField { low: 13, bits: 1 };
 /// 0 stands for the present boot, in the registers only.
 pub const WHAT_BOOT: BitField = BitField { low: 16, bits: 16 };
 

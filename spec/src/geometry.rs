@@ -13,6 +13,10 @@ use crate::settings::{ConfigError, Settings};
 use crate::time::Ratio;
 use crate::wire::{MIN_FRAME_BYTES, OVERHEAD_BYTES, QUANTUM_BYTES};
 
+/// A set of ports: bit N is port N.
+pub type PortMask = u128;
+pub const MAX_PORTS: usize = PortMask::BITS as usize;
+
 /// A dequeue takes four cycles to settle, so no round is shorter.
 const MIN_SLOTS: u32 = 4;
 const MAX_CELLS: u64 = 1 << 20;
@@ -162,7 +166,7 @@ impl Geometry {
     }
 
     /// Whether a port of this rate copies even the shortest frames as fast as they come.
-    pub(crate) fn keeps_up_with(&self, rate_bps: u64) -> bool {
+    pub fn keeps_up_with(&self, rate_bps: u64) -> bool {
         let keeps_up = |length| self.copy_cycles(length) * rate_bps <= wire_bits(length) * self.clock_hz;
         self.worst_lengths(self.word_bytes()).all(keeps_up)
     }

@@ -61,6 +61,14 @@ impl Settings {
         self.user.writes(Variable::Priority)
     }
 
+    pub fn has_dynamic_xoff(&self) -> bool {
+        self.pfc.as_ref().is_some_and(|pfc| pfc.dynamic_xoff)
+    }
+
+    pub fn has_headroom_pool(&self) -> bool {
+        self.pfc.as_ref().is_some_and(|pfc| pfc.headroom_pool_bytes.is_some())
+    }
+
     /// The priority that a port's classing gives a frame. Only an IP frame has a DSCP.
     #[inline]
     pub fn class_of(&self, port: usize, dscp: Option<u8>, pcp: u8) -> u8 {
@@ -124,7 +132,8 @@ pub struct Class {
     pub strict: bool,
     /// Its share against other weighted priorities, 1 to 127.
     pub weight: u32,
-    /// A lossy queue may hold up to 2^`alpha_log2` times the free part of the lossy pool: -7 to 3.
+    /// A lossy queue, or with dynamic XOFF a port's lossless frames, may hold up to 2^`alpha_log2` times the free part
+    /// of the lossy pool: -7 to 3.
     pub alpha_log2: i32,
     pub marking: Option<Marking>,
 }
@@ -171,12 +180,17 @@ pub struct StaticAddress {
 /// Thresholds are for each port and lossless priority, in bytes of whole cells.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pfc {
-    /// `None` shares out half of what headroom leaves of the buffer.
+    /// Lossless frames take cells of the lossy pool first, up to their priority's dynamic threshold. XOFF and XON then
+    /// count only the cells beyond those.
+    pub dynamic_xoff: bool,
+    /// `None` shares out half of what headroom leaves of the buffer, or with `dynamic_xoff` is a few frames.
     pub xoff_bytes: Option<u64>,
     /// `None` is two longest frames below XOFF, and at least half of it.
     pub xon_bytes: Option<u64>,
     /// `None` is the computed figure.
     pub headroom_bytes: Option<u64>,
+    /// What all headrooms may hold together. `None` reserves each of them.
+    pub headroom_pool_bytes: Option<u64>,
     /// Allows `headroom_bytes` below the computed figure.
     pub accept_loss: bool,
     /// Builds flow control for every priority and for both kinds of pause, and not only for what each port starts with.

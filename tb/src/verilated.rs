@@ -103,14 +103,14 @@ impl Verilated {
     fn drive(&mut self, inputs: &Inputs) {
         let dut = &mut self.dut;
         dut.set(self.reset, inputs.reset.into());
-        dut.set(self.link_up, inputs.link_up);
+        dut.set_bytes(self.link_up, &inputs.link_up.to_le_bytes());
         for (port, ((rx, _, ready), beat)) in self.ports.iter().zip(&inputs.rx).enumerate() {
             dut.set_bytes(rx.data, &beat.data[..self.beat_bytes]);
             dut.set(rx.keep, beat.keep);
             dut.set(rx.valid, beat.valid.into());
             dut.set(rx.last, beat.last.into());
             dut.set(rx.user, beat.user.into());
-            dut.set(*ready, inputs.tx_ready >> port & 1);
+            dut.set(*ready, (inputs.tx_ready >> port & 1) as u64);
         }
         if let Some(([miso, power_fail], _)) = self.feram {
             dut.set(miso, inputs.feram_miso.into());

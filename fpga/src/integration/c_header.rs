@@ -4,7 +4,7 @@ use super::map::{Item, Map};
 use super::{NOTICE, driver, tables};
 use roce_spec::aggregation::{DEFAULT_RNR_TIMER, OWES_ACKNOWLEDGEMENT, OWES_CONTRIBUTION, SWITCH_OWES};
 use roce_spec::design::Design;
-use roce_spec::event_log::{EventKind, WHAT_KIND, WHAT_PORT, WHAT_QUEUE};
+use roce_spec::event_log::{EventKind, WHAT_KIND, WHAT_PORT, WHAT_PORT_HIGH, WHAT_QUEUE};
 use roce_spec::feram::{COMMAND_ERASE, COMMAND_SAVE, State};
 use roce_spec::program::{BalanceMode, FIRST_ARRAY_NUMBER, Lookup, Table};
 use roce_spec::reduction::{Element, Operator};
@@ -103,7 +103,9 @@ impl Header<'_> {
             let comment = "A logged event's kind. A microburst's detail is its peak in bytes, and its value the low half \
                            of its start. A table's detail is the event's number.";
             self.enumeration(comment, "log", names.into_iter().zip(EventKind::ALL.map(|kind| kind as u32)));
-            for (name, field) in [("kind", WHAT_KIND), ("port", WHAT_PORT), ("queue", WHAT_QUEUE)] {
+            for (name, field) in
+                [("kind", WHAT_KIND), ("port", WHAT_PORT), ("queue", WHAT_QUEUE), ("port_high", WHAT_PORT_HIGH)]
+            {
                 self.field(&format!("logged_{name}"), field);
             }
         }

@@ -36,7 +36,7 @@ pub(crate) fn transmitter(cx: Context) -> Built<TransmitterPorts> {
          Between two frames a pause frame goes first. A frame that has been fetched is always sent.",
     );
     let g = cx.geometry();
-    let lookahead = cx.design.buffer_plan().ports[cx.port].lookahead_beats;
+    let lookahead = cx.port_plan().lookahead_beats;
     // Each frame that has room reserved can still grow.
     let growth = (lookahead / g.beats(MIN_FRAME_BYTES)) * g.beats(cx.design.schedule().spare_bytes);
     let depth = lookahead + growth + g.beats(cx.design.schedule().longest_sent_bytes(g));

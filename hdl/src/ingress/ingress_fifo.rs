@@ -53,6 +53,7 @@ interface! {
         /// The launch into the tables, in the port's slot. All zeros in other slots.
         in before_slot: [1],
         in table_access: [1],
+        in stall: [1] if cx.port_plan().stall_cells.is_some(),
         out launch: [1],
         out frame: FrameInfo(g),
         out fields: [vector.bits()],
@@ -79,7 +80,7 @@ pub(crate) fn ingress_fifo(cx: Context) -> Built<IngressFifoPorts> {
          starting three cycles after its request, with the header fields that the tables have set.",
     );
     let g = cx.geometry();
-    let plan = &cx.design.buffer_plan().ports[cx.port];
+    let plan = cx.port_plan();
     let io = m.ports(IngressFifoPorts::new(cx));
     let (good, fields) = (io.good, &io.parsed);
 
@@ -123,7 +124,7 @@ struct Guard<'m> {
 
 fn guard<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, level: Backlog, [frames, free_beats]: [Sig<'m>; 2]) -> Guard<'m> {
     let fields = &io.parsed;
-    let capacity = cx.design.buffer_plan().ports[cx.port].fifo_capacity.beats;
+    let capacity = cx.port_plan().fifo_capacity.beats;
     let above = |shift: u32| {
         free_beats.lt(u64::from(capacity - (level.beats >> shift))) | frames.gt(u64::from(level.frames >> shift))
     };
@@ -135,7 +136,7 @@ fn guard<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, level: Backlog, [frames, fre
         .mux(dscps.bit_at(fields[&Field::IpDscp]), m.setting(Register::GuardPcp).bit_at(fields[&Field::VlanPcp]));
     let guarded = m.wire("guarded", guarded);
     let is_feedback = m.or_all(GUARD_OPCODES.map(|opcode| fields[&Field::BthOpcode].eq(u64::from(opcode))));
-    let delay = cx.design.buffer_plan().ports[cx.port].fifo_guard_delay;
+    let delay = cx.port_plan().fifo_guard_delay;
     let has_waited = delay.map_or(m.ones(1), |cycles| expired(m, "guard_timer", cycles, !congested));
     Guard { congested: *congested, guarded, drops: m.wire("drops", congested & has_waited & !guarded & !is_feedback) }
 }
@@ -160,7 +161,7 @@ fn descriptors<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, keep: Sig<'m>, holds_a
     let place = |part: usize| places.as_ref().and_then(|places| places.0[part].clone());
     let keys = m.concat((0..parts.len()).filter(|&part| place(part).is_none()).map(|part| parts[part]));
     let descriptor = m.concat([keys, info.pack(m)]);
-    let pointer_bits = bits_for(cx.design.buffer_plan().ports[cx.port].fifo_capacity.frames);
+    let pointer_bits = bits_for(cx.port_plan().fifo_capacity.frames);
     let (free, oldest) = (m.reg("free_descriptor", pointer_bits, 0), m.reg("oldest_descriptor", pointer_bits, 0));
     free.set_if(keep, free + 1);
     let ram = m.ram("descriptors", descriptor.width(), 1 << pointer_bits);
@@ -178,7 +179,7 @@ fn descriptors<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, keep: Sig<'m>, holds_a
     let (before_slot, table_access) = (io.before_slot, io.table_access);
     let slot = m.flag("slot", before_slot);
     let rounds_left = m.reg("rounds_left", bits_for(g.words(g.mtu_bytes)), 0);
-    let offered = m.flag("offered", before_slot & holds_any & rounds_left.is_zero());
+    let offered = m.flag("offered", before_slot & holds_any & rounds_left.is_zero() & !io.stall.unwrap_or(m.zero(1)));
     let launch = io.launch.drive(offered & !table_access);
     oldest.set_if(launch, oldest + 1);
     rounds_left.set_if(slot & rounds_left.any(), rounds_left - 1);
@@ -207,7 +208,7 @@ fn data<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, keep: Sig<'m>) {
     let IngressFifoPorts { beat, oversize, request, own_request: is_own, .. } = *io;
     let g = cx.geometry();
     let in_pipeline = 2 * (cx.design.schedule().launch_to_admission as u32 + 2);
-    let waiting = cx.design.buffer_plan().ports[cx.port].fifo_capacity.beats;
+    let waiting = cx.port_plan().fifo_capacity.beats;
     let depth = (waiting + g.beats(g.mtu_bytes) + in_pipeline).next_power_of_two();
     let pointer = |name| m.reg(name, depth.ilog2(), 0);
     let (write_pointer, frame_start, read_pointer) =

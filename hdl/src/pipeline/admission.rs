@@ -1,7 +1,9 @@
 //! Decides in one cycle which copies of a frame get into the buffer, and keeps the buffer's account in cells.
 
 use crate::common::{one_hot, pieces};
-use crate::signals::{Decision, Diverted, FrameInfo, Grant, Loss, Mirrors, Release, Request, Room, Verdict};
+use crate::signals::{
+    Decision, Diverted, FrameInfo, Grant, Loss, Mirrors, PoolOffer, PoolUse, Release, Request, Room, Verdict,
+};
 use crate::unit::{Built, Context};
 use roce_spec::registers::{ALPHA_MAX_LOG2, Register};
 use roce_verilog::{Record, connect, interface};
@@ -16,6 +18,8 @@ interface! {
         out request: Request(g),
         in link_up: [g.ports as u32],
         in room: Room(g) for g.ports,
+        out pool_offer: PoolOffer(g) if cx.design.settings().has_dynamic_xoff(),
+        in pool_use: PoolUse(g) if cx.design.settings().has_dynamic_xoff(),
         /// The frame has raised an event, and the event queue had no room for it.
         in event_raised: [1] if program.raises_events(),
         in event_lost: [1] if program.raises_events(),
@@ -69,7 +73,8 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     // One bit wider, as the pool can be made smaller than what it holds.
     let pool_balance = m.reg("pool_balance", count_bits + 1, 0);
     let pool_left = m.wire("pool_left", pool_balance.resize(count_bits).gate(!pool_balance.bit(count_bits)));
-    let scaled = m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]) >> m.setting_of(Register::AlphaShift, priority);
+    let (largest, alpha_shifts) = (m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]), m.setting(Register::AlphaShift));
+    let scaled = largest >> m.of_priority(alpha_shifts, priority);
     let (threshold, queue) = (m.flop("threshold", scaled), m.flop("asked_queue", next_queue));
     io.request.drive(Request {
         valid: asked.valid,
@@ -88,7 +93,16 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     let reachable = m.wire("reachable", wanted & link_up);
     let open = m.wire("open", reachable & !in_storm);
     let has_cells = m.wire("has_cells", cells.le(free));
-    let lossless_fits = m.wire("lossless_fits", lossless & has_cells & has_headroom);
+    // With a headroom pool, the free cells outside the lossy pool can run out before a port's limit is reached.
+    let has_reserve = match cx.design.settings().has_headroom_pool() {
+        true => m.wire(
+            "has_reserve",
+            (cells.resize(count_bits + 1) + pool_left.resize(count_bits + 1)).le(free.resize(count_bits + 1)),
+        ),
+        false => has_cells,
+    };
+    let fits = lossless & has_reserve & has_headroom;
+    let lossless_fits = m.wire("lossless_fits", io.pool_use.map_or(fits, |pool| fits | pool.takes));
     let pool_fits =
         m.wire("pool_fits", has_cells & cells.le(pool_balance.resize(count_bits)) & !pool_balance.bit(count_bits));
     let forwarded = m.wire("forwarded", open & !mirrors);
@@ -96,8 +110,13 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     let with_room = m.wire("with_room", below_threshold.gate(pool_fits));
     let admitted = m.wire("admitted", forwarded.gate(lossless_fits) | (lossy & with_room));
     let takes_lossless = m.wire("takes_lossless", lossless_fits & forwarded.any());
-    let may_take = m.wire("may_take", has_cells & forwarded.any());
+    let may_take = m.wire("may_take", has_reserve & forwarded.any());
     let takes_lossy = m.wire("takes_lossy", pool_fits & (lossy & below_threshold).any());
+    if io.pool_use.is_some() {
+        let release_threshold = largest >> m.of_priority(m.flop("alpha_shifts", alpha_shifts), release.priority);
+        io.pool_offer
+            .drive(PoolOffer { has_room: pool_fits & forwarded.any() & (open & mirrors).is_zero(), release_threshold });
+    }
     let refused_full = m.wire("refused_full", lossy & !with_room);
     let lacks_headroom = m.wire("lacks_headroom", lossless & !lossless_fits & forwarded.any());
     let refused_storm = m.wire("refused_storm", reachable & in_storm);
@@ -132,11 +151,14 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     m.comment("The account. Each sum is worked out both ways while the decision is made, by an adder for each way.");
     let returned = m.wire("returned", release.cells.gate(release.valid & release.last_copy));
     free.set(takes.mux(free - cells + returned, free + returned));
-    let to_pool = m.wire("to_pool", release.cells.gate(release.valid & release.frees_pool));
-    lossy_used.set(takes_lossy.mux(lossy_used + cells - to_pool, lossy_used - to_pool));
+    let to_pool = release.cells.gate(release.valid & release.frees_pool);
+    let (takes_pool, to_pool) =
+        io.pool_use.map_or((takes_lossy, to_pool), |pool| (takes_lossy | pool.takes, to_pool + pool.returns));
+    let to_pool = m.wire("to_pool", to_pool);
+    lossy_used.set(takes_pool.mux(lossy_used + cells - to_pool, lossy_used - to_pool));
     let [pool, used, asked, freed] =
         [m.setting(Register::LossyPool), *lossy_used, cells, to_pool].map(|it| it.resize(count_bits + 1));
-    pool_balance.set(takes_lossy.mux(pool - asked - used + freed, pool - used + freed));
+    pool_balance.set(takes_pool.mux(pool - asked - used + freed, pool - used + freed));
     m.status(Register::CellsFree, free);
     m.status(Register::LossyCells, lossy_used);
     io.all_free.drive(free.eq(u64::from(g.usable_cells())));

@@ -29,11 +29,14 @@ impl<'m> Builder<'m> {
                 own_request,
                 may_take: io.decision.may_take,
                 release: io.release,
+                pool_offer: io.pool_offer,
                 congested: fifo.congested,
                 congestion_grows: fifo.congestion_grows,
                 taken: transmitter.pause_taken
             });
             (pause, room.lossless, room.has_headroom) = (generator.beat, generator.lossless, generator.has_headroom);
+            connect!(io { pool_use: generator.pool_use });
+            connect!(fifo { stall: generator.stall });
 
             let receiver = parts.place(pause_receiver(cx));
             connect!(receiver { parsed: &parser.fields, good: framer.good, own_mac: source_mac, link_up });

@@ -8,8 +8,8 @@ use crate::egress::editor::edit_bits;
 use crate::ingress::ingress_fifo::{edit_width, vector};
 use crate::signals::{
     Alarm, Burst, BurstEnd, Bus, BusResponse, Congestion, CounterSelect, Decision, Diverted, Fetch, FrameInfo,
-    Generated, Grant, Loss, Pick, QueueDepths, Release, Request, Reservation, Retag, Room, RxStream, Stored, TxStream,
-    cell_bits,
+    Generated, Grant, Loss, Pick, PoolOffer, PoolUse, QueueDepths, Release, Request, Reservation, Retag, Room,
+    RxStream, Stored, TxStream, cell_bits,
 };
 use crate::unit::{Assembly, Context};
 use roce_verilog::{Inside, Module, Record, Sig, interface};
@@ -47,6 +47,8 @@ interface! {
         out room: Room(g),
         in decision: Decision(g),
         in loss: Loss(g),
+        in pool_offer: PoolOffer(g) if settings.has_dynamic_xoff(),
+        out pool_use: PoolUse(g) if settings.has_dynamic_xoff(),
         /// The admitted frame a cycle later, with its first cell and its header edit, and then its beats.
         in grant: Grant(g),
         in first_cell: [cell_bits(g)],

@@ -53,7 +53,7 @@ impl<'m> Builder<'m> {
         connect!(io { congestion: queues.congestion, release_depth: queues.release_depth });
 
         let own_fetch = m.wire("own_fetch", fetch.valid & fetch.port.eq(number));
-        let has_settled = match cx.design.buffer_plan().ports[cx.port].link_hold_cycles {
+        let has_settled = match cx.port_plan().link_hold_cycles {
             0 => m.ones(1),
             cycles => expired(m, "link_hold", cycles, !link_up),
         };

@@ -168,3 +168,23 @@ record! {
         lossless: 1,
     }
 }
+
+record! {
+    /// With dynamic XOFF, what the lossy pool offers the ports.
+    pub(crate) struct PoolOffer(g: Geometry) {
+        /// The request's frame may go into the pool, if it is lossless and its port is below the threshold.
+        has_room: 1,
+        /// The dynamic threshold of the priority of the copy that is being released.
+        release_threshold: g.cell_count_bits() + 3,
+    }
+}
+
+record! {
+    /// A port's answer, in the same cycle. All zeros from a port that neither the request nor the release is from.
+    pub(crate) struct PoolUse(g: Geometry) {
+        /// The request's frame goes into the pool.
+        takes: 1,
+        /// The released cells that go back to the pool.
+        returns: g.cell_count_bits(),
+    }
+}

@@ -4,7 +4,8 @@ use super::fields::word_of;
 use crate::signals::{Bus, Entry, LogAccess, LogState};
 use crate::unit::{Built, Context, Unit};
 use roce_spec::event_log::{
-    ENTRY_STRIDE, ENTRY_WORDS, LAST_WRITE, Log, MICROSECOND_BITS, PERIOD, WHAT_KIND, WHAT_PORT, WHAT_QUEUE,
+    ENTRY_STRIDE, ENTRY_WORDS, LAST_WRITE, Log, MICROSECOND_BITS, PERIOD, WHAT_KIND, WHAT_PORT, WHAT_PORT_HIGH,
+    WHAT_QUEUE,
 };
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::registers::Register;
@@ -64,7 +65,10 @@ pub(crate) fn log_store(cx: Context, log: Log) -> Built<LogStorePorts> {
     let depth = log.ring_words() + cx.design.checkpoint().map_or(0, |layout| layout.counter_words());
     let address_bits = bits_for(depth - 1);
     let word = m.wire("word", phase - 1);
-    let what = word_of(&m, &[(WHAT_KIND, entry.kind), (WHAT_PORT, entry.port), (WHAT_QUEUE, entry.queue)]);
+    let port = entry.port.resize(entry.port.width().min(WHAT_PORT.bits));
+    let mut fields = vec![(WHAT_KIND, entry.kind), (WHAT_PORT, port), (WHAT_QUEUE, entry.queue)];
+    fields.extend((entry.port.width() > WHAT_PORT.bits).then(|| (WHAT_PORT_HIGH, entry.port.bit(WHAT_PORT.bits))));
+    let what = word_of(&m, &fields);
     let words = [time.resize(32), (time >> 32).resize(32), what, entry.detail.resize(32), entry.value];
     let access_address = access.address.resize(address_bits);
     let ram = m.ram("words", 32, depth);

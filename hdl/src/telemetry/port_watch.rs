@@ -58,7 +58,7 @@ pub(crate) fn port_watch(cx: Context) -> Component<PortWatchPorts> {
     let taken = m.wire("taken", slot & io.alarm_taken);
     drop_waits.set(first_drop | (drop_waits & !taken));
     let storms = io.storms;
-    let pausable = u64::from(cx.design.buffer_plan().ports[cx.port].pausable);
+    let pausable = u64::from(cx.port_plan().pausable);
     storms_wait.set((storms | (storms_wait & !lowest_set(*storms_wait).gate(taken & !drop_waits))) & pausable);
 
     let kind = |kind: EventKind| m.lit(EventKind::BITS, kind as u128);

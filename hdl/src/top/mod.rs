@@ -106,10 +106,12 @@ fn admission<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>) {
         mirrors: tables.mirrors,
         link_up: m.concat(blocks.each(|port| port.is_up)),
         room: blocks.each(|port| port.room),
+        pool_use: blocks.merge("pool_use", |port| port.pool_use),
         release: buffer.release
     });
     for (port, &decision) in ports.iter().zip(&admission.decision) {
         connect!(port { request: admission.request, decision, loss: admission.loss, grant: admission.grant });
+        connect!(port { pool_offer: admission.pool_offer });
     }
     if let Some(event) = tables.event {
         let queue = parts.place(event_queue(*cx));

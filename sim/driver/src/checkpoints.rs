@@ -23,7 +23,7 @@ impl<'a> Driver<'a> {
             for port in &mut statistics.ports {
                 let restored = u64::from(self.stored_word(index)?) | u64::from(self.stored_word(index + 1)?) << 32;
                 let counts = if counter.is_per_queue() { &mut port.queues[queue] } else { &mut port.counts };
-                counts.0.insert(counter, counter.combine(counts.get(counter), restored));
+                counts.set(counter, counter.combine(counts.get(counter), restored));
                 index += 2;
             }
         }

@@ -170,7 +170,7 @@ impl Reader<'_> {
             let (counter, queue) = format::tagged(tag).ok_or(DumpError::NewerCounter(tag))?;
             for port in &mut ports {
                 let counts = if counter.is_per_queue() { port.queues.get_mut(queue) } else { Some(&mut port.counts) };
-                counts.ok_or(DumpError::Malformed)?.0.insert(counter, u64::from_le_bytes(self.bytes()?));
+                counts.ok_or(DumpError::Malformed)?.set(counter, u64::from_le_bytes(self.bytes()?));
             }
         }
         Ok(Statistics { ports })
@@ -181,8 +181,8 @@ impl Reader<'_> {
 fn with_port_totals<S: Serializer>(statistics: &Statistics, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(statistics.ports.iter().map(|port| {
         let mut whole = port.clone();
-        let of_queues: Vec<Counter> = port.queues.iter().flat_map(|queue| queue.0.keys().copied()).collect();
-        whole.counts.0.extend(of_queues.into_iter().map(|counter| (counter, port.sum(counter))));
+        let of_queues: Vec<Counter> = port.queues.iter().flat_map(|queue| queue.counters()).collect();
+        of_queues.into_iter().for_each(|counter| whole.counts.set(counter, port.sum(counter)));
         whole
     }))
 }

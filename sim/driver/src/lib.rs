@@ -106,7 +106,7 @@ impl<'a> Driver<'a> {
         for (number, port) in ports.iter_mut().enumerate() {
             for &(counter, queue) in &counters {
                 let counts = if counter.is_per_queue() { &mut port.queues[queue] } else { &mut port.counts };
-                counts.0.insert(counter, self.counter(counter, number, queue)?);
+                counts.set(counter, self.counter(counter, number, queue)?);
             }
         }
         Ok(Statistics { ports })

@@ -1,9 +1,7 @@
 //! A switch's counters as read at one time, and the totals that `summary.json` gives.
 
 use roce_spec::counters::Counter;
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Statistics {
@@ -20,7 +18,14 @@ pub struct PortStatistics {
 
 /// Counters by name. One that the design leaves out is absent, and reads as 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Counts(pub(crate) BTreeMap<Counter, u64>);
+pub struct Counts {
+    /// A bit for each counter that it has.
+    present: u64,
+    /// In the order of the counters. Most of a fabric's are 0.
+    non_zero: Vec<(Counter, u64)>,
+}
+
+const _: () = assert!(Counter::ALL.len() <= u64::BITS as usize);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Totals {
@@ -81,15 +86,29 @@ impl Serialize for Discards {
 
 impl Counts {
     pub fn get(&self, counter: Counter) -> u64 {
-        self.0.get(&counter).copied().unwrap_or(0)
+        self.non_zero.iter().find(|(own, _)| *own == counter).map_or(0, |&(_, count)| count)
+    }
+
+    pub(crate) fn set(&mut self, counter: Counter, count: u64) {
+        self.present |= 1 << counter as u32;
+        self.non_zero.retain(|(own, _)| *own != counter);
+        if count > 0 {
+            self.non_zero.insert(self.non_zero.partition_point(|(own, _)| *own < counter), (counter, count));
+        }
+    }
+
+    pub(crate) fn counters(&self) -> impl Iterator<Item = Counter> {
+        Counter::ALL.iter().copied().filter(|&counter| self.present >> counter as u32 & 1 == 1)
+    }
+
+    pub fn non_zero(&self) -> &[(Counter, u64)] {
+        &self.non_zero
     }
 }
 
 impl Serialize for Counts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0.iter().try_for_each(|(counter, count)| map.serialize_entry(counter.name(), count))?;
-        map.end()
+        serializer.collect_map(self.counters().map(|counter| (counter.name(), self.get(counter))))
     }
 }
 
@@ -107,22 +126,23 @@ impl Statistics {
         self.ports.iter().fold(0, |sum, port| counter.combine(sum, port.sum(counter)))
     }
 
-    /// Leaves out the counters that are 0, which still read as 0.
-    pub fn drop_zeros(&mut self) {
-        let all = self.ports.iter_mut().flat_map(|port| port.queues.iter_mut().chain([&mut port.counts]));
-        all.for_each(|counts| counts.0.retain(|_, count| *count > 0));
-    }
-
     /// The totals that a switch knows. Hosts know the others, which are 0 here.
     pub fn totals(&self) -> Totals {
         use Counter::*;
-        let sum = |counters: &[Counter]| counters.iter().map(|&counter| self.sum(counter)).sum();
-        let discarded = |counter: Counter| if counter.is_discard() { self.sum(counter) } else { 0 };
+        let mut sums = [0_u64; Counter::ALL.len()];
+        for counts in self.ports.iter().flat_map(|port| port.queues.iter().chain([&port.counts])) {
+            counts
+                .non_zero
+                .iter()
+                .for_each(|&(counter, count)| sums[counter as usize] = counter.combine(sums[counter as usize], count));
+        }
+        let sum = |counters: &[Counter]| counters.iter().map(|&counter| sums[counter as usize]).sum();
+        let discarded = |counter: Counter| if counter.is_discard() { sums[counter as usize] } else { 0 };
         let consumed = Counter::ALL.iter().filter(|counter| counter.is_consumed());
         let totals = Totals {
             frames_in: sum(&[RxFrames]),
             frames_out: sum(&[TxFrames]),
-            frames_consumed: consumed.map(|&counter| self.sum(counter)).sum(),
+            frames_consumed: consumed.map(|&counter| sums[counter as usize]).sum(),
             discards: Discards(std::array::from_fn(|index| discarded(Counter::ALL[index]))),
             drops_lossless: sum(&[DropHeadroom, DropBacklogLossless, DropWatchdog]),
             drops_lossy: sum(&[DropFull, DropBacklog, DropWred]),

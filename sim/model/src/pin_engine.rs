@@ -6,6 +6,7 @@ use crate::frame::Frame;
 use crate::pacing::{RxPacer, TxPacer};
 use crate::pins::{Beat, BusInputs, Inputs, Pins, SpiPins};
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::time::{Clock, Cycle, Picos};
 use std::collections::VecDeque;
 
@@ -94,7 +95,7 @@ impl<P: Pins> PinEngine<P> {
 
     fn step(&mut self, outbox: &mut Outbox) -> Result<(), Mismatch> {
         while let Some(&(_, port, up)) = self.link_changes.front().filter(|change| change.0 <= self.cycle) {
-            self.inputs.link_up = self.inputs.link_up & !(1 << port) | u64::from(up) << port;
+            self.inputs.link_up = self.inputs.link_up & !(1 << port) | PortMask::from(up) << port;
             self.link_changes.pop_front();
         }
         for (receiver, beat) in self.receivers.iter_mut().zip(&mut self.inputs.rx) {

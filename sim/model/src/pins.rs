@@ -3,6 +3,7 @@
 //! No output depends on an input of the same cycle.
 
 use roce_spec::bus::Mismatch;
+use roce_spec::geometry::PortMask;
 
 pub const MAX_BEAT_BYTES: usize = 64;
 
@@ -18,10 +19,10 @@ pub trait Pins {
 pub struct Inputs {
     pub reset: bool,
     /// A bit for each port.
-    pub link_up: u64,
+    pub link_up: PortMask,
     pub rx: Vec<Beat>,
     /// A bit for each port.
-    pub tx_ready: u64,
+    pub tx_ready: PortMask,
     pub bus: BusInputs,
     pub feram_miso: bool,
     pub power_fail: bool,
@@ -93,13 +94,18 @@ pub fn low_bits(count: usize) -> u64 {
     u64::MAX.checked_shr(64 - count as u32).unwrap_or(0)
 }
 
+/// Every port of a switch that has so many.
+pub fn all_ports(count: usize) -> PortMask {
+    PortMask::MAX >> (PortMask::BITS - count as u32)
+}
+
 impl Inputs {
     /// Every link up, no FeRAM, and nothing else going on.
     pub fn idle(ports: usize) -> Self {
         let bus = BusInputs::default();
         Self {
             reset: false,
-            link_up: low_bits(ports),
+            link_up: all_ports(ports),
             rx: vec![Beat::IDLE; ports],
             tx_ready: 0,
             bus,

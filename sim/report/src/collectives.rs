@@ -5,7 +5,9 @@ use super::finding::{Finding, Tone};
 use super::format::{count, percent, size, some_of, thousands, time};
 use super::tables::table;
 use maud::{Markup, html};
-use roce_net::collective::{Algorithm, Collective, CollectiveResult, Member, Operation, WorkerResult, Wrong};
+use roce_net::collective::{Algorithm, Collective, CollectiveResult, Member, WorkerResult, Wrong};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 /// The verdict describes no more collectives than this.
 const MAX_DESCRIBED: usize = 4;
@@ -23,7 +25,8 @@ pub(super) fn runs<'a>(facts: &'a Facts) -> impl ExactSizeIterator<Item = Run<'a
 
 pub(super) fn finding(facts: &Facts) -> Option<Finding> {
     let mut all: Vec<Run> = runs(facts).collect();
-    all.sort_by_key(|run| (run.result.wrong_elements() == 0, run.result.time.is_some()));
+    // The slowest group of a table speaks for it.
+    all.sort_by_key(|run| (run.result.wrong_elements() == 0, run.result.time.is_some(), Reverse(run.result.time)));
     let worst = all.first()?.result;
     let (tone, answer) = match (worst.wrong_elements(), worst.time) {
         (1.., _) => (Tone::Bad, "No"),
@@ -31,8 +34,10 @@ pub(super) fn finding(facts: &Facts) -> Option<Finding> {
         (0, Some(_)) if all.iter().any(|run| !run.plan.has_payloads) => (Tone::Neutral, "Finished, but not checked"),
         (0, Some(_)) => (Tone::Good, "Yes"),
     };
-    let mut details: Vec<String> = all.iter().take(MAX_DESCRIBED).flat_map(|run| run.sentences()).collect();
-    if all.len() > MAX_DESCRIBED {
+    let mut names = BTreeSet::new();
+    let described = Vec::from_iter(all.iter().filter(|run| names.insert(&run.plan.name)).take(MAX_DESCRIBED));
+    let mut details: Vec<String> = described.iter().flat_map(|run| run.sentences()).collect();
+    if all.len() > described.len() {
         details.push(format!("summary.json has all {} collectives.", all.len()));
     }
     let question = if all.len() == 1 { "Was the collective right?" } else { "Were the collectives right?" };
@@ -51,31 +56,43 @@ pub(super) fn section(facts: &Facts) -> Option<(&'static str, Markup)> {
     let totals = table(heads, runs(facts).map(Run::row), "first collectives; summary.json has all");
     let rows = runs(facts).flat_map(|run| (0..run.plan.members.len()).map(move |rank| run.worker_row(rank)));
     let heads = ["Worker", "Start", "Done", "Link sending", "Link receiving", "Checked", "Wrong", "RNR NAKs"];
-    let workers = table(heads, rows.collect::<Vec<_>>().into_iter(), "first workers; summary.json has all");
+    let workers = table(heads, rows.collect::<Vec<_>>().into_iter(), "first workers; workers.csv has all");
     (runs(facts).len() > 0).then(|| ("Collectives", html! { (totals) p {} (workers) }))
 }
 
 impl Run<'_> {
     fn operation(self) -> String {
         match self.plan.algorithm {
-            Algorithm::Ring => format!("{} by ring", self.plan.operation.name()),
+            Algorithm::Direct => self.plan.operation.name().into(),
+            Algorithm::Ring | Algorithm::Tree => {
+                format!("{} by {}", self.plan.operation.name(), self.plan.algorithm.name())
+            }
             Algorithm::Switch(peer) => {
                 format!("{} in switch {}", self.plan.operation.name(), self.facts.scenario.switches[peer.switch].name)
             }
         }
     }
 
+    fn group(self) -> String {
+        self.plan.group.map_or(String::new(), |number| format!(", group {number}"))
+    }
+
     fn data(self) -> String {
         let Collective { bytes, element, operator, .. } = self.plan;
-        let by =
-            if self.plan.operation == Operation::AllGather { String::new() } else { format!(", {}", operator.name()) };
+        let by = if self.plan.operation.reduces() { format!(", {}", operator.name()) } else { String::new() };
         format!("{} of {}{by}", size(*bytes), element.name())
     }
 
     fn sentences(self) -> Vec<String> {
         let Self { plan, result, .. } = self;
-        let mut sentences =
-            vec![format!("`{}`: {}, {} workers, {}.", plan.name, self.operation(), plan.members.len(), self.data())];
+        let mut sentences = vec![format!(
+            "`{}`{}: {}, {} workers, {}.",
+            plan.name,
+            self.group(),
+            self.operation(),
+            plan.members.len(),
+            self.data()
+        )];
         if let Some(taken) = result.time {
             let (algorithm, bus) = (bandwidth(plan.algorithm_bandwidth(taken)), bandwidth(plan.bus_bandwidth(taken)));
             sentences.push(format!("It took {}: algorithm bandwidth {algorithm}, bus bandwidth {bus}.", time(taken)));
@@ -139,7 +156,7 @@ impl Run<'_> {
     fn row(self) -> [String; 8] {
         let Self { plan, result, .. } = self;
         [
-            plan.name.to_string(),
+            format!("{}{}", plan.name, self.group()),
             self.operation(),
             self.data(),
             thousands(plan.members.len() as u64),

@@ -50,7 +50,7 @@ pub(super) fn microbursts(facts: &Facts) -> Markup {
             size(peak_bytes.into()),
         ]
     });
-    let table = table(["Queue toward", "Priority", "Start", "Length", "Peak"], rows, "deepest; summary.json has all");
+    let table = table(["Queue toward", "Priority", "Start", "Length", "Peak"], rows, "deepest; events.csv has all");
     html! { (table) (overflow(facts)) }
 }
 
@@ -66,7 +66,7 @@ pub(super) fn others(facts: &Facts) -> Markup {
             event.what.to_string(),
         ]
     });
-    table(["Where", "When", "What"], rows, "first; summary.json has all")
+    table(["Where", "When", "What"], rows, "first; events.csv has all")
 }
 
 fn overflow(facts: &Facts) -> Markup {

@@ -34,14 +34,17 @@ fn queue(facts: &Facts, probe: &Probe) -> Markup {
     }
     let mut depths = vec![("in this queue".to_string(), DATA, Style::Area, probe.queue_bytes.clone())];
     if let Some(port) = probe.ingress_port {
-        levels.push(("XOFF", (switch.design.buffer_plan().ports[port].xoff_cells * cell_bytes).into(), PFC));
+        let name = if switch.design.settings().has_dynamic_xoff() { "XOFF when alone" } else { "XOFF" };
+        levels.push((name, (switch.design.highest_xoff_cells(port, probe.priority) * cell_bytes).into(), PFC));
         let label = format!("held from {}, in whole cells", scenario.name(scenario.receiver(switch.wires[port])));
         let held: Vec<u32> = probe.ingress_cells.iter().map(|cells| cells * cell_bytes).collect();
         depths.extend((!held.is_empty()).then_some((label, PFC, Style::Line, held)));
     } else {
-        let alpha = 2_f64.powi(switch.design.settings().classes[probe.priority].alpha_log2);
-        let pool_bytes = f64::from(switch.design.buffer_plan().lossy_pool_cells) * f64::from(cell_bytes);
-        levels.push(("Drop limit when alone", (pool_bytes * alpha / (1.0 + alpha)) as u64, PFC));
+        levels.push((
+            "Drop limit when alone",
+            (switch.design.pool_share_cells(probe.priority) * cell_bytes).into(),
+            PFC,
+        ));
     }
     let deepest = f64::from(depths.iter().flat_map(|(.., bytes)| bytes).copied().max().unwrap_or(0).max(1000));
     levels.sort_by_key(|&(_, bytes, _)| bytes);

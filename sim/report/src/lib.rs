@@ -1,7 +1,8 @@
 //! What people read after a run, all made from a scenario and its outcome.
 //!
 //! - [`Verdict`] answers a few questions in words, each a [`Finding`], and ends with [`Advice`].
-//! - [`page()`] is `report.html`, [`write_flows`] is `flows.csv`, and [`Details`] is a run's part of `summary.json`.
+//! - [`page()`] is `report.html`, [`write_flows`] is `flows.csv`, and [`Details`] is a run's part of `summary.json`
+//!   and its other CSV files.
 //! - [`sweep`] has the grid of a sweep, the record of its finished runs, and its table and page.
 
 mod advice;
@@ -31,5 +32,5 @@ pub use completion::Completion;
 pub use csv::write_flows;
 pub use finding::{Finding, Tone};
 pub use page::page;
-pub use summary::Details;
+pub use summary::{Details, List};
 pub use verdict::{Verdict, overflow};

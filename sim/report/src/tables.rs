@@ -74,6 +74,10 @@ pub(super) fn thresholds(facts: &Facts) -> Markup {
         let cells = |cells: u32| {
             if entry.is_lossless() { size((cells * design.geometry().cell_bytes).into()) } else { "off".into() }
         };
+        let threshold = |owned: u32| match design.settings().has_dynamic_xoff() && entry.is_lossless() {
+            true => format!("{} to {}", cells(owned), cells(owned + design.pool_share_cells(entry.priority.into()))),
+            false => cells(owned),
+        };
         let marking = entry.marking().map_or("off".into(), |marking| {
             format!("{} to {}, {}", size(marking.kmin_bytes), size(marking.kmax_bytes), percent(marking.pmax))
         });
@@ -82,8 +86,8 @@ pub(super) fn thresholds(facts: &Facts) -> Markup {
             format!("{} m", design.settings().ports[entry.port].cable_millimetres as f64 / 1e3),
             entry.priority.to_string(),
             marking,
-            cells(plan.xon_cells),
-            cells(plan.xoff_cells),
+            threshold(plan.xon_cells),
+            threshold(plan.xoff_cells),
             cells(plan.headroom_cells),
         ]
     });

@@ -8,14 +8,17 @@ use crate::format::{Balancing, Named, Ratio, ScenarioFile, TopologyKind, Topolog
 use crate::limits::{MAX_HOSTS, MAX_PORTS, MAX_SWITCHES};
 use crate::names::{DeviceKind, Names};
 use crate::ports::connect;
-use roce_net::scenario::{Link, Scenario};
+use roce_net::scenario::{Link, Scenario, Servers, Slot};
 use roce_spec::source::values::{Bounded, Duration, Integer, OrNever};
 use roce_spec::source::{Deferred, Map, Origin, Spanned};
-use roce_spec::time::{MICROSECOND, Picos};
+use roce_spec::time::{MICROSECOND, NANOSECOND, Picos};
 use roce_spec::units::show_rate;
 
 const DEFAULT_HOSTS_PER_LEAF: usize = 16;
 const DEFAULT_RAILS: usize = 8;
+/// Those of a GPU with 450 GB/s each way.
+const DEFAULT_SERVER_BPS: u64 = 3_600_000_000_000;
+const DEFAULT_SERVER_LATENCY: Picos = 500 * NANOSECOND;
 const DEFAULT_REROUTE_DELAY: Picos = 100 * MICROSECOND;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,8 +38,8 @@ struct Uplinks {
 pub(super) struct Clos {
     origin: Origin,
     form: Form,
-    /// 1 unless it is rail-optimised.
-    rails: usize,
+    hosts_per_server: usize,
+    servers: Option<Servers>,
     hosts_per_leaf: usize,
     leaves_per_pod: usize,
     pods: usize,
@@ -89,8 +92,29 @@ impl Clos {
             let down_bps = (leaves_per_pod * spines.links_to_each) as u64 * uplink_bps;
             cores = uplinks(origin, ratio, down_bps, uplink_bps, each_plane.transpose()?)?;
         }
+        let hosts_per_server = table.hosts_per_server.as_ref().map_or(rails, |hosts| hosts.0);
+        divide(origin, size * rails, "hosts", hosts_per_server, "hosts_per_server")?;
+        let server_bps =
+            table.server_rate.as_ref().map_or(Some(DEFAULT_SERVER_BPS), |rate| rate.0.as_ref().map(Bounded::get));
+        let latency = table.server_latency.as_ref().map_or(DEFAULT_SERVER_LATENCY, Bounded::get);
+        let servers = server_bps.filter(|_| hosts_per_server > 1).map(|rate_bps| Servers {
+            rate_bps,
+            latency,
+            has_rails: form == Form::Rails,
+        });
         let origin = origin.clone();
-        let clos = Self { origin, form, rails, hosts_per_leaf, leaves_per_pod, pods, spines, cores, cables };
+        let clos = Self {
+            origin,
+            form,
+            hosts_per_server,
+            servers,
+            hosts_per_leaf,
+            leaves_per_pod,
+            pods,
+            spines,
+            cores,
+            cables,
+        };
         clos.check_size()?;
         Ok(clos)
     }
@@ -187,7 +211,19 @@ impl Clos {
             let core = leaves + spines + spine % self.spines.switches * self.cores.switches + member;
             link((DeviceKind::Switch, leaves + spine), core, self.cores.links_to_each)?;
         }
+        scenario.servers = self.servers;
+        (0..self.hosts()).for_each(|host| scenario.hosts[host].slot = Some(self.slot(host)));
         self.name_groups(names, scenario)
+    }
+
+    fn slot(&self, host: usize) -> Slot {
+        let (leaf, size) = (host / self.hosts_per_leaf, self.hosts_per_server);
+        match self.form {
+            Form::Rails => {
+                Slot { server: leaf / size * self.hosts_per_leaf + host % self.hosts_per_leaf, rail: leaf % size }
+            }
+            Form::LeafSpine | Form::FatTree => Slot { server: host / size, rail: host % size },
+        }
     }
 
     fn name_groups(&self, names: &mut Names, scenario: &mut Scenario) -> Result<()> {
@@ -199,30 +235,40 @@ impl Clos {
                 names.add(&format!("{stem}{number}"), DeviceKind::Host, hosts, &self.origin)
             })
         };
+        let (server, rail) = (|host| self.slot(host).server, |host| self.slot(host).rail);
+        let has_servers = self.form == Form::Rails || self.hosts_per_server > 1;
+        if has_servers {
+            name_by("server", &server)?;
+        }
         match self.form {
             Form::LeafSpine => name_by("rack", &leaf),
             Form::FatTree => name_by("rack", &leaf).and(name_by("pod", &|host| leaf(host) / self.leaves_per_pod)),
             Form::Rails => {
-                let server = |host| leaf(host) / self.rails * self.hosts_per_leaf + host % self.hosts_per_leaf;
-                let rail = |host| leaf(host) % self.rails;
-                name_by("server", &server).and(name_by("rail", &rail))?;
+                name_by("rail", &rail)?;
                 (0..self.hosts()).try_for_each(|host| {
                     scenario.hosts[host].name = format!("server{}-rail{}", server(host), rail(host));
                     names.add(&scenario.hosts[host].name, DeviceKind::Host, vec![host], &self.origin)
                 })
             }
+        }?;
+        if !has_servers || names.has("server") {
+            return Ok(());
         }
+        let mut by_server = Vec::from_iter(0..self.hosts());
+        by_server.sort_by_key(|&host| self.slot(host));
+        names.add("server", DeviceKind::Host, by_server, &self.origin)
     }
 }
 
 fn check_form_has_keys(table: &TopologyTable, form: Form) -> Result<()> {
     let own_keys: &[&str] = match form {
-        Form::LeafSpine => &["hosts"],
+        Form::LeafSpine => &["hosts", "hosts_per_server"],
         Form::Rails => &["servers", "rails"],
-        Form::FatTree => &["hosts", "k", "leaves_per_pod", "cores", "core_oversubscription"],
+        Form::FatTree => &["hosts", "hosts_per_server", "k", "leaves_per_pod", "cores", "core_oversubscription"],
     };
     let given = [
         ("hosts", table.hosts.as_ref().map(|it| &it.origin)),
+        ("hosts_per_server", table.hosts_per_server.as_ref().map(|it| &it.origin)),
         ("k", table.k.as_ref().map(|it| &it.origin)),
         ("leaves_per_pod", table.leaves_per_pod.as_ref().map(|it| &it.origin)),
         ("cores", table.cores.as_ref().map(|it| &it.node.origin)),

@@ -1,4 +1,4 @@
-//! Resolves the `[collective.NAME]` tables, and gives each of their workers a flow.
+//! Resolves the `[collective.NAME]` tables, and gives each of their streams a flow.
 
 use crate::Result;
 use crate::flows::{DEFAULT_MESSAGE_BYTES, ROCE_DSCP, check_mtus};
@@ -9,7 +9,7 @@ use crate::limits::{MAX_FLOWS, MAX_MESSAGE_BYTES};
 use crate::names::{DeviceKind, Names};
 use crate::paths::PathFinder;
 use roce_model::packet::Address;
-use roce_net::collective::{Algorithm, Collective, Member, Operation, Peer};
+use roce_net::collective::{Algorithm, Collective, Member, Operation, Peer, Placement, Schedule, Shape};
 use roce_net::host::settings::{Amount, FlowKind, Transfer};
 use roce_net::scenario::{Flow, Scenario, Switch};
 use roce_spec::reduction::{Element, Operator};
@@ -18,6 +18,8 @@ use roce_spec::source::{Deferred, Map, Spanned};
 use roce_spec::time::{Picos, SECOND};
 use roce_spec::units::show_size;
 use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 /// The vectors of all collectives that have payloads. A run holds about twice as much.
 const MAX_PAYLOAD_BYTES: u64 = 2 << 30;
@@ -26,32 +28,46 @@ const USUAL_PAYLOAD_BYTES: u64 = 1 << 30;
 const MAX_BYTES: u64 = 1 << 40;
 const ENGINE_KEYS: &str = r#"`mac = "02:00:00:00:00:64"`, `ip = "192.0.2.100"`"#;
 
-pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<()> {
+/// Gives the collectives of each table, one for each of its groups.
+pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<Vec<Range<usize>>> {
     let (mut paths, iterations) = (PathFinder::default(), file.iterations.as_ref().map_or(1, |count| count.0 as u64));
+    let mut tables = Vec::new();
     for (name, table) in Named::tables(&file.collective) {
-        let mut collective = collective(name, table, names, scenario)?;
-        let is_small =
-            collective.bytes.saturating_mul(collective.members.len() as u64 * iterations) <= USUAL_PAYLOAD_BYTES;
-        collective.has_payloads = match (&table.payloads, collective.algorithm) {
-            (Some(Spanned { value: false, origin }), Algorithm::Switch(_)) => {
-                return Err(origin.error("a switch checks and sums real payloads", "leave the key out"));
-            }
-            (Some(given), _) => given.value,
-            (None, algorithm) => is_small || algorithm != Algorithm::Ring,
-        };
-        add_flows(&collective, table, &mut paths, scenario)?;
+        let start = crate::tasks::planned_start(table.start.as_ref(), table.compute.as_ref());
+        let members = members(table, names, scenario, start)?;
+        let is_small = table.size.0.saturating_mul(members.len() as u64 * iterations) <= USUAL_PAYLOAD_BYTES;
+        let (groups, first) = (groups(table, &members)?, scenario.collectives.len());
+        let has_several = groups.len() > 1;
+        for (number, members) in groups.into_iter().enumerate() {
+            let mut collective = Collective {
+                group: has_several.then_some(number),
+                ..collective(name, table, members, start, scenario)?
+            };
+            let is_in_switch = matches!(collective.algorithm, Algorithm::Switch(_));
+            collective.has_payloads = match &table.payloads {
+                Some(Spanned { value: false, origin }) if is_in_switch => {
+                    return Err(origin.error("a switch checks and sums real payloads", "leave the key out"));
+                }
+                given => given.as_ref().map_or(is_small || is_in_switch, |given| given.value),
+            };
+            collective.schedule = Arc::new(schedule(&collective, table, scenario)?);
+            add_flows(&collective, table, &mut paths, scenario)?;
+            scenario.collectives.push(collective);
+        }
         check_mtus(scenario, |_| &table.origin)?;
-        scenario.collectives.push(collective);
+        tables.push(first..scenario.collectives.len());
     }
-    Ok(())
+    Ok(tables)
 }
 
 /// Once every iteration is there.
 pub(super) fn check_memory(file: &ScenarioFile, scenario: &Scenario) -> Result<()> {
     let mut total_bytes = 0;
-    for (collective, (_, table)) in scenario.collectives.iter().zip(Named::tables(&file.collective).iter().cycle()) {
-        total_bytes += if collective.has_payloads { collective.bytes } else { 0 };
-        if total_bytes > MAX_PAYLOAD_BYTES {
+    for (name, table) in Named::tables(&file.collective) {
+        let own =
+            scenario.collectives.iter().filter(|collective| *collective.name == **name && collective.has_payloads);
+        total_bytes += own.map(|collective| u128::from(collective.bytes)).sum::<u128>();
+        if total_bytes > u128::from(MAX_PAYLOAD_BYTES) {
             let reason = format!("the collectives' vectors come to more than {}", show_size(MAX_PAYLOAD_BYTES));
             return Err(table.size.origin.error(reason, "make them smaller, or give a ring `payloads = false`"));
         }
@@ -59,17 +75,27 @@ pub(super) fn check_memory(file: &ScenarioFile, scenario: &Scenario) -> Result<(
     Ok(())
 }
 
-fn collective(name: &str, table: &Spanned<CollectiveTable>, names: &Names, scenario: &Scenario) -> Result<Collective> {
+/// Without its schedule.
+fn collective(
+    name: &str,
+    table: &CollectiveTable,
+    members: Vec<Member>,
+    start: Picos,
+    scenario: &Scenario,
+) -> Result<Collective> {
     let element = table.r#type.unwrap_or(Element::Fp32);
-    let start = crate::tasks::planned_start(table.start.as_ref(), table.compute.as_ref());
+    let operation = match table.operation {
+        None | Some(CollectiveOperation::AllReduce) => Operation::AllReduce,
+        Some(CollectiveOperation::AllGather) => Operation::AllGather,
+        Some(CollectiveOperation::ReduceScatter) => Operation::ReduceScatter,
+        Some(CollectiveOperation::AllToAll) => Operation::AllToAll,
+        Some(CollectiveOperation::Broadcast) => Operation::Broadcast,
+    };
     let mut collective = Collective {
         name: name.into(),
-        operation: match table.operation {
-            None | Some(CollectiveOperation::AllReduce) => Operation::AllReduce,
-            Some(CollectiveOperation::AllGather) => Operation::AllGather,
-            Some(CollectiveOperation::ReduceScatter) => Operation::ReduceScatter,
-        },
-        algorithm: Algorithm::Ring,
+        group: None,
+        operation,
+        algorithm: if operation == Operation::AllToAll { Algorithm::Direct } else { Algorithm::Ring },
         element,
         operator: table.operator.as_ref().map_or(Ok(Operator::Sum), |given| operator(given, element))?,
         bytes: whole_elements(&table.size, element, MAX_BYTES)?,
@@ -77,14 +103,74 @@ fn collective(name: &str, table: &Spanned<CollectiveTable>, names: &Names, scena
         window_packets: u64::MAX,
         start,
         timeout: table.timeout.as_ref().map_or(SECOND, |time| time.get()),
-        members: members(table, names, scenario, start)?,
+        members,
+        schedule: Arc::default(),
+        first_flow: scenario.flows.len(),
     };
-    if let Some(Spanned { value: CollectiveAlgorithm::Switch, origin }) = &table.algorithm {
-        let (peer, slots) = peer(&collective, scenario).map_err(|(reason, help)| origin.error(reason, help))?;
-        (collective.algorithm, collective.window_packets) = (Algorithm::Switch(peer), u64::from(slots / 2));
+    if let Some(Spanned { value, origin }) = &table.algorithm {
+        match (value, operation, collective.algorithm) {
+            (CollectiveAlgorithm::Switch, ..) => {
+                let (peer, slots) = peer(&collective, scenario).map_err(|(reason, help)| origin.error(reason, help))?;
+                (collective.algorithm, collective.window_packets) = (Algorithm::Switch(peer), u64::from(slots / 2));
+            }
+            (CollectiveAlgorithm::Tree, Operation::AllReduce, _) => collective.algorithm = Algorithm::Tree,
+            (CollectiveAlgorithm::Ring, _, Algorithm::Ring) | (CollectiveAlgorithm::Direct, _, Algorithm::Direct) => {}
+            (.., usual) => {
+                let help = format!("write `algorithm = \"{}\"`, or leave it out", usual.name());
+                return Err(origin.error(format!("this algorithm does no {}", operation.name()), help));
+            }
+        }
     }
     let window_packets = table.window.map_or(collective.window_packets, |packets| packets.0 as u64);
     Ok(Collective { window_packets, ..collective })
+}
+
+/// As Megatron-LM forms its groups: each has ranks that are `group_stride` apart.
+fn groups(table: &CollectiveTable, members: &[Member]) -> Result<Vec<Vec<Member>>> {
+    let Some(origin) =
+        table.group_size.as_ref().map(|it| &it.origin).or(table.group_stride.as_ref().map(|it| &it.origin))
+    else {
+        return Ok(vec![members.to_vec()]);
+    };
+    let stride = table.group_stride.as_ref().map_or(1, |stride| stride.0);
+    let size = table.group_size.as_ref().map_or((members.len() / stride).max(2), |size| size.0);
+    if !members.len().is_multiple_of(size * stride) {
+        let reason = format!("{} workers do not make whole groups of {size} that are {stride} apart", members.len());
+        return Err(origin.error(reason, "make `group_size` times `group_stride` divide the workers"));
+    }
+    let of_block = |block: &[Member]| {
+        Vec::from_iter((0..stride).map(|first| block[first..].iter().step_by(stride).copied().collect()))
+    };
+    Ok(members.chunks(size * stride).flat_map(of_block).collect())
+}
+
+fn schedule(collective: &Collective, table: &Spanned<CollectiveTable>, scenario: &Scenario) -> Result<Schedule> {
+    let Collective { operation, algorithm, bytes, element, .. } = *collective;
+    let (has_rings, has_queue_pairs) =
+        (matches!(algorithm, Algorithm::Ring | Algorithm::Tree), !matches!(algorithm, Algorithm::Switch(_)));
+    for (given, is_taken) in [(&table.rings, has_rings), (&table.queue_pairs, has_queue_pairs)] {
+        if let Some(given) = given.as_ref().filter(|count| count.0 > 1 && !is_taken) {
+            return Err(given
+                .origin
+                .key_error(format!("the algorithm \"{}\" has no such key", algorithm.name()), "leave it out"));
+        }
+    }
+    let slots = collective.members.iter().map(|member| scenario.servers.and(scenario.hosts[member.host].slot));
+    let placement = Placement::new(slots.collect(), scenario.servers.is_some_and(|servers| servers.has_rails));
+    let shape = Shape {
+        operation,
+        algorithm,
+        bytes,
+        element_bytes: element.bytes() as u64,
+        rings: table.rings.as_ref().map_or(placement.usual_rings(), |rings| rings.0),
+        queue_pairs: table.queue_pairs.as_ref().map_or(1, |count| count.0),
+    };
+    if scenario.flows.len() + shape.most_streams(placement.ranks()) > MAX_FLOWS {
+        return Err(table
+            .origin
+            .key_error(format!("makes more than {MAX_FLOWS} flows in all"), "make the scenario smaller"));
+    }
+    Ok(Schedule::new(&shape, &placement))
 }
 
 /// The group that a collective takes in its workers' switch, and how many slots that has. The error is a reason and
@@ -160,17 +246,11 @@ fn members(table: &Spanned<CollectiveTable>, names: &Names, scenario: &Scenario,
     if hosts.len() < 2 {
         return Err(list.error("a collective needs two workers or more", "name a group of hosts, or a list of them"));
     }
-    if scenario.flows.len() + hosts.len() > MAX_FLOWS {
-        return Err(table
-            .origin
-            .key_error(format!("makes more than {MAX_FLOWS} flows in all"), "make the scenario smaller"));
-    }
     let workers: Vec<&str> = hosts.iter().map(|&host| scenario.hosts[host].name.as_str()).collect();
     let (late, dead) =
         (times_of(table.late.as_ref(), "late", &workers)?, times_of(table.dead.as_ref(), "dead", &workers)?);
     let member = |(rank, &host): (usize, &usize)| Member {
         host,
-        flow: scenario.flows.len() + rank,
         start: start + late[rank].unwrap_or(0),
         dies: dead[rank].map(|after| start + after),
     };
@@ -212,25 +292,31 @@ fn add_flows(
             None | Some(CollectiveKind::Write) => FlowKind::Write,
             Some(CollectiveKind::Send) => FlowKind::Send,
         },
-        amount: Amount::Bytes(collective.stream_bytes()),
+        amount: Amount::Bytes(0),
         start: collective.start,
         dscp: table.dscp.map_or(ROCE_DSCP, |dscp| dscp.0 as u8),
         packet_bytes: packet_bytes(collective, scenario),
-        // A packet that was longer than a chunk would wait for its own bytes to come round the ring.
-        message_bytes: message.unwrap_or(DEFAULT_MESSAGE_BYTES).min(collective.chunk_bytes()) as u32,
+        message_bytes: 0,
         rate_bps: None,
         window_bytes: None,
     };
-    for (rank, member) in members.iter().enumerate() {
-        let destination = match collective.algorithm {
-            Algorithm::Ring => members[(rank + 1) % members.len()].host,
-            Algorithm::Switch(_) => member.host,
+    for (flow, stream) in collective.flows().zip(&collective.schedule.streams) {
+        let transfer = Transfer {
+            amount: Amount::Bytes(stream.bytes),
+            start: members[stream.from].start,
+            // A packet that was longer than a chunk would wait for its own bytes to come round the ring.
+            message_bytes: message.unwrap_or(DEFAULT_MESSAGE_BYTES).min(stream.chunk_bytes) as u32,
+            ..transfer
         };
-        let transfer = Transfer { start: member.start, ..transfer };
-        scenario.flows.push(Flow::new(collective.name.clone(), member.host, destination, transfer));
-        paths.route(scenario, member.flow);
-        if scenario.flows[member.flow].path.is_empty() {
-            let reason = format!("no path leads from {}", scenario.flow_name(member.flow));
+        scenario.flows.push(Flow::new(
+            collective.name.clone(),
+            members[stream.from].host,
+            members[stream.to].host,
+            transfer,
+        ));
+        paths.route(scenario, flow);
+        if !scenario.flows[flow].is_reachable() {
+            let reason = format!("no path leads from {}", scenario.flow_name(flow));
             return Err(table.workers.origin.error(reason, "add a link"));
         }
     }

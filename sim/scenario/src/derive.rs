@@ -1,5 +1,5 @@
 //! `design = "auto"`: a switch with just the ports that its links need, with cells as small as a switch chip's and
-//! line rate for every frame, and with the buffer that its thresholds and headroom need.
+//! line rate for every frame, and with a chip's buffer and dynamic XOFF.
 
 use crate::Result;
 use crate::limits::MAX_PORTS;
@@ -10,13 +10,15 @@ use roce_spec::design_file::{Layer, Merged};
 use roce_spec::geometry::{Geometry, SPARE_CELLS};
 use roce_spec::settings::{ConfigErrorKind, Marking};
 use roce_spec::source::Origin;
-use roce_spec::source::values::{Duration, Frequency, Integer, Length, OrAuto, Rate, Size, Size32};
-use roce_spec::wire::{MIN_FRAME_BYTES, OVERHEAD_BYTES};
+use roce_spec::source::values::{Duration, Frequency, Integer, Length, Number, OrAuto, OrOff, Rate, Size, Size32};
+use roce_spec::time::{LineRate, MICROSECOND, Picos};
 use std::ops::RangeInclusive;
 
 /// What a derived design takes its classing from.
 const BASE: &str = "32x100g";
-const WIDTHS_BITS: [u32; 5] = [32, 64, 128, 256, 512];
+const WIDTHS_BITS: [u32; 6] = [16, 32, 64, 128, 256, 512];
+/// A narrower core has no room for aggregation, and is taken only for the sake of small cells.
+const USUAL_WIDTH_BITS: u32 = 32;
 /// Each has a period of whole picoseconds.
 const CLOCKS_MHZ: [u64; 21] = [
     125, 250, 500, 625, 1_000, 1_250, 1_600, 2_000, 2_500, 4_000, 5_000, 8_000, 10_000, 12_500, 20_000, 25_000, 40_000,
@@ -26,6 +28,12 @@ const CLOCKS_MHZ: [u64; 21] = [
 const EASY_CLOCK_MHZ: u64 = 1_600;
 const CELL_BYTES: u32 = 256;
 const LARGEST_BUFFER_BYTES: u64 = 256 << 20;
+/// A switch chip holds about so much of all its ports, and these are the sizes of small and large ones.
+const CHIP_BUFFER_TIME: Picos = 40 * MICROSECOND;
+const CHIP_BUFFER_BYTES: RangeInclusive<u64> = 8 << 20..=160_000_000;
+/// With fewer ports, a switch has the buffer of this many, which keeps XOFF above Kmax.
+const LEAST_BUFFERED_PORTS: u64 = 8;
+const PFC_ALPHA: f64 = 0.125;
 
 /// The priority in which the base design has RoCE.
 pub(super) const MARKED_PRIORITY: usize = 3;
@@ -42,7 +50,7 @@ pub fn marking(rate_bps: u64) -> Marking {
     }
 }
 
-/// How much a derived switch must hold, in bytes of full frames. Headroom and the rounding to cells come on top.
+/// How much the switch of another simulator holds, in bytes of full frames. Headroom and the rounding to cells come on top.
 #[derive(Clone, Copy)]
 pub(super) struct BufferNeeds {
     /// Of one port and lossless priority, before it pauses.
@@ -59,7 +67,8 @@ pub(super) struct Needs<'a> {
     pub cables: &'a [Cable],
     /// The payloads of the full RoCE packets that hosts send.
     pub payload_bytes: RangeInclusive<u32>,
-    pub buffer: BufferNeeds,
+    /// `None` for a chip's buffer and MACs.
+    pub buffer: Option<BufferNeeds>,
 }
 
 /// A placeholder with the most ports, for a switch whose links are not yet known.
@@ -81,7 +90,8 @@ fn merge(derived: &DesignFile, layers: &[&Layer]) -> Result<Merged> {
 /// Each of `layers` holds design keys that win over what is derived. Errors in other keys are shown at `switch`.
 pub(super) fn design(needs: &Needs, layers: &[&Layer], switch: &Origin) -> Result<Design> {
     let mut cores = WIDTHS_BITS.map(|bits| (needs.clock_mhz(bits), bits));
-    cores.sort_by_key(|&(mhz, bits)| (needs.geometry(bits).cell_bytes, mhz.max(EASY_CLOCK_MHZ), bits));
+    let cell_bytes = |bits| needs.geometry(bits).cell_bytes;
+    cores.sort_by_key(|&(mhz, bits)| (cell_bytes(bits), bits < USUAL_WIDTH_BITS, mhz.max(EASY_CLOCK_MHZ), bits));
     // Where no buffer has room for the XOFF that is wanted, XOFF is what there is room for. The other cores are for a
     // clock that the user has lowered.
     let plans = cores.into_iter().flat_map(|core| [(core, true), (core, false)]);
@@ -118,14 +128,17 @@ impl Needs<'_> {
         }
     }
 
-    /// The slowest clock at which a port stores frames of any length as fast as they come.
+    /// The slowest clock at which a port stores frames of any length as fast as they come, or else the fastest.
     fn clock_mhz(&self, width_bits: u32) -> u64 {
         let geometry = self.geometry(width_bits);
-        let needed_hz = |length| {
-            (geometry.copy_cycles(length) * self.fastest_bps()).div_ceil(8 * u64::from(length + OVERHEAD_BYTES))
-        };
-        let least_hz = (MIN_FRAME_BYTES..=MIN_FRAME_BYTES + geometry.word_bytes()).map(needed_hz).max().unwrap_or(0);
-        CLOCKS_MHZ.into_iter().find(|mhz| mhz * 1_000_000 >= least_hz).expect("the last is enough for any switch")
+        let keeps_up = |mhz: &u64| Geometry { clock_hz: mhz * 1_000_000, ..geometry }.keeps_up_with(self.fastest_bps());
+        CLOCKS_MHZ.into_iter().find(keeps_up).unwrap_or(CLOCKS_MHZ[CLOCKS_MHZ.len() - 1])
+    }
+
+    fn chip_buffer_bytes(&self) -> u64 {
+        let all_bps = self.cables.iter().map(|&(rate_bps, _)| rate_bps).sum::<u64>();
+        let rate = LineRate::from_bps(all_bps.max(LEAST_BUFFERED_PORTS * self.fastest_bps()));
+        rate.bytes_in(CHIP_BUFFER_TIME).clamp(*CHIP_BUFFER_BYTES.start(), *CHIP_BUFFER_BYTES.end())
     }
 
     /// Builds the core with the largest buffer, to learn its headroom, and then with the buffer that it needs.
@@ -144,33 +157,46 @@ impl Needs<'_> {
                 clock: Some(Frequency(clock_mhz * 1_000_000)),
                 cell: Some(OrAuto(has_own_cell.then_some(Size32(geometry.cell_bytes)))),
                 buffer: Some(Size(bytes)),
-                ..self.keys(&geometry, xoff_bytes)
+                ..self.keys(&geometry, self.pfc(xoff_bytes, user_sets("pfc.xoff") || user_sets("pfc.xon")))
             };
             self.load(&keys, layers, switch)
         };
         if !fixed_xoff || user_sets("buffer") {
             return with_buffer(LARGEST_BUFFER_BYTES, None);
         }
+        let reserved_bytes = |xoff_bytes| {
+            let largest = with_buffer(LARGEST_BUFFER_BYTES, xoff_bytes)?;
+            let cells = largest.geometry().usable_cells() - largest.buffer_plan().lossy_pool_cells + SPARE_CELLS;
+            Result::Ok(u64::from(cells) * u64::from(largest.geometry().cell_bytes))
+        };
+        let Some(needs) = self.buffer else {
+            // Long cables, or an XOFF of the user's, can need more.
+            let roomy = |design: &Design| 3 * design.buffer_plan().lossy_pool_cells >= design.geometry().cells;
+            let grown = || with_buffer((2 * reserved_bytes(None)?).min(LARGEST_BUFFER_BYTES), None);
+            return with_buffer(self.chip_buffer_bytes(), None).ok().filter(roomy).map_or_else(grown, Ok);
+        };
         let stored_bytes = u64::from(geometry.cells_of(self.frame_bytes()) * geometry.cell_bytes);
         let in_cells = |bytes: u64| bytes.div_ceil(self.frame_bytes().into()) * stored_bytes;
-        let xoff_bytes = Some(in_cells(self.buffer.xoff_bytes.max(2 * u64::from(geometry.mtu_bytes))));
-        let largest = with_buffer(LARGEST_BUFFER_BYTES, xoff_bytes)?;
-        let reserved_cells = largest.geometry().usable_cells() - largest.buffer_plan().lossy_pool_cells + SPARE_CELLS;
-        let reserved_bytes = u64::from(reserved_cells) * u64::from(largest.geometry().cell_bytes);
-        let bytes = (reserved_bytes + in_cells(self.buffer.lossy_bytes)).max(in_cells(self.buffer.total_bytes));
+        let xoff_bytes = Some(in_cells(needs.xoff_bytes.max(2 * u64::from(geometry.mtu_bytes))));
+        let bytes = (reserved_bytes(xoff_bytes)? + in_cells(needs.lossy_bytes)).max(in_cells(needs.total_bytes));
         with_buffer(bytes.next_multiple_of(1 << 20).min(LARGEST_BUFFER_BYTES), xoff_bytes)
     }
 
-    /// The keys of the ports and their flow control. A switch chip's MACs insert pauses themselves, with no delay.
-    fn keys(&self, geometry: &Geometry, xoff_bytes: Option<u64>) -> DesignFile {
-        let port = |&(rate_bps, millimetres): &Cable| {
-            PortTable { rate: Some(Rate(rate_bps)), cable: Some(Length(millimetres)), ..PortTable::default() }.into()
-        };
-        let pfc = PfcTable {
+    /// A chip's MACs insert pauses themselves, ahead of their FIFOs. Those of other simulators also take no time.
+    fn pfc(&self, xoff_bytes: Option<u64>, user_sets_xoff: bool) -> PfcTable {
+        let is_dynamic = self.buffer.is_none() && !user_sets_xoff;
+        PfcTable {
+            alpha: Some(OrOff(is_dynamic.then(|| Number(PFC_ALPHA).into()))),
             xoff: xoff_bytes.map(|bytes| OrAuto(Some(Size(bytes)))),
-            mac_latency: Some(OrAuto(Some(Duration(0))).into()),
+            mac_latency: Some(OrAuto(self.buffer.map(|_| Duration(0))).into()),
             mac_tx_fifo: Some(OrAuto(Some(Size32(0))).into()),
             ..PfcTable::default()
+        }
+    }
+
+    fn keys(&self, geometry: &Geometry, pfc: PfcTable) -> DesignFile {
+        let port = |&(rate_bps, millimetres): &Cable| {
+            PortTable { rate: Some(Rate(rate_bps)), cable: Some(Length(millimetres)), ..PortTable::default() }.into()
         };
         DesignFile {
             ports: Some(Integer(geometry.ports).into()),

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::derive::{self, BufferNeeds, Cable, Needs};
 use crate::format::{ScenarioFile, SwitchTable};
 use roce_net::scenario::only_port;
-use roce_net::scenario::{Link, Scenario, Switch};
+use roce_net::scenario::{End, Link, Scenario, Switch};
 use roce_spec::design::Design;
 use roce_spec::design_file::format::{DesignFile, RouterTable};
 use roce_spec::design_file::{Layer, Merged};
@@ -28,13 +28,6 @@ pub(super) struct Designs<'a> {
     pub routed: bool,
 }
 
-/// By default a derived switch pauses a port that holds 40 µs of the fastest link, and has as much again for the rest.
-pub(super) fn default_buffer_needs(cables: &[Cable]) -> BufferNeeds {
-    let xoff_bytes =
-        (cables.iter().map(|&(rate_bps, _)| rate_bps).max().unwrap_or(0) / 200_000).clamp(1 << 19, 2 << 20);
-    BufferNeeds { xoff_bytes, total_bytes: 0, lossy_bytes: xoff_bytes * cables.len().max(2) as u64 }
-}
-
 impl Designs<'_> {
     /// The design that says how many ports the switches of `table` have, and their links' default rate and length.
     pub fn before_links(&self, table: &Table) -> Result<Design> {
@@ -42,12 +35,12 @@ impl Designs<'_> {
     }
 
     /// Gives each port its link's rate and length, from which the design works out its headroom, and each router
-    /// tables that hold its routes. `tables` has the table of each switch.
+    /// tables that hold its routes. Each link gets its ports' latency. `tables` has the table of each switch.
     pub fn fit(
         &self,
         scenario: &mut Scenario,
         tables: &[&Table],
-        buffer_needs: impl Fn(&[Cable]) -> BufferNeeds,
+        buffer_needs: impl Fn(&[Cable]) -> Option<BufferNeeds>,
     ) -> Result<()> {
         let sizes = if self.routed { router_sizes(&scenario.switches) } else { RouterSizes::default() };
         let payloads = || scenario.hosts.iter().map(|host| host.nic.path_mtu_bytes);
@@ -79,6 +72,15 @@ impl Designs<'_> {
             let equal = fitted.values().find(|known| known.settings() == design.settings());
             switch.design = equal.cloned().unwrap_or_else(|| Arc::new(design));
             fitted.insert(key, switch.design.clone());
+        }
+        for link in &mut scenario.links {
+            let of_end = |end| match end {
+                End::Port { switch, port } => {
+                    scenario.switches[switch].design.buffer_plan().ports[port].mac.latency / 2
+                }
+                End::Host(_) => 0,
+            };
+            link.port_latency = link.ends.map(of_end).iter().sum();
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use roce_net::host::settings::Amount;
 use roce_net::scenario::Scenario;
+pub(super) use roce_spec::geometry::MAX_PORTS;
 use roce_spec::time::{LineRate, Picos, SECOND};
 use std::ops::RangeInclusive;
 
@@ -9,7 +10,6 @@ use std::ops::RangeInclusive;
 pub const MAX_TIME: Picos = 3_600 * SECOND;
 pub(super) const MAX_HOSTS: usize = 65_536;
 pub(super) const MAX_SWITCHES: usize = 8_192;
-pub(super) const MAX_PORTS: usize = 64;
 pub(super) const MAX_FLOWS: usize = 4_000_000;
 /// Routers hold a set of ports for each, and each takes a search of the whole fabric.
 pub(super) const MAX_REROUTES: usize = 64;

@@ -35,11 +35,11 @@ fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
     let (mut scenario, mut names) = (empty_scenario(&file, name), Names::default());
     topology::build(&file, clos.as_ref(), &design_overrides, &mut names, &mut scenario)?;
     let flows = flows::add(&file, &names, &mut scenario)?;
-    collectives::add(&file, &names, &mut scenario)?;
+    let collectives = collectives::add(&file, &names, &mut scenario)?;
     if scenario.flows.is_empty() {
         return Err(root.origin.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
     }
-    tasks::add(&file, flows, &mut scenario)?;
+    tasks::add(&file, flows, collectives, &mut scenario)?;
     collectives::check_memory(&file, &scenario)?;
     finish(&mut scenario, &root.origin)?;
     Ok(scenario)
@@ -74,6 +74,7 @@ pub(super) fn empty_scenario(file: &ScenarioFile, name: &str) -> Scenario {
         switches: Vec::new(),
         hosts: Vec::new(),
         links: Vec::new(),
+        servers: None,
         flows: Vec::new(),
         collectives: Vec::new(),
         tasks: Vec::new(),

@@ -56,6 +56,10 @@ impl Names {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.members.contains_key(name)
+    }
+
     /// What one name stands for.
     fn find(&self, Spanned { value: name, origin }: &Spanned<String>) -> Result<(DeviceKind, &[usize])> {
         self.members.get(name).map(|(kind, members)| (*kind, &members[..])).ok_or_else(|| {

@@ -56,6 +56,7 @@ fn nic(table: NicTable, link_bps: u64) -> Result<Nic> {
     Ok(Nic {
         congestion,
         path_mtu_bytes: table.path_mtu.map_or(Ok(default.path_mtu_bytes), path_mtu)?,
+        latency: table.latency.map_or(default.latency, |time| time.get()),
         ack_every: table.ack_every.map_or(default.ack_every, |packets| packets.0 as u64),
         timeout: table.timeout.map_or(default.timeout, |time| time.get()),
         retries: table.retries.unwrap_or(default.retries),

@@ -55,6 +55,11 @@ impl PathFinder {
     /// Gives `flow` its paths, and their switches the entries that they lack.
     pub fn route(&mut self, scenario: &mut Scenario, flow: usize) {
         let (source, destination) = (scenario.flows[flow].source, scenario.flows[flow].destination);
+        let [from, to] = [source, destination].map(|host| scenario.hosts[host].slot.map(|slot| slot.server));
+        if scenario.servers.is_some() && from.is_some() && from == to && source != destination {
+            scenario.flows[flow].is_inside_server = true;
+            return;
+        }
         scenario.flows[flow].path = self.walk(scenario, source, destination).unwrap_or_default();
         scenario.flows[flow].return_path = self.walk(scenario, destination, source).unwrap_or_default();
     }

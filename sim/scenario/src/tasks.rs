@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::format::{Named, ScenarioFile, Time};
 use crate::limits::MAX_FLOWS;
-use roce_net::collective::{Algorithm, Collective, Member};
+use roce_net::collective::{Algorithm, Collective};
 use roce_net::host::MAX_TCP_FLOWS;
 use roce_net::scenario::{Scenario, Task};
 use roce_spec::source::{List, Origin, Spanned, suggest};
@@ -22,11 +22,16 @@ pub(super) fn planned_start(start: Option<&Time>, compute: Option<&Time>) -> Pic
     start.into_iter().chain(compute).map(|time| time.get()).max().unwrap_or(0)
 }
 
-/// `flows` has those of each `[flow]` table. A scenario that uses none of the three keys gets no tasks.
-pub(super) fn add(file: &ScenarioFile, flows: Vec<Range<usize>>, scenario: &mut Scenario) -> Result<()> {
-    let task = |flows, collective, start: &Option<Time>, compute: &Option<Time>| Task {
+/// `flows` and `collectives` have those of each table. A scenario that uses none of the three keys gets no tasks.
+pub(super) fn add(
+    file: &ScenarioFile,
+    flows: Vec<Range<usize>>,
+    collectives: Vec<Range<usize>>,
+    scenario: &mut Scenario,
+) -> Result<()> {
+    let task = |flows, collectives, start: &Option<Time>, compute: &Option<Time>| Task {
         flows,
-        collective,
+        collectives,
         iteration: 0,
         after: Vec::new(),
         compute: planned_start(None, compute.as_ref()),
@@ -34,16 +39,11 @@ pub(super) fn add(file: &ScenarioFile, flows: Vec<Range<usize>>, scenario: &mut 
     };
     let mut tables = Vec::new();
     for ((name, own), flows) in Named::tables(&file.flow).iter().zip(flows) {
-        tables.push(Table { name, after: own.after.as_ref(), task: task(flows, None, &own.start, &own.compute) });
+        tables.push(Table { name, after: own.after.as_ref(), task: task(flows, 0..0, &own.start, &own.compute) });
     }
-    for (number, (name, own)) in Named::tables(&file.collective).iter().enumerate() {
-        let members = &scenario.collectives[number].members;
-        let flows = members[0].flow..members[0].flow + members.len();
-        tables.push(Table {
-            name,
-            after: own.after.as_ref(),
-            task: task(flows, Some(number), &own.start, &own.compute),
-        });
+    for ((name, own), groups) in Named::tables(&file.collective).iter().zip(collectives) {
+        let flows = scenario.collectives[groups.start].first_flow..scenario.collectives[groups.end - 1].flows().end;
+        tables.push(Table { name, after: own.after.as_ref(), task: task(flows, groups, &own.start, &own.compute) });
     }
     if file.iterations.is_none() && tables.iter().all(|table| table.after.is_none() && table.task.compute == 0) {
         return Ok(());
@@ -96,7 +96,9 @@ fn repeat(iterations: usize, origin: &Origin, scenario: &mut Scenario) -> Result
             return Err(origin.error(format!("that makes more than {most} {what}"), "run fewer iterations"));
         }
     }
-    if let Some(own) = scenario.collectives.iter().find(|own| iterations > 1 && own.algorithm != Algorithm::Ring) {
+    if let Some(own) =
+        scenario.collectives.iter().find(|own| iterations > 1 && matches!(own.algorithm, Algorithm::Switch(_)))
+    {
         let reason = format!("`{}` has a group of its switch, which is set up once", own.name);
         return Err(origin.error(reason, "write a table for each iteration, with `after`"));
     }
@@ -104,8 +106,7 @@ fn repeat(iterations: usize, origin: &Origin, scenario: &mut Scenario) -> Result
     for iteration in 1..iterations {
         scenario.flows.extend_from_within(..flows);
         for own in &first_collectives {
-            let members = own.members.iter().map(|member| Member { flow: member.flow + iteration * flows, ..*member });
-            scenario.collectives.push(Collective { members: members.collect(), ..own.clone() });
+            scenario.collectives.push(Collective { first_flow: own.first_flow + iteration * flows, ..own.clone() });
         }
         let before = (iteration - 1) * tasks..iteration * tasks;
         let before = Vec::from_iter(before.filter(|&task| !scenario.tasks[task].flows.is_empty()));
@@ -113,7 +114,8 @@ fn repeat(iterations: usize, origin: &Origin, scenario: &mut Scenario) -> Result
             let after = own.after.iter().map(|earlier| earlier + iteration * tasks);
             scenario.tasks.push(Task {
                 flows: own.flows.start + iteration * flows..own.flows.end + iteration * flows,
-                collective: own.collective.map(|number| number + iteration * collectives),
+                collectives: own.collectives.start + iteration * collectives
+                    ..own.collectives.end + iteration * collectives,
                 iteration,
                 after: if own.after.is_empty() { before.clone() } else { after.collect() },
                 ..*own

@@ -1,7 +1,7 @@
 //! Builds the switches, hosts and links of a scenario.
 
 use crate::clos::Clos;
-use crate::designs::{Designs, default_buffer_needs};
+use crate::designs::Designs;
 use crate::format::{LinkTable, Named, ScenarioFile};
 use crate::limits::LINK_MILLIMETRES;
 use crate::names::{DeviceKind, Names};
@@ -57,7 +57,7 @@ pub(super) fn build(
     nic::fit(file.nic.as_ref(), &own_nics, scenario)?;
     outages::add_failures(file, names, scenario)?;
     outages::route(file, scenario)?;
-    designs.fit(scenario, &switch_tables, default_buffer_needs)?;
+    designs.fit(scenario, &switch_tables, |_| None)?;
     designs.mark_derived(scenario, &switch_tables)
 }
 
@@ -110,17 +110,12 @@ fn link(table: &Spanned<LinkTable>, ends: [End; 2], scenario: &Scenario) -> Resu
     let ports: Vec<&Port> = ends.into_iter().filter_map(port).collect();
     let cable = ports.iter().map(|port| port.cable_millimetres.max(*LINK_MILLIMETRES.start())).max();
     let slower_bps = ports.iter().map(|port| port.rate_bps).min();
+    let rate_bps = table.rate.as_ref().map(|rate| rate.get()).or(slower_bps);
+    let length_millimetres = table.length.as_ref().map(|length| length.get()).or(cable).unwrap_or(5_000);
     Ok(Link {
-        ends,
-        rate_bps: table
-            .rate
-            .as_ref()
-            .map(|rate| rate.get())
-            .or(slower_bps)
-            .ok_or_else(|| table.origin.missing("rate"))?,
-        length_millimetres: table.length.as_ref().map(|length| length.get()).or(cable).unwrap_or(5_000),
         loss: table.loss.as_ref().map_or(0.0, |probability| probability.0),
         corruption: table.corruption.as_ref().map_or(0.0, |probability| probability.0),
         outages: outages::list(table.outages.as_deref().unwrap_or_default())?,
+        ..Link::new(ends, rate_bps.ok_or_else(|| table.origin.missing("rate"))?, length_millimetres)
     })
 }

@@ -1,7 +1,7 @@
 //! How the shared buffer is split between lossless and lossy traffic, and how deep each port's FIFOs are.
 //!
 //! Each port and lossless priority owns its XOFF threshold and its headroom outright, so no incast can take them away.
-//! The rest is the lossy pool.
+//! The rest is the lossy pool, which with dynamic XOFF the lossless priorities use too.
 
 mod port;
 
@@ -19,20 +19,24 @@ use port::PortPlanner;
 pub const GUARD_OPCODES: [u8; 2] = [0x81, 0x11];
 /// Nothing is left of any MAC's delay after this many halvings.
 const MOST_HALVINGS: u32 = 31;
+/// With dynamic XOFF, what a priority owns by default, in longest frames.
+const OWNED_FRAMES: u32 = 4;
 
 #[derive(Clone, Debug)]
 pub struct BufferPlan {
     pub lossy_pool_cells: u32,
     pub ports: Vec<PortPlan>,
-    /// Set if the headroom covers less than a usual MAC.
-    pub warning: Option<String>,
+    /// What all headrooms may hold together, if they share a pool.
+    pub headroom_pool_cells: Option<u32>,
+    /// Where the headroom covers less than a usual MAC, or than all ports at once.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct PortPlan {
     /// The mask of priorities that have the hardware to send and obey pauses.
     pub pausable: u8,
-    /// The MAC that the headroom covers.
+    /// The port's MAC, which the headroom covers.
     pub mac: Mac,
     /// The least time between a pause frame and its repeat, which is sent if frames keep coming.
     pub repeat_cycles: Cycle,
@@ -42,6 +46,9 @@ pub struct PortPlan {
     pub xoff_cells: u32,
     pub xon_cells: u32,
     pub headroom_cells: u32,
+    /// Set if the headroom is too small for the shortest frames. While a priority holds this many cells over XOFF, the
+    /// port's frames wait in its ingress FIFO, which has room for them.
+    pub stall_cells: Option<u32>,
     /// The sum that gives the headroom, as terms and values to show.
     pub working: Vec<(String, String)>,
     /// The most that may wait in the ingress FIFO.
@@ -64,17 +71,19 @@ pub struct Backlog {
 }
 
 impl BufferPlan {
-    /// A design that does not name its MACs' FIFOs, and has no room for usual ones, covers as much as it can.
+    /// A design that does not name its MACs' FIFOs, and has no room for usual ones, covers as much as it can. One that
+    /// has no room for that either leaves short frames to its ingress FIFOs.
     pub(crate) fn new(settings: &Settings, geometry: &Geometry, schedule: &Schedule) -> Result<Self, ConfigError> {
-        let covering = |halvings| Self::covering(settings, geometry, schedule, halvings);
+        let covering = |halvings| Self::covering(settings, geometry, schedule, halvings, false);
         covering(0).or_else(|error| {
             if settings.ports.iter().any(|port| port.mac_tx_fifo_bytes.is_some()) || covering(MOST_HALVINGS).is_err() {
-                return Err(error);
+                let may_stall = settings.pfc.as_ref().is_some_and(|pfc| pfc.headroom_bytes.is_none());
+                return Self::covering(settings, geometry, schedule, 0, may_stall).or(Err(error));
             }
             let mut plan = (1..=MOST_HALVINGS).find_map(|halvings| covering(halvings).ok()).ok_or(error.clone())?;
             let lossless = settings.ports.iter().position(|port| port.lossless != 0).unwrap_or(0);
             let Mac { latency, tx_fifo_bytes } = plan.ports[lossless].mac;
-            plan.warning = Some(format!(
+            plan.warnings.push(format!(
                 "the headroom covers only a MAC with a transmit FIFO of {} and a latency of {}, and frames are lost \
                  behind a slower one. Give `pfc.mac_tx_fifo` and `pfc.mac_latency` of yours, or for a usual one {}",
                 show_size(tx_fifo_bytes.into()),
@@ -90,15 +99,17 @@ impl BufferPlan {
         geometry: &Geometry,
         schedule: &Schedule,
         halvings: u32,
+        may_stall: bool,
     ) -> Result<Self, ConfigError> {
         let tables_set_priority = settings.tables_set_priority();
         let planner = |port| {
             let (mac, peer_mac) =
                 (Mac::of(port, geometry.mtu_bytes, halvings), Mac::of(port, geometry.mtu_bytes, 0).halved(halvings));
-            PortPlanner { geometry, schedule, port, mac, peer_mac, tables_set_priority }
+            PortPlanner { geometry, schedule, port, mac, peer_mac, tables_set_priority, may_stall }
         };
         let ports = settings.ports.iter().map(|port| planner(port).plan(settings.pfc.as_ref())).collect();
-        let mut plan = Self { lossy_pool_cells: geometry.usable_cells(), ports, warning: None };
+        let mut plan =
+            Self { lossy_pool_cells: geometry.usable_cells(), ports, headroom_pool_cells: None, warnings: Vec::new() };
         if let Some(pfc) = &settings.pfc {
             plan.check_quanta(pfc, geometry)?;
             plan.force_headroom(pfc, settings, geometry)?;
@@ -144,13 +155,30 @@ impl BufferPlan {
         Ok(())
     }
 
+    /// Gives the cells to reserve, where the headrooms of all ports come to `all_cells`.
+    fn share_headroom(&mut self, pool_bytes: u64, all_cells: u64, geometry: &Geometry) -> u64 {
+        let cells = whole_cells(pool_bytes, geometry);
+        self.headroom_pool_cells = Some(cells);
+        if u64::from(cells) < all_cells {
+            self.warnings.push(format!(
+                "`pfc.headroom_pool` has {}% of the {} that all ports can need, so frames can be lost when many pause at \
+                 once",
+                100 * u64::from(cells) / all_cells,
+                show_size(all_cells * u64::from(geometry.cell_bytes))
+            ));
+        }
+        all_cells.min(cells.into())
+    }
+
     fn reserve(&mut self, pfc: &Pfc, settings: &Settings, geometry: &Geometry) -> Result<(), ConfigError> {
         let usable = u64::from(geometry.usable_cells());
         let frame_cells = geometry.cells_of(geometry.mtu_bytes);
         let counts = || settings.ports.iter().map(|port| u64::from(port.lossless.count_ones()));
         let groups: u64 = counts().sum();
         let headroom: u64 = counts().zip(&self.ports).map(|(count, plan)| count * u64::from(plan.headroom_cells)).sum();
+        let headroom = pfc.headroom_pool_bytes.map_or(headroom, |bytes| self.share_headroom(bytes, headroom, geometry));
         let automatic = (usable.saturating_sub(headroom) / (2 * groups.max(1))) as u32;
+        let automatic = if pfc.dynamic_xoff { automatic.min(OWNED_FRAMES * frame_cells) } else { automatic };
         let xoff = pfc.xoff_bytes.map_or(automatic.max(frame_cells), |bytes| whole_cells(bytes, geometry));
         let xon =
             pfc.xon_bytes.map_or(xoff - (2 * frame_cells).min(xoff.div_ceil(2)), |bytes| whole_cells(bytes, geometry));

@@ -14,6 +14,10 @@ const PAUSE_DECISION_CYCLES: Cycle = 10;
 const PAUSE_REPEATS: u64 = 8;
 /// Nor do the repeats take more than a quarter of the link.
 const LEAST_REPEAT_BYTES: u32 = 4 * (MIN_FRAME_BYTES + OVERHEAD_BYTES);
+/// Where short frames wait in the ingress FIFO, the headroom is for frames of at least this length.
+const USUAL_FRAME_BYTES: u32 = 1024;
+/// From admission until a launch can be held back for it.
+const STALL_CYCLES: Cycle = 2;
 
 pub(super) struct PortPlanner<'a> {
     pub geometry: &'a Geometry,
@@ -23,6 +27,8 @@ pub(super) struct PortPlanner<'a> {
     /// That of a second switch of this design, at the other end of the cable.
     pub peer_mac: Mac,
     pub tables_set_priority: bool,
+    /// A port that cannot keep up with short frames may leave them in its ingress FIFO.
+    pub may_stall: bool,
 }
 
 impl PortPlanner<'_> {
@@ -30,12 +36,13 @@ impl PortPlanner<'_> {
         let geometry = self.geometry;
         let mut plan = PortPlan {
             pausable: 0,
-            mac: Mac::default(),
+            mac: self.mac,
             repeat_cycles: 0,
             link_hold_cycles: 0,
             xoff_cells: 0,
             xon_cells: 0,
             headroom_cells: 0,
+            stall_cells: None,
             working: Vec::new(),
             fifo_capacity: self.usual_backlog(),
             fifo_guard: None,
@@ -51,12 +58,13 @@ impl PortPlanner<'_> {
         let in_flight: u64 = terms.iter().map(|(_, bytes)| bytes).sum();
         let [until_heard @ .., _, _] = terms;
         plan.link_hold_cycles = self.cycles_of(until_heard.iter().map(|(_, bytes)| bytes).sum());
-        plan.mac = self.mac;
         plan.repeat_cycles = self.cycles_of((in_flight / PAUSE_REPEATS).max(LEAST_REPEAT_BYTES.into()));
         plan.working = terms.iter().map(|(term, bytes)| (term.to_string(), format!("{bytes} bytes"))).collect();
         plan.working.push(("on the wire before the pause holds".into(), format!("{in_flight} bytes")));
 
-        let (wire_cells, worst_length) = self.worst_count(in_flight, geometry.cell_bytes);
+        let stalls = self.may_stall && !keeps_up;
+        let shortest = if stalls { USUAL_FRAME_BYTES.min(geometry.mtu_bytes) } else { MIN_FRAME_BYTES };
+        let (wire_cells, worst_length) = self.worst_count_from(shortest, in_flight, geometry.cell_bytes);
         let frame_cells = geometry.cells_of(geometry.mtu_bytes);
         let mut cells = vec![
             (format!("the same as frames of {} bytes, the worst length", worst_length + wire::FCS_BYTES), wire_cells),
@@ -65,7 +73,17 @@ impl PortPlanner<'_> {
         if !keeps_up {
             let guard = self.usual_backlog();
             let guard_cells = guard.frames + geometry.cells_of(guard.beats * geometry.beat_bytes) + frame_cells;
-            cells.push(("backlog in the ingress FIFO".into(), guard_cells));
+            if stalls {
+                let launches =
+                    (self.schedule.launch_to_admission + STALL_CYCLES).div_ceil(geometry.slots.into()) as u32;
+                plan.stall_cells = Some(wire_cells + frame_cells);
+                cells.push((
+                    "in the tables as shorter frames begin to wait in the FIFO".into(),
+                    (launches + 1) * frame_cells,
+                ));
+            } else {
+                cells.push(("backlog in the ingress FIFO".into(), guard_cells));
+            }
             plan.fifo_guard = Some(guard);
             plan.fifo_guard_delay = self.tables_set_priority.then(|| self.cycles_of(in_flight));
             plan.fifo_capacity = Backlog {
@@ -116,15 +134,15 @@ impl PortPlanner<'_> {
 
     /// The most pieces of `piece_bytes` that `wire_bytes` of frames can take up, and the length at which they do.
     fn worst_count(&self, wire_bytes: u64, piece_bytes: u32) -> (u32, u32) {
+        self.worst_count_from(MIN_FRAME_BYTES, wire_bytes, piece_bytes)
+    }
+
+    fn worst_count_from(&self, shortest: u32, wire_bytes: u64, piece_bytes: u32) -> (u32, u32) {
         let count = |length: u32| {
             (wire_bytes * u64::from(length.div_ceil(piece_bytes))).div_ceil((length + OVERHEAD_BYTES).into())
         };
-        let worst = self
-            .geometry
-            .worst_lengths(piece_bytes)
-            .rev()
-            .max_by_key(|&length| count(length))
-            .unwrap_or(MIN_FRAME_BYTES);
+        let lengths = self.geometry.worst_lengths(piece_bytes).map(|length| length.max(shortest));
+        let worst = lengths.rev().max_by_key(|&length| count(length)).unwrap_or(shortest);
         (count(worst) as u32, worst)
     }
 

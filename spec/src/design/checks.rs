@@ -1,18 +1,18 @@
 //! The range of every setting, and the checks that need no derived sizes.
 
 use crate::config_error::{power_of_two, within};
+use crate::geometry::MAX_PORTS;
 use crate::headers::MAX_IPV6_EXTENSION_DEPTH;
 use crate::registers::{MIN_TICK_CYCLES, SHAPER_BURST_BITS};
 use crate::settings::{Class, ConfigError, Port, Settings};
 use crate::time::{Clock, MILLISECOND, NANOSECOND};
 use crate::wire::{BPDU_ADDRESS, MAX_PRIORITIES, RESERVED_ADDRESS_MASK, is_group_address};
 
-/// The fastest core clock that a design may have.
 /// A clock beyond any chip's stands for several pipelines that share a buffer.
 const MAX_CLOCK_HZ: u64 = 200_000_000_000;
 
 pub(super) fn check(settings: &Settings) -> Result<(), ConfigError> {
-    within("ports", settings.ports.len(), 2..=64, "")?;
+    within("ports", settings.ports.len(), 2..=MAX_PORTS, "")?;
     within("priorities", settings.classes.len(), 1..=MAX_PRIORITIES, "")?;
     within("clock", settings.clock_hz as f64 / 1e6, 1.0..=MAX_CLOCK_HZ as f64 / 1e6, " MHz")?;
     power_of_two("data_width", settings.data_width_bits, 16..=512, " bits")?;

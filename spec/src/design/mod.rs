@@ -103,7 +103,19 @@ impl Design {
         let unreached = unreached.map(|port| {
             format!("no DSCP leads to a lossless priority of port {port}, so RoCEv2 is lossy; see [classing.dscp]")
         });
-        self.buffer_plan.warning.iter().cloned().chain(unreached).collect()
+        self.buffer_plan.warnings.iter().cloned().chain(unreached).collect()
+    }
+
+    /// The most cells of the lossy pool that one queue, or with dynamic XOFF one port's lossless priority, can hold.
+    pub fn pool_share_cells(&self, priority: usize) -> u32 {
+        let alpha = 2_f64.powi(self.settings.classes[priority].alpha_log2);
+        (f64::from(self.buffer_plan.lossy_pool_cells) * alpha / (1.0 + alpha)) as u32
+    }
+
+    /// What a port's lossless priority holds when it is paused, if nothing else is in the buffer.
+    pub fn highest_xoff_cells(&self, port: usize, priority: usize) -> u32 {
+        self.buffer_plan.ports[port].xoff_cells
+            + if self.settings.has_dynamic_xoff() { self.pool_share_cells(priority) } else { 0 }
     }
 
     pub fn ports(&self) -> usize {

@@ -31,9 +31,11 @@ pub fn bridge(table: BridgeTable, count: Count) -> Result<Bridge, InputError> {
 
 pub fn pfc(table: PfcTable) -> Option<Pfc> {
     table.enabled.unwrap_or(true).then(|| Pfc {
+        dynamic_xoff: table.alpha.is_some_and(|alpha| alpha.0.is_some()),
         xoff_bytes: bytes_unless_auto(table.xoff),
         xon_bytes: bytes_unless_auto(table.xon),
         headroom_bytes: bytes_unless_auto(table.headroom),
+        headroom_pool_bytes: table.headroom_pool.and_then(|size| Some(size.0?.0)),
         accept_loss: table.accept_loss.unwrap_or(false),
         switchable: table.switchable.unwrap_or(true),
         quanta: table.quanta.unwrap_or(65_535),

@@ -28,12 +28,20 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
     let vlans = routing::vlans(file.vlan.as_ref(), ports)?;
     let defaults = PortDefaults { file: &file, top, priorities, mtu_bytes };
     let port = |own| defaults.port(Deferred::read_optional(own)?.unwrap_or_default());
+    let port_settings: Vec<Port> = ports.entries(file.port.as_ref())?.into_iter().map(port).collect::<Result<_>>()?;
+    let pfc_alpha =
+        file.pfc.as_ref().filter(|pfc| pfc.enabled != Some(false)).and_then(|pfc| pfc.alpha.as_ref()?.0.as_ref());
+    let lossless_alpha_log2 = pfc_alpha.map_or(Ok(0), alpha_log2)?;
+    let class = |(priority, table)| {
+        class(table, if port_settings.iter().any(|port| port.is_lossless(priority)) { lossless_alpha_log2 } else { 0 })
+    };
+    let classes = (0..).zip(priorities.entries(file.priority.as_ref())?).map(class).collect::<Result<_>>()?;
     let mut settings = Settings {
         name,
         clock_hz: file.clock.as_ref().ok_or_else(|| missing(top, "clock", "\"62.5MHz\""))?.0,
         data_width_bits: file.data_width.ok_or_else(|| missing(top, "data_width", "32"))?,
         buffer_bytes: file.buffer.as_ref().ok_or_else(|| missing(top, "buffer", "\"96KiB\""))?.0,
-        ports: ports.entries(file.port.as_ref())?.into_iter().map(port).collect::<Result<_>>()?,
+        ports: port_settings,
         cell_bytes: file.cell.and_then(|cell| cell.0).map(|size| size.0),
         mtu_bytes,
         tick: file.tick.map_or(MILLISECOND, |time| time.0),
@@ -44,7 +52,7 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
             ipv6_extension_depth: file.ipv6_extension_depth.unwrap_or(3),
             user_headers: Vec::new(),
         },
-        classes: priorities.entries(file.priority.as_ref())?.into_iter().map(class).collect::<Result<_>>()?,
+        classes,
         classing: classing(file.classing.unwrap_or_default(), priorities)?,
         bridge: features::bridge(file.bridge.unwrap_or_default(), ports)?,
         router: file.router.map(|table| routing::router(table, ports, &vlans)).transpose()?,
@@ -134,12 +142,12 @@ fn own_or<T: DeserializeOwned>(own: Option<T>, common: &Option<Deferred<T>>) -> 
     if own.is_some() { Ok(own) } else { Deferred::read_optional(common.as_ref()) }
 }
 
-fn class(table: Option<&Deferred<PriorityTable>>) -> Result<Class> {
+fn class(table: Option<&Deferred<PriorityTable>>, default_alpha_log2: i32) -> Result<Class> {
     let table = table.map(Deferred::read).transpose()?.unwrap_or_default();
     Ok(Class {
         strict: table.strict.unwrap_or(false),
         weight: table.weight.unwrap_or(1),
-        alpha_log2: table.alpha.as_ref().map_or(Ok(0), alpha_log2)?,
+        alpha_log2: table.alpha.as_ref().map_or(Ok(default_alpha_log2), alpha_log2)?,
         marking: marking(&table)?,
     })
 }

@@ -84,7 +84,7 @@ fn each_fault_is_placed() {
     let cases: [(&str, &[&str], &str, &str); 16] = [
         ("rate = 25Gbps", &[], "a.toml:2:", "in quotes: \"25Gbps\""),
         ("buffer = \"64K\"", &[], "a.toml:2:10: buffer", "KiB"),
-        ("ports = 65", &[], "a.toml:2:9: ports", "2 to 64"),
+        ("ports = 129", &[], "a.toml:2:9: ports", "2 to 128"),
         ("format = 2\nnovelty = 1", &[], "a.toml:2:10: format", "newer"),
         ("mtu = \"8GiB\"", &[], "a.toml:2:7: mtu", "too large"),
         ("ports = 2\n[port.2]\ncable = \"1m\"", &[], "a.toml:3:7: port.2", "0 to 1"),

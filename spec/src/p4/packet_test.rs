@@ -5,13 +5,12 @@ use super::{lower, on_large_stack, target};
 use crate::design::Design;
 use crate::design_file::format::{DesignFile, LogTable, PfcTable};
 use crate::design_file::{Layer, Merged};
+use crate::geometry::MAX_PORTS;
 use crate::source::InputError;
 use crate::source::values::{Frequency, Integer, Rate, Size};
 use roce_p4::stf::{self, Test};
 use roce_p4::{Sources, Span};
 use std::path::Path;
-
-const MAX_PORTS: usize = 64;
 
 pub struct PacketTest {
     pub design: Design,

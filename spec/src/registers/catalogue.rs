@@ -88,12 +88,12 @@ registers! {
     CellBytes "cell_bytes" Switch 0x010 Constant Always "The size of a cell.";
     Cells "cells" Switch 0x014 Constant Always "The cells that frames can use.";
     CellsFree "cells_free" Switch 0x018 Status Always "The cells that no frame holds.";
-    LossyCells "lossy_cells" Switch 0x01c Status Always "The cells that lossy frames hold.";
+    LossyCells "lossy_cells" Switch 0x01c Status Always "The cells of the lossy pool that frames hold.";
     BufferFault "buffer_fault" Switch 0x020 Status Always "1 once the free list has disagreed with `cells_free`. Only a hardware fault sets it.";
     DesignHash "design_hash" Switch 0x024 Constant Always "A checksum of the design's registers, tables, arrays and events, by which software knows it.";
     TickCycles "tick_cycles" Switch 0x040 Setting Always "Cycles in a tick. Less than 16 acts as 16.";
     EpochTicks "epoch_ticks" Switch 0x044 Setting Always "Ticks in an ageing epoch. A learned entry lives four to five epochs. 0 stops ageing.";
-    LossyPool "lossy_pool" Switch 0x048 Setting Always "The cells that lossy frames may hold together.";
+    LossyPool "lossy_pool" Switch 0x048 Setting Always "The cells that lossy frames may hold together. With dynamic XOFF, lossless ones share them.";
     PauseQuanta "pause_quanta" Switch 0x04c Setting Pfc "The time that a pause asks for.";
     WatchdogAction "watchdog_action" Switch 0x050 Setting Watchdog "0 off, 1 drop, 2 forward, 3 alert.";
     WatchdogDetect "watchdog_detect" Switch 0x054 Setting Watchdog "Whole ticks that a queue must be stuck for.";
@@ -178,7 +178,7 @@ registers! {
     GroupStartPsn "group_start_psn" Group 0x410 Setting Aggregation "The first PSN after a restart, in both directions.";
     GroupRnrTimer "group_rnr_timer" Group 0x414 Setting Aggregation "The timer code in the switch's RNR NAKs.";
     GroupRunning "group_running" Group 0x430 Status Aggregation "1 once the group is enabled, the design can run it, and its restart is over.";
-    AlphaShift "alpha_shift" Priority 0x800 Setting Always "A lossy queue takes frames while it holds less than 8 >> this times the free lossy pool.";
+    AlphaShift "alpha_shift" Priority 0x800 Setting Always "A lossy queue takes frames while it holds less than 8 >> this times the free lossy pool. With dynamic XOFF, so does a port's lossless priority.";
     Strict "strict" Port 0x000 Setting Always "The mask of strict priorities.";
     ShaperRate "shaper_rate" Port 0x004 Setting Always "Wire bytes a round, times 65,536. 0 turns the shaper off.";
     ShaperBurst "shaper_burst" Port 0x008 Setting Always "Wire bytes that the port may be ahead of its rate when it starts a frame.";
@@ -186,7 +186,7 @@ registers! {
     EcnWred "ecn_wred" Port 0x010 Setting Ecn "The mask of queues that drop what they cannot mark.";
     Lossless "lossless" Port 0x014 Setting Pfc "The mask of priorities that send and obey pauses. Without `pfc.switchable`, only the design's can be set.";
     LinkPause "link_pause" Port 0x018 Setting Pfc "1 sends and obeys 802.3x pauses instead of PFC. It needs flow control for every priority.";
-    XoffCells "xoff_cells" Port 0x01c Setting Pfc "A priority is paused when `ingress_cells` reaches this.";
+    XoffCells "xoff_cells" Port 0x01c Setting Pfc "A priority is paused when `ingress_cells`, less those in the lossy pool, reaches this.";
     XonCells "xon_cells" Port 0x020 Setting Pfc "It resumes when `ingress_cells` is down to this.";
     LimitCells "limit_cells" Port 0x024 Setting Pfc "The most that `ingress_cells` may be: XOFF plus headroom.";
     RefreshCycles "refresh_cycles" Port 0x028 Setting Pfc "Cycles after which a pause is sent again.";

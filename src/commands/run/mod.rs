@@ -19,8 +19,8 @@ use roce_model::engine::Mismatch;
 use roce_net::LinkCaptures;
 use roce_net::fabric::{Fabric, FabricError, Outcome, Progress, Series};
 use roce_output::Output;
-use roce_report::Details;
 use roce_report::{self as report, Verdict};
+use roce_report::{Details, List};
 use roce_spec::source::InputError;
 use roce_spec::time::Picos;
 use roce_spec::units::show_duration;
@@ -114,7 +114,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Some(_) => {
             let fct = if input.fct.is_some() { "fct.txt, " } else { "" };
             say(format!(
-                "\nOpen {}. Beside it are {fct}flows.csv and summary.json.",
+                "\nOpen {}. Beside it are {fct}summary.json, flows.csv and the other lists.",
                 folder.join("report.html").display()
             ))
         }
@@ -137,6 +137,7 @@ pub fn simulate(
     let scenario = &input.scenario;
     output
         .reserve(["report.html", "flows.csv", "summary.json"].iter().chain(input.fct.as_ref().map(|_| &"fct.txt")))?;
+    output.reserve(List::ALL.map(List::file_name))?;
     let (engine, mut engines) = (choice.kind, choice.build(scenario, probes)?);
     input.images.iter().zip(&mut engines).for_each(|(image, engine)| engine.attach_feram(image.socket()));
     let (began, bar) = (Instant::now(), progress_bar(BAR_STEPS));
@@ -167,7 +168,11 @@ pub fn simulate(
             let mut switches = scenario.switches.iter().zip(&outcome.switches).zip(&outcome.telemetry);
             let events =
                 switches.try_for_each(|((switch, counts), own)| findings::check_log(&switch.name, counts, &own.log));
-            summary.details = Some(Details::new(scenario, outcome, verdict.lossless, choice.chosen.clone()));
+            let details = Details::new(scenario, outcome, verdict.lossless, choice.chosen.clone());
+            for list in List::ALL {
+                details.write(list, &mut create(output, list.file_name())?).map_err(|error| output.failure(&error))?;
+            }
+            summary.details = Some(details.shortened());
             let result = verdict.failure.as_ref().map_or(events, |cause| Err(Failure::check(cause)));
             (Some(verdict), result)
         }
@@ -191,12 +196,16 @@ impl Finished {
     }
 }
 
+fn create(output: &Output, name: &str) -> Result<BufWriter<File>, InputError> {
+    File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error))
+}
+
 fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, output: &Output) -> Result<(), InputError> {
-    let create = |name| File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error));
-    report::write_flows(scenario, outcome, &mut create("flows.csv")?).map_err(|error| output.failure(&error))?;
+    report::write_flows(scenario, outcome, &mut create(output, "flows.csv")?)
+        .map_err(|error| output.failure(&error))?;
     if let Some(fct) = fct {
         let completions: Vec<_> = outcome.flows.iter().map(|flow| flow.completion()).collect();
-        fct.write(scenario, &completions, &mut create("fct.txt")?).map_err(|error| output.failure(&error))?;
+        fct.write(scenario, &completions, &mut create(output, "fct.txt")?).map_err(|error| output.failure(&error))?;
     }
     output.write("report.html", report::page(scenario, outcome, &console::warnings()))
 }

@@ -21,7 +21,7 @@ use roce_driver::telemetry::Telemetry;
 use roce_driver::{Driver, DriverError};
 use roce_model::engine::Mismatch;
 use roce_model::pin_engine::PinEngine;
-use roce_model::pins::{Inputs, Pins, low_bits};
+use roce_model::pins::{Inputs, Pins, all_ports};
 use roce_net::EngineBus;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
@@ -123,7 +123,11 @@ impl<'a> Bench<'a> {
         }
         // A link that goes down forgets its pauses, and the last frames must have arrived by then.
         (0..self.design.schedule().last_beat_to_arrival + 1).try_for_each(|_| self.step(pins, false))?;
-        pins.clock(&Inputs { link_up: 0, tx_ready: low_bits(self.design.ports()), ..Inputs::idle(self.design.ports()) })
+        pins.clock(&Inputs {
+            link_up: 0,
+            tx_ready: all_ports(self.design.ports()),
+            ..Inputs::idle(self.design.ports())
+        })
     }
 
     /// One cycle of reset, with whatever frames and accesses are under way, and then start-up.

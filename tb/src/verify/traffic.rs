@@ -8,6 +8,7 @@ use rand::Rng;
 use roce_model::pins::{Beat, Inputs, Outputs, low_bits};
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
+use roce_spec::geometry::PortMask;
 use roce_spec::wire::MIN_FRAME_BYTES;
 
 pub(super) struct Traffic<'a> {
@@ -72,9 +73,9 @@ impl<'a> Traffic<'a> {
         inputs.tx_ready = 0;
         for (port, (sender, beat)) in self.senders.iter_mut().zip(&mut inputs.rx).enumerate() {
             let Some(profile) = sender.profile else { continue };
-            inputs.tx_ready |= u64::from(!random.random_bool(profile.stall)) << port;
+            inputs.tx_ready |= PortMask::from(!random.random_bool(profile.stall)) << port;
             let is_up = inputs.link_up >> port & 1 == 1;
-            inputs.link_up ^= u64::from(random.random_bool(if is_up { profile.link_falls } else { 0.02 })) << port;
+            inputs.link_up ^= PortMask::from(random.random_bool(if is_up { profile.link_falls } else { 0.02 })) << port;
             if sender.frame.is_empty() && begin_more && random.random_bool(profile.begin) {
                 let workers = self.workers.as_mut().filter(|_| random.random_bool(self.from_workers));
                 let from_worker = workers.and_then(|workers| workers.frame(random, port));

@@ -6,6 +6,7 @@ use rand::{Rng, SeedableRng};
 use roce_model::pins::Outputs;
 use roce_spec::aggregation::{Aggregation, DEFAULT_RNR_TIMER, Group, Worker};
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::headers::extension_headers;
 use roce_spec::reduction::Operator;
 use std::net::Ipv4Addr;
@@ -67,7 +68,7 @@ impl<'a> Workers<'a> {
     }
 
     /// Takes the beats that leave in this cycle.
-    pub fn listen(&mut self, random: &mut Random, outputs: &Outputs, tx_ready: u64) {
+    pub fn listen(&mut self, random: &mut Random, outputs: &Outputs, tx_ready: PortMask) {
         for (port, (beat, (pairs, frame))) in outputs.tx.iter().zip(&mut self.ports).enumerate() {
             if !beat.valid || tx_ready >> port & 1 == 0 {
                 continue;

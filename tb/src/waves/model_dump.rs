@@ -212,7 +212,7 @@ impl State {
     fn visit_pins(&self, inputs: &Inputs, each: Visitor) {
         let (outputs, beat_bytes) = (self.model.outputs(), self.design.geometry().beat_bytes);
         let (request, answer) = (inputs.bus, outputs.bus);
-        let pins: &[(&str, u32, u64)] = &[
+        let pins: &[(&str, u32, u128)] = &[
             ("clk", 1, (self.cycle > 0).into()),
             ("rst", 1, inputs.reset.into()),
             ("ready", 1, outputs.ready.into()),

@@ -13,6 +13,7 @@ use roce_model::engine::Mismatch;
 use roce_model::pins::{Inputs, Outputs, Pins};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::time::Cycle;
 use roce_verilog::Rtl;
 use std::error::Error;
@@ -51,7 +52,7 @@ struct Copies {
     model: Option<ModelDump>,
     verilog: Option<Verilated>,
     /// The ports on which a beat moved within the window.
-    busy_ports: u64,
+    busy_ports: PortMask,
 }
 
 impl<P: Pins> Recorded<P> {
@@ -179,7 +180,7 @@ impl Recorder {
         let mut busy_ports = 0;
         let mut note = |outputs: &Outputs| {
             let beats = inputs.rx.iter().zip(&outputs.tx).enumerate();
-            busy_ports = beats.fold(0, |mask, (port, (rx, tx))| mask | u64::from(rx.valid || tx.valid) << port);
+            busy_ports = beats.fold(0, |mask, (port, (rx, tx))| mask | PortMask::from(rx.valid || tx.valid) << port);
         };
         if let Some(verilog) = &mut copies.verilog {
             paths.first().map(|path| verilog.trace_to(path)).transpose()?;

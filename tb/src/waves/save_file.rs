@@ -5,6 +5,7 @@ use super::stages::{OVERVIEW, STAGES, matches};
 use super::{Probe, SCOPE};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::program::DropReason;
 use roce_spec::registers::{Register, Scope};
 use roce_spec::time::Cycle;
@@ -32,7 +33,7 @@ const AMOUNTS: [&str; 10] = ["cells", "bytes", "length", "depth", "free", "backl
 pub(super) struct View {
     pub cycles: Range<Cycle>,
     pub marker: Option<Cycle>,
-    pub busy_ports: u64,
+    pub busy_ports: PortMask,
 }
 
 struct Writer<'a> {
@@ -80,7 +81,7 @@ fn add_drop_words(signal: &mut Signal) {
 }
 
 impl Writer<'_> {
-    fn traces(&mut self, busy_ports: u64) -> String {
+    fn traces(&mut self, busy_ports: PortMask) -> String {
         let ports = self.design.settings().ports.iter().enumerate();
         let lossless = ports.clone().fold(0, |mask, (_, port)| mask | port.lossless);
         let mut text = String::new();

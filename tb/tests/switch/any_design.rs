@@ -61,11 +61,12 @@ fn threshold() -> impl Strategy<Value = Option<u64>> {
 prop_compose! {
     fn pfc()(
         [xoff_bytes, xon_bytes, headroom_bytes] in [threshold(), threshold(), threshold()],
-        (accept_loss, switchable) in any::<(bool, bool)>(),
+        (accept_loss, switchable, dynamic_xoff) in any::<(bool, bool, bool)>(),
+        headroom_pool_bytes in threshold(),
         quanta in extreme(14, 0xffff),
         source_mac in select(vec![0, 0x0200_0000_ff00, 0x02ff_ffff_ffff, 0xfeff_ffff_ff00]),
     ) -> Pfc {
-        Pfc { xoff_bytes, xon_bytes, headroom_bytes, accept_loss, switchable, quanta: quanta as u32, source_mac }
+        Pfc { dynamic_xoff, xoff_bytes, xon_bytes, headroom_bytes, headroom_pool_bytes, accept_loss, switchable, quanta: quanta as u32, source_mac }
     }
 }
 

@@ -49,6 +49,7 @@ impl Peer {
             10_000 => 67,
             25_000 => 80,
             100_000 => 394,
+            400_000 => 905,
             other => panic!("the allowance at {other} Mb/s is not listed"),
         };
         let cable = (settings.ports[port].cable_millimetres as f64 / 1.98e11 * 1e12) as Picos;
@@ -184,7 +185,10 @@ fn random_case(seed: u64) -> (String, Design, Incast) {
             ("32x100g", "", ["0m", "5m", "100m"]),
         ],
     );
-    let xoff = pick(random, &["pfc.xoff=2KiB", "pfc.xoff=6KiB", "pfc.xoff=6KiB pfc.xon=5KiB"]);
+    let xoff = pick(
+        random,
+        &["pfc.xoff=2KiB", "pfc.xoff=6KiB", "pfc.xoff=6KiB pfc.xon=5KiB", "pfc.xoff=2KiB pfc.alpha=1/128"],
+    );
     let overrides = format!("{shape} cable={} {xoff} watchdog.action=off", pick(random, &cables));
     let design = load(name, &overrides);
     let longest = design.geometry().mtu_bytes + 4;
@@ -226,9 +230,44 @@ fn the_widest_incast_fits_each_preset_as_it_comes() {
 
 #[test]
 fn the_verilog_drops_nothing_lossless_either() {
-    for (design, size, lossy) in [(preset("4x1g"), 69, 0.0), (designs::wide(), 64, 0.2)] {
-        let incast = Incast { senders: 3, sizes: vec![size], lossy, rounds: 2, seed: 1 };
+    for (design, size, lossy) in [(preset("4x1g"), 69, 0.0), (designs::wide(), 64, 0.2), (designs::stalling(), 64, 0.2)]
+    {
+        let incast = Incast { senders: 3.min(design.ports() - 1), sizes: vec![size], lossy, rounds: 2, seed: 1 };
         assert_eq!(lost(Rig::both(design), &incast), 0, "{incast:?}");
+    }
+}
+
+#[test]
+fn dynamic_xoff_drops_nothing_however_much_of_the_pool_it_takes() {
+    for (alpha, size, lossy) in [("1/8", 64, 0.0), ("1", 69, 0.3), ("8", 69, 0.0), ("8", 1526, 0.7)] {
+        let incast = Incast { senders: 3, sizes: vec![size], lossy, rounds: 4, seed: 1 };
+        assert_eq!(lost(Rig::model(load("4x1g", &format!("pfc.alpha={alpha}"))), &incast), 0, "{alpha}: {incast:?}");
+    }
+}
+
+#[test]
+fn a_headroom_pool_holds_a_few_ports_and_warns_that_it_cannot_hold_all() {
+    let own = load("8x25g", "cable=300m");
+    let two_ports = 2 * own.buffer_plan().ports[0].headroom_cells * own.geometry().cell_bytes;
+    let design = load("8x25g", &format!("cable=300m pfc.alpha=1/8 pfc.xoff=2KiB pfc.headroom_pool={two_ports}"));
+    assert!(design.warnings()[0].contains("has 25% of the"), "{:?}", design.warnings());
+    let lost_of = |senders| {
+        lost(Rig::model(design.clone()), &Incast { senders, sizes: vec![64], lossy: 0.0, rounds: 2, seed: 1 })
+    };
+    assert!(lost_of(2) == 0 && lost_of(7) > 0);
+}
+
+/// A chip of 25.6 Tb/s with one pipeline, whose cells of 4,096 bytes leave no headroom for short frames.
+#[test]
+fn a_wide_leaf_with_113_mb_and_100_m_cables_is_lossless_at_every_size() {
+    let design = load("32x100g", "ports=64 rate=400G data_width=512 clock=8GHz mtu=4200 buffer=113MB cable=100m");
+    // The cables hold 50.5 KB, the peer's reaction 57.9 KB, the MAC 47.9 KB and three frames 8.5 KB. At 1,048 bytes a
+    // frame that is 158 cells, and the switch itself adds a few.
+    let plan = &design.buffer_plan().ports[0];
+    assert!((158..185).contains(&plan.headroom_cells) && design.warnings().is_empty(), "{:?}", plan.working);
+    for (senders, size) in [(63, 4204), (63, 1028), (20, 64), (3, 500)] {
+        let incast = Incast { senders, sizes: vec![size], lossy: 0.0, rounds: 1, seed: 1 };
+        assert_eq!(lost(Rig::model(design.clone()), &incast), 0, "{incast:?}");
     }
 }
 

@@ -55,12 +55,12 @@ impl Gates {
             set("power_fail", inputs.power_fail.into());
             set("feram_miso", inputs.feram_miso.into());
         }
-        set("link_up", inputs.link_up);
+        set("link_up", inputs.link_up as u64);
         for (port, beat) in inputs.rx.iter().enumerate() {
             let data = u64::from_le_bytes(*beat.data.first_chunk().unwrap());
             let values = [data, beat.keep, beat.valid.into(), beat.last.into(), beat.user.into()];
             STREAM.iter().zip(values).for_each(|(name, value)| set(&format!("rx{port}_{name}"), value));
-            set(&format!("tx{port}_tready"), inputs.tx_ready >> port);
+            set(&format!("tx{port}_tready"), (inputs.tx_ready >> port) as u64);
         }
         let bus = inputs.bus;
         let words = [("awaddr", bus.awaddr), ("wdata", bus.wdata), ("wstrb", bus.wstrb.into()), ("araddr", bus.araddr)];

@@ -29,6 +29,27 @@ impl Logic for Threshold {
     }
 }
 
+/// It has no latency.
+#[derive(LogicBlock, Default)]
+pub(super) struct StallLevel {
+    pub cells: Signal<In, Bits<32>>,
+    pub xoff: Signal<In, Bits<32>>,
+    /// Constant: the part of the headroom that the frames in the tables cannot need.
+    pub room: Signal<In, Bits<32>>,
+    pub stall: Signal<Out, Bit>,
+}
+
+impl Logic for StallLevel {
+    describe!(
+        "stall is high while a priority's headroom is nearly full, so that frames must wait in the ingress FIFO."
+    );
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.stall.next = self.cells.val() >= self.xoff.val() + self.room.val();
+    }
+}
+
 /// Answers admission within the cycle. It needs the frame's cells a cycle ahead.
 #[derive(LogicBlock, Default)]
 pub(super) struct HeadroomCheck {

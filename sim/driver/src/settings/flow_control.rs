@@ -6,6 +6,7 @@ use crate::DriverError;
 use crate::error::invalid;
 use roce_spec::built_in::BridgeTable;
 use roce_spec::design::Design;
+use roce_spec::geometry::MAX_PORTS;
 use roce_spec::program::Entry;
 use roce_spec::registers::Register::{self, *};
 use roce_spec::settings::{PauseKind, Settings, Trust};
@@ -47,8 +48,12 @@ impl Values {
 
     /// The cells that no lossless priority owns. It is negative if they own more than there are.
     fn unreserved_cells(&self, design: &Design) -> i64 {
-        let owned = |port| i64::from(self.get(Lossless, port).count_ones()) * i64::from(self.get(LimitCells, port));
-        i64::from(design.geometry().usable_cells()) - (0..design.ports()).map(owned).sum::<i64>()
+        let owned = |register| {
+            let of_port = |port| i64::from(self.get(Lossless, port).count_ones()) * i64::from(self.get(register, port));
+            (0..design.ports()).map(of_port).sum::<i64>()
+        };
+        let headroom_pool = design.buffer_plan().headroom_pool_cells.unwrap_or(u32::MAX);
+        i64::from(design.geometry().usable_cells()) - owned(LimitCells).min(owned(XoffCells) + i64::from(headroom_pool))
     }
 }
 
@@ -70,8 +75,8 @@ impl<'a> Running<'a> {
         // An IP frame whose DSCP has no entry keeps the priority of its PCP, so that table comes first.
         for table in [BridgeTable::PortTrust, BridgeTable::PcpClass, BridgeTable::DscpClass] {
             let entries = driver.entries(table as usize)?;
-            (0..64)
-                .for_each(|key: u128| running.class(table, key, entries.iter().find(|entry| entry.key == key.into())));
+            (0..MAX_PORTS as u128)
+                .for_each(|key| running.class(table, key, entries.iter().find(|entry| entry.key == key.into())));
         }
         Ok(running)
     }

@@ -1,6 +1,6 @@
 //! The log's events, decoded.
 
-use roce_spec::event_log::{ENTRY_WORDS, EventKind, WHAT_BOOT, WHAT_KIND, WHAT_PORT, WHAT_QUEUE};
+use roce_spec::event_log::{ENTRY_WORDS, EventKind, WHAT_BOOT, WHAT_KIND, WHAT_PORT, WHAT_PORT_HIGH, WHAT_QUEUE};
 use serde::Serialize;
 use std::fmt;
 
@@ -58,7 +58,10 @@ impl LoggedEvent {
     /// `None` for an empty entry. `names` are those of the table program's events, from number 1 on.
     pub(crate) fn decode([low, high, what, detail, value]: [u32; ENTRY_WORDS], names: &[String]) -> Option<Self> {
         let (time_us, queue) = (u64::from(high) << 32 | u64::from(low), WHAT_QUEUE.extract(what) as usize);
-        let (boot, port) = (WHAT_BOOT.extract(what), WHAT_PORT.extract(what) as usize);
+        let (boot, port) = (
+            WHAT_BOOT.extract(what),
+            (WHAT_PORT_HIGH.extract(what) << WHAT_PORT.bits | WHAT_PORT.extract(what)) as usize,
+        );
         let what = match EventKind::ALL.into_iter().find(|&kind| kind as u32 == WHAT_KIND.extract(what))? {
             EventKind::Microburst => {
                 let length_us = u64::from(low.wrapping_sub(value));

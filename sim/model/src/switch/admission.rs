@@ -8,6 +8,8 @@ use super::packets::{Handle, Packet};
 use super::timer_wheel::Step;
 use super::{NEVER, Registered, has_bit, set_bits};
 use roce_spec::counters::Counter;
+use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::headers::Field;
 use roce_spec::registers::ALPHA_MAX_LOG2;
 use roce_spec::schedule::ADMISSION_TO_PICK;
@@ -32,9 +34,21 @@ pub(super) struct Pool {
     /// What the lossy frames leave of their pool.
     lossy_left: Registered<u32>,
     pub alpha_shift: [u32; MAX_PRIORITIES],
+    has_dynamic_xoff: bool,
+    has_headroom_pool: bool,
+    /// The last lossless frame admitted, which a release in the same cycle does not see.
+    admitted: Admitted,
     /// The lossless frames that have mirror copies, which are lossy, each with the ports that have yet to pick it as
     /// lossless. Such a frame counts against its ingress port until they all have, and against the pool to the end.
-    mirrored: FxHashMap<Handle, u64>,
+    mirrored: FxHashMap<Handle, PortMask>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Admitted {
+    /// Its cycle, ingress port and priority.
+    place: (Cycle, usize, usize),
+    owned_cells: u32,
+    pooled_cells: u32,
 }
 
 /// What a stored frame is charged to.
@@ -47,8 +61,30 @@ pub(super) struct Charge {
 }
 
 impl Pool {
-    pub fn new(cells: u32) -> Self {
-        Self { free: cells, ..Self::default() }
+    pub fn new(design: &Design) -> Self {
+        Self {
+            free: design.geometry().usable_cells(),
+            has_dynamic_xoff: design.settings().has_dynamic_xoff(),
+            has_headroom_pool: design.settings().has_headroom_pool(),
+            ..Self::default()
+        }
+    }
+
+    /// A priority's dynamic threshold, by the pool as it was in `cycle`.
+    #[inline]
+    fn threshold(&self, cycle: Cycle, priority: usize) -> u32 {
+        self.lossy_left.at(cycle) << ALPHA_MAX_LOG2 >> self.alpha_shift[priority]
+    }
+
+    #[inline]
+    fn has_room(&self, cells: u32) -> bool {
+        cells <= self.free.min(self.lossy_left.after)
+    }
+
+    #[inline]
+    fn take(&mut self, now: Cycle, change: i32) {
+        self.lossy_used = self.lossy_used.wrapping_add_signed(change);
+        self.settle(now);
     }
 
     /// For a frame in `mirrored`: whether this port picks the last of its lossless copies.
@@ -93,7 +129,12 @@ impl Switch {
         }
         let open = self.open_ports(now, charge, &verdict);
         let lossy = if lossless { open & verdict.mirrors } else { open };
-        let reserved = if lossless { self.grant_lossless(open & !lossy, charge) } else { 0 };
+        let in_pool = lossless && lossy == 0 && self.fits_in_pool(now, charge);
+        let reserved = match lossless {
+            true if in_pool => open,
+            true => self.grant_lossless(open & !lossy, charge),
+            false => 0,
+        };
         let pooled = if lossy != 0 { self.grant_lossy(now, lossy, charge) } else { 0 };
         let granted = reserved | pooled;
         if (open ^ granted) & !verdict.mirrors != 0 {
@@ -112,10 +153,15 @@ impl Switch {
         // Most frames have one copy, and plain x86-64 has no instruction that counts bits.
         let copies = if granted.is_power_of_two() { 1 } else { granted.count_ones() as u8 };
         (packet.lossless, packet.copies, packet.tagging) = (reserved != 0, copies, verdict.tagging);
-        self.account(now, Charge { lossless: pooled == 0, ..charge }, charge.cells as i32);
-        if reserved != 0 && pooled != 0 {
-            self.pool.mirrored.insert(handle, reserved);
-            self.reserve_slot(now, charge, charge.cells as i32);
+        self.pool.free -= charge.cells;
+        if pooled != 0 {
+            self.pool.take(now, charge.cells as i32);
+        }
+        if reserved != 0 {
+            let (owned_cells, pooled_cells) = if in_pool { (0, charge.cells) } else { (charge.cells, 0) };
+            self.pool.admitted = Admitted { place: (now, ingress_port, priority), owned_cells, pooled_cells };
+            self.count_at_ingress(now, charge, owned_cells as i32, pooled_cells as i32);
+            self.pool.mirrored.extend((pooled != 0).then_some((handle, reserved)));
         }
         for port in set_bits(granted) {
             self.watch_admission(now, port, priority, length);
@@ -148,7 +194,7 @@ impl Switch {
 
     /// The ports that the frame would go to if there were room. Counts the drops that have other reasons.
     #[inline]
-    fn open_ports(&mut self, now: Cycle, Charge { ingress_port, priority, .. }: Charge, verdict: &Verdict) -> u64 {
+    fn open_ports(&mut self, now: Cycle, Charge { ingress_port, priority, .. }: Charge, verdict: &Verdict) -> PortMask {
         let counters = &mut self.ports[ingress_port].counters;
         let mut ports = verdict.ports & self.link_up;
         match verdict.dropped {
@@ -166,12 +212,21 @@ impl Switch {
         ports
     }
 
-    /// A lossless frame is subject only to the limit of its ingress port and priority.
+    /// With dynamic XOFF, a lossless frame goes into the pool as a lossy one does, but by its ingress port's share.
     #[inline]
-    fn grant_lossless(&mut self, open: u64, charge: Charge) -> u64 {
+    fn fits_in_pool(&self, now: Cycle, Charge { cells, ingress_port, priority, .. }: Charge) -> bool {
+        self.pool.has_dynamic_xoff
+            && self.pool.has_room(cells)
+            && self.ports[ingress_port].pause_generator.pooled[priority] < self.pool.threshold(now - 1, priority)
+    }
+
+    /// Any other is subject only to the limit of its ingress port and priority, and to a headroom pool.
+    #[inline]
+    fn grant_lossless(&mut self, open: PortMask, charge: Charge) -> PortMask {
         let port = &mut self.ports[charge.ingress_port];
         let held = port.pause_generator.cells[charge.priority];
-        if charge.cells <= self.pool.free && held + charge.cells <= port.pause_generator.limit_cells {
+        let promised = if self.pool.has_headroom_pool { self.pool.lossy_left.after } else { 0 };
+        if charge.cells + promised <= self.pool.free && held + charge.cells <= port.pause_generator.limit_cells {
             return open;
         }
         port.counters.add(Counter::DropHeadroom, charge.priority, (open != 0).into());
@@ -180,9 +235,8 @@ impl Switch {
 
     /// A lossy frame needs room in the pool, and each copy a queue below its dynamic threshold, which is a cycle old.
     #[inline]
-    fn grant_lossy(&mut self, now: Cycle, open: u64, charge: Charge) -> u64 {
-        let fits = charge.cells <= self.pool.free.min(self.pool.lossy_left.after);
-        let threshold = self.pool.lossy_left.at(now - 1) << ALPHA_MAX_LOG2 >> self.pool.alpha_shift[charge.priority];
+    fn grant_lossy(&mut self, now: Cycle, open: PortMask, charge: Charge) -> PortMask {
+        let (fits, threshold) = (self.pool.has_room(charge.cells), self.pool.threshold(now - 1, charge.priority));
         let mut granted = 0;
         for number in set_bits(open) {
             let port = &mut self.ports[number];
@@ -195,24 +249,45 @@ impl Switch {
         granted
     }
 
-    /// Takes `change` cells from the buffer, or gives them back if it is negative.
+    /// Gives back the cells of a frame whose last copy has left.
     #[inline(always)]
-    pub(super) fn account(&mut self, now: Cycle, charge: Charge, change: i32) {
-        self.pool.free = self.pool.free.wrapping_add_signed(-change);
-        self.reserve_slot(now, charge, change);
+    pub(super) fn free_cells(&mut self, now: Cycle, charge: Charge) {
+        self.pool.free += charge.cells;
+        if charge.lossless {
+            self.free_at_ingress(now, charge);
+        } else {
+            self.pool.take(now, -(charge.cells as i32));
+        }
     }
 
-    /// Counts `change` cells against the frame's ingress port if it is lossless, and else against the lossy pool.
+    /// A port that holds more of the pool than its share gives that back first. Any other empties its own cells first.
     #[inline(always)]
-    pub(super) fn reserve_slot(&mut self, now: Cycle, charge: Charge, change: i32) {
-        if !charge.lossless {
-            self.pool.lossy_used = self.pool.lossy_used.wrapping_add_signed(change);
-            return self.pool.settle(now);
+    pub(super) fn free_at_ingress(&mut self, now: Cycle, charge: Charge) {
+        let Charge { cells, ingress_port, priority, .. } = charge;
+        let generator = &self.ports[ingress_port].pause_generator;
+        let unseen =
+            Some(self.pool.admitted).filter(|it| it.place == (now, ingress_port, priority)).unwrap_or_default();
+        let pooled = generator.pooled[priority] - unseen.pooled_cells;
+        let to_pool = match pooled > self.pool.threshold(now, priority) {
+            true => cells.min(pooled),
+            false => cells.saturating_sub(generator.cells[priority] - unseen.owned_cells),
+        };
+        self.count_at_ingress(now, charge, -((cells - to_pool) as i32), -(to_pool as i32));
+    }
+
+    /// Changes the cells that a lossless frame's port holds of its own, and of the pool.
+    #[inline(always)]
+    fn count_at_ingress(&mut self, now: Cycle, Charge { ingress_port, priority, .. }: Charge, owned: i32, pooled: i32) {
+        let generator = &mut self.ports[ingress_port].pause_generator;
+        if pooled != 0 {
+            generator.pooled[priority] = generator.pooled[priority].wrapping_add_signed(pooled);
+            self.pool.take(now, pooled);
         }
-        let generator = &mut self.ports[charge.ingress_port].pause_generator;
-        generator.cells[charge.priority] = generator.cells[charge.priority].wrapping_add_signed(change);
-        if generator.has_crossed(charge.priority) {
-            self.timer_wheel.wake(Step::Backpressure, charge.ingress_port, now + 1);
+        if owned != 0 {
+            generator.cells[priority] = generator.cells[priority].wrapping_add_signed(owned);
+            if generator.has_crossed(priority) {
+                self.timer_wheel.wake(Step::Backpressure, ingress_port, now + 1);
+            }
         }
     }
 }

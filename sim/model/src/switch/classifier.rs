@@ -4,6 +4,7 @@ use super::match_action::{LaunchState, MatchAction};
 use crate::frame::Frame;
 use crate::parser::parse;
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::headers::Field;
 use roce_spec::time::Cycle;
 
@@ -29,7 +30,7 @@ impl<'a> Classifier<'a> {
             return settings.class_of(port, dscp, field(Field::VlanPcp));
         };
         self.cycle += geometry.copy_cycles(frame.length());
-        let launch_state = LaunchState { cycle: self.cycle, epoch: 0, link_up: u64::MAX };
+        let launch_state = LaunchState { cycle: self.cycle, epoch: 0, link_up: PortMask::MAX };
         tables.run(launch_state, port, &mut frame.clone(), &headers).queue(geometry.priorities) as u8
     }
 }

@@ -11,6 +11,7 @@ use crate::engine::Departure;
 use crate::frame::Frame;
 use crate::prefetch::{prefetch, prefetch_headers};
 use roce_spec::counters::Counter;
+use roce_spec::geometry::PortMask;
 use roce_spec::headers::Field;
 use roce_spec::program::Deparser;
 use roce_spec::schedule::PICK_TO_RELEASE;
@@ -138,7 +139,7 @@ impl Switch {
                 mark_edited(&mut frame);
             }
         }
-        let push = has_bit(packet.tagging.push_ports, number).then_some(packet.tagging.tci);
+        let push = packet.tagging.pushes_on(number).then_some(u16::from_le_bytes(packet.tagging.tci));
         if packet.tagging.pop || push.is_some() {
             retag(&mut frame, packet.tagging.pop, push);
         }
@@ -244,10 +245,10 @@ impl Switch {
             }
         }
         if frees_ingress {
-            self.reserve_slot(now, Charge { lossless: true, ..charge }, -(charge.cells as i32));
+            self.free_at_ingress(now, charge);
         }
         if is_last_copy {
-            self.account(now, charge, -(charge.cells as i32));
+            self.free_cells(now, charge);
         }
     }
 
@@ -321,7 +322,7 @@ impl Switch {
             let poll = Poll { stuck: still & paused, heard: port.pause_receiver.paused(last_tick) };
             let begun = port.watchdog.poll(now, self.watchdog_policy, &poll);
             set_bits(begun).for_each(|queue| port.counters.add(Counter::Storms, queue, 1));
-            self.watched_ports &= !(u64::from(paused == 0 && port.watchdog.is_at_rest()) << number);
+            self.watched_ports &= !(PortMask::from(paused == 0 && port.watchdog.is_at_rest()) << number);
             set_bits(begun).for_each(|queue| self.log_storm(now, number, queue));
             self.plan_pick(now, number);
         }

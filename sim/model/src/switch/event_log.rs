@@ -6,6 +6,7 @@ use super::timer_wheel::Step;
 use super::{NEVER, has_bit};
 use roce_spec::design::Design;
 use roce_spec::event_log::{BACKLOG, EventKind, LAST_WRITE, PERIOD};
+use roce_spec::geometry::PortMask;
 use roce_spec::time::Cycle;
 use std::collections::VecDeque;
 
@@ -21,7 +22,7 @@ pub(super) struct EventLog {
     raised: Option<Entry>,
     alarms: Vec<Entry>,
     /// The ports that have had a lossless drop.
-    have_dropped: u64,
+    have_dropped: PortMask,
     backlog: VecDeque<(Cycle, Entry)>,
     /// Whether the ring has room for the event that this period takes, if it takes one.
     taking: Option<bool>,

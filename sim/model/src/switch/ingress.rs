@@ -9,6 +9,7 @@ use crate::frame::Frame;
 use crate::parser::{Headers, parse};
 use crate::prefetch::{prefetch, prefetch_headers};
 use roce_spec::counters::Counter;
+use roce_spec::geometry::PortMask;
 use roce_spec::headers::Field;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MIN_FRAME_BYTES;
@@ -67,7 +68,7 @@ impl Switch {
         }
         let paused = port.pause_receiver.receive(now, port.flow_control, frame, headers);
         set_bits(paused).for_each(|priority| port.counters.add(Counter::PauseReceived, priority, 1));
-        self.watched_ports |= u64::from(paused != 0) << number;
+        self.watched_ports |= PortMask::from(paused != 0) << number;
         self.plan_watchdogs(now);
         self.plan_pick(now, number);
     }
@@ -97,6 +98,7 @@ impl Switch {
         let launch_state = self.launch_state(now);
         let fifo = &mut self.ports[number].fifo;
         if now != self.table_access_cycle
+            && !fifo.stalled.at(now)
             && let Some(handle) = fifo.pop()
         {
             let Packet { frame, headers, .. } = &mut self.packets[handle];
@@ -129,6 +131,10 @@ impl Switch {
         let port = &mut self.ports[number];
         port.fifo.follow_backlog(now);
         port.pause_generator.follow_thresholds(port.flow_control, port.fifo.congested.after);
+        if port.fifo.stalled.after != (port.pause_generator.stalling != 0) {
+            port.fifo.stalled.set(now, !port.fifo.stalled.after);
+            self.plan_launch(now, number);
+        }
         self.plan_transmit(now + 1, number);
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct IngressFifo {
     /// When the last frame launched is done with the port's slot.
     pub slot_free: Cycle,
     pub congested: Registered<bool>,
+    /// The headroom is nearly full, so nothing is launched.
+    pub stalled: Registered<bool>,
     pub guard_dscp: u64,
     pub guard_pcp: u8,
     pub guard_trusts_pcp: bool,
@@ -89,7 +91,7 @@ impl IngressFifo {
     /// The first cycle in which the front frame could be launched, slots apart.
     #[inline]
     pub fn launch_from(&self) -> Cycle {
-        self.waiting.front().map_or(NEVER, |front| front.ready.max(self.slot_free))
+        self.waiting.front().filter(|_| !self.stalled.after).map_or(NEVER, |front| front.ready.max(self.slot_free))
     }
 
     /// What `congested` becomes with the present backlog.

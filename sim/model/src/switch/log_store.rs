@@ -2,7 +2,8 @@
 
 use roce_spec::event_log::EventKind;
 use roce_spec::event_log::{
-    ENTRY_STRIDE, ENTRY_WORDS, Log, MICROSECOND_BITS, PERIOD, WHAT_BOOT, WHAT_KIND, WHAT_PORT, WHAT_QUEUE, WHAT_WORD,
+    ENTRY_STRIDE, ENTRY_WORDS, Log, MICROSECOND_BITS, PERIOD, WHAT_BOOT, WHAT_KIND, WHAT_PORT, WHAT_PORT_HIGH,
+    WHAT_QUEUE, WHAT_WORD,
 };
 use roce_spec::time::{Cycle, Ratio};
 
@@ -76,7 +77,9 @@ impl LogStore {
     }
 
     pub fn push(&mut self, now: Cycle, Entry { kind, port, queue, detail, value }: Entry) {
-        let what = WHAT_KIND.place(kind as u32) | WHAT_PORT.place(port as u32) | WHAT_QUEUE.place(queue as u32);
+        let port =
+            WHAT_PORT.place(port as u32 % (1 << WHAT_PORT.bits)) | WHAT_PORT_HIGH.place(port as u32 >> WHAT_PORT.bits);
+        let what = WHAT_KIND.place(kind as u32) | port | WHAT_QUEUE.place(queue as u32);
         let (time, place) = (self.microseconds(now), self.place_of(self.logged));
         self.ring.resize(self.ring.len().max(place + 1), Words::default());
         self.ring[place] = [time as u32, (time >> 32) as u32, what, detail, value];

@@ -43,7 +43,7 @@ pub use pin_level::PinModel;
 pub use transaction_level::Model;
 
 use crate::engine::Departure;
-use crate::pins::low_bits;
+use crate::pins::{all_ports, low_bits};
 use admission::{Pool, Request};
 use aggregation::Aggregator;
 use checkpointer::Checkpointer;
@@ -64,7 +64,7 @@ use pause_receiver::{FlowControl, PauseReceiver};
 use queues::Queues;
 use registers::Registers;
 use roce_spec::design::Design;
-use roce_spec::geometry::Geometry;
+use roce_spec::geometry::{Geometry, PortMask};
 use roce_spec::headers::ParserSettings;
 use roce_spec::settings::WatchdogAction;
 use roce_spec::time::Cycle;
@@ -86,8 +86,8 @@ struct Switch {
     pub timer_wheel: TimerWheel,
     pub packets: Packets,
     pub ports: Vec<Port>,
-    pub link_up: u64,
-    link_changes: VecDeque<(Cycle, u64)>,
+    pub link_up: PortMask,
+    link_changes: VecDeque<(Cycle, PortMask)>,
     pub match_action: MatchAction,
     /// The cycle whose launch a table access has taken.
     pub table_access_cycle: Cycle,
@@ -106,7 +106,7 @@ struct Switch {
     pub pause_quanta: u16,
     pub watchdog_policy: Policy,
     /// The ports whose watchdog has something to look at.
-    pub watched_ports: u64,
+    pub watched_ports: PortMask,
     pub aggregator: Option<Box<Aggregator>>,
     pub registers: Registers,
     /// Frames loaded into an output register, until the interface takes them.
@@ -150,7 +150,7 @@ impl Port {
             fifo: IngressFifo::new(plan),
             flow_control: FlowControl { all: low_bits(geometry.priorities) as u8, ..FlowControl::default() },
             pause_receiver: PauseReceiver::new(geometry.cycles_per_quantum(settings.ports[port].rate_bps), own_mac),
-            pause_generator: PauseGenerator::new(own_mac, plan.repeat_cycles),
+            pause_generator: PauseGenerator::new(own_mac, plan),
             watchdog: Watchdog::default(),
             queues: Queues::default(),
             offers: 0,
@@ -186,7 +186,7 @@ impl Switch {
             timer_wheel: TimerWheel::new(design.settings().clock_hz),
             packets: Packets::default(),
             ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
-            link_up: low_bits(geometry.ports),
+            link_up: all_ports(geometry.ports),
             link_changes: VecDeque::new(),
             match_action: MatchAction::new(design),
             table_access_cycle: NEVER,
@@ -197,7 +197,7 @@ impl Switch {
             microburst_bytes: u32::MAX,
             checkpointer: Checkpointer::new(design),
             interrupt: Interrupt::default(),
-            pool: Pool::new(geometry.usable_cells()),
+            pool: Pool::new(design),
             ecn_marker: EcnMarker::new(),
             ticker: Ticker::default(),
             pause_quanta: 0,
@@ -258,7 +258,7 @@ impl Switch {
     }
 
     /// The `link_up` pins have this value from `cycle` on.
-    pub fn set_links(&mut self, cycle: Cycle, link_up: u64) {
+    pub fn set_links(&mut self, cycle: Cycle, link_up: PortMask) {
         if self.link_changes.back().is_some_and(|change| change.0 == cycle) {
             self.link_changes.pop_back();
         }
@@ -267,7 +267,7 @@ impl Switch {
     }
 
     /// The `link_up` pins after the last call of `set_links`.
-    pub fn last_links(&self) -> u64 {
+    pub fn last_links(&self) -> PortMask {
         self.link_changes.back().map_or(self.link_up, |change| change.1)
     }
 

@@ -4,6 +4,7 @@ use super::pause_receiver::FlowControl;
 use super::{NEVER, has_bit};
 use crate::frame::Frame;
 use crate::packet::pause::Pause;
+use roce_spec::buffer_plan::PortPlan;
 use roce_spec::settings::PauseKind;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MAX_PRIORITIES;
@@ -15,7 +16,12 @@ pub(super) struct PauseGenerator {
     pub xon_cells: u32,
     pub limit_cells: u32,
     pub refresh_cycles: Cycle,
+    /// The cells that count against XOFF, and with dynamic XOFF those that count against the lossy pool instead.
     pub cells: [u32; MAX_PRIORITIES],
+    pub pooled: [u32; MAX_PRIORITIES],
+    /// How far above XOFF a priority stalls the ingress FIFO, and the priorities that do.
+    stall_cells: u32,
+    pub stalling: u8,
     /// The priorities that have reached XOFF and are not yet back at XON.
     pub over: u8,
     /// The priorities that should be paused.
@@ -29,13 +35,24 @@ pub(super) struct PauseGenerator {
 }
 
 impl PauseGenerator {
-    pub fn new(source_mac: u64, repeat_cycles: Cycle) -> Self {
-        Self { source_mac, repeat_cycles, ..Self::default() }
+    pub fn new(source_mac: u64, plan: &PortPlan) -> Self {
+        let stall_cells = plan.stall_cells.unwrap_or(u32::MAX / 2);
+        Self { source_mac, repeat_cycles: plan.repeat_cycles, stall_cells, ..Self::default() }
     }
 
-    /// Whether this priority's cells have crossed the threshold that changes its state.
+    /// Whether this priority's cells have crossed a threshold that changes its state.
     #[inline]
     pub fn has_crossed(&self, priority: usize) -> bool {
+        self.has_crossed_hysteresis(priority) || self.stalls(priority) != has_bit(self.stalling, priority)
+    }
+
+    #[inline]
+    fn stalls(&self, priority: usize) -> bool {
+        self.cells[priority] >= self.xoff_cells + self.stall_cells
+    }
+
+    #[inline]
+    fn has_crossed_hysteresis(&self, priority: usize) -> bool {
         let cells = self.cells[priority];
         if has_bit(self.over, priority) {
             cells < self.xoff_cells && cells <= self.xon_cells
@@ -45,7 +62,10 @@ impl PauseGenerator {
     }
 
     pub fn follow_thresholds(&mut self, control: FlowControl, congested: bool) {
-        self.over ^= (0..MAX_PRIORITIES).map(|priority| u8::from(self.has_crossed(priority)) << priority).sum::<u8>();
+        let mask = |is_set: fn(&Self, usize) -> bool| {
+            (0..MAX_PRIORITIES).map(|priority| u8::from(is_set(self, priority)) << priority).sum::<u8>()
+        };
+        (self.over, self.stalling) = (self.over ^ mask(Self::has_crossed_hysteresis), mask(Self::stalls));
         let wanted = if congested { control.lossless } else { self.over & control.lossless };
         self.wanted = if control.link_pause && wanted != 0 { control.all } else { wanted };
     }

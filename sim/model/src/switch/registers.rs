@@ -114,7 +114,7 @@ impl Switch {
             Register::Storm => port.watchdog.storm.at(now).into(),
             Register::QueueBytes => port.queues[queue].bytes,
             Register::QueueCells => port.queues[queue].cells,
-            Register::IngressCells => port.pause_generator.cells[queue],
+            Register::IngressCells => port.pause_generator.cells[queue] + port.pause_generator.pooled[queue],
             Register::TableEntry => staging.entry,
             Register::InterruptStatus => self.interrupt_status(),
             // That leaves the key, the mask, the data, telemetry, and `buffer_fault`, which the model never raises.

@@ -5,6 +5,7 @@
 //! waits on its bucket, and is passed over until its revolution comes.
 
 use super::{NEVER, set_bits};
+use roce_spec::geometry::MAX_PORTS;
 use roce_spec::time::Cycle;
 
 /// The steps, in the order that they run within a cycle. A step that reads some state comes before those that change
@@ -51,7 +52,7 @@ const STEPS: [Step; 15] = {
         Aggregate,
     ]
 };
-const PORT_BITS: u32 = u64::BITS.ilog2();
+const PORT_BITS: u32 = MAX_PORTS.ilog2();
 const TIMERS: usize = STEPS.len().next_power_of_two() << PORT_BITS;
 const BUCKETS: usize = 512;
 /// Buckets go by less than twice as fast as this, so that a revolution is as long as most waits.
@@ -200,7 +201,7 @@ mod tests {
 
     /// A step, a port and a delay, which may be several revolutions.
     fn timer() -> impl Strategy<Value = (usize, usize, Cycle)> {
-        (0..STEPS.len(), 0..64_usize, (0..5000_u64, 0..13_u32).prop_map(|(delay, shift)| delay >> shift))
+        (0..STEPS.len(), 0..MAX_PORTS, (0..5000_u64, 0..13_u32).prop_map(|(delay, shift)| delay >> shift))
     }
 
     proptest! {

@@ -8,6 +8,7 @@ use super::{has_bit, set_bits};
 use crate::journey::{Journey, JourneyProbe, Note};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::time::Cycle;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -89,7 +90,7 @@ impl Tracer {
     }
 
     /// Takes a step, and gives a note for each thing that it counts on these ports.
-    fn counting(&self, switch: &mut Switch, (now, step, port): (Cycle, Step, usize), ports: u64) -> Vec<Note> {
+    fn counting(&self, switch: &mut Switch, (now, step, port): (Cycle, Step, usize), ports: PortMask) -> Vec<Note> {
         let watched =
             || set_bits(ports).flat_map(|port| self.counters.iter().map(move |&(it, queue)| (port, it, queue)));
         let read = |switch: &Switch, (port, counter, queue): (usize, Counter, usize)| {

@@ -10,6 +10,7 @@ use crate::frame::Frame;
 use crate::journey::JourneyProbe;
 use crate::pacing::{RxPacer, TxPacer};
 use roce_spec::design::Design;
+use roce_spec::geometry::PortMask;
 use roce_spec::schedule::BUS_START_TO_EFFECT;
 use roce_spec::time::{Clock, Cycle, Picos};
 
@@ -58,7 +59,7 @@ impl Engine for Model {
     }
 
     fn set_link(&mut self, port: usize, at: Picos, up: bool) {
-        let link_up = self.switch.last_links() & !(1 << port) | u64::from(up) << port;
+        let link_up = self.switch.last_links() & !(1 << port) | PortMask::from(up) << port;
         self.switch.set_links(self.origin + self.clock.first_cycle_from(at).max(self.next_cycle), link_up);
     }
 

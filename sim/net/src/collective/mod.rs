@@ -1,13 +1,16 @@
 //! Collective operations on real vectors: what is asked for, what each worker sends, and what it must end with.
 //!
-//! Each worker has one flow. In a ring it leads to the next worker. In the switch it leads back to the worker itself,
-//! whose contributions return as results.
+//! A [`Schedule`] cuts the vector into channels, and moves each by streams between the workers. Each stream is a flow.
 
+mod orders;
 mod outcome;
+mod schedule;
 mod vectors;
 mod worker;
 
+pub use orders::Placement;
 pub use outcome::{CollectiveResult, WorkerResult};
+pub use schedule::{Schedule, Shape};
 pub use vectors::Vectors;
 pub(crate) use worker::Worker;
 pub use worker::{Check, Wrong};
@@ -27,25 +30,34 @@ pub enum Operation {
     AllReduce,
     AllGather,
     ReduceScatter,
+    AllToAll,
+    /// From rank 0.
+    Broadcast,
 }
 
 impl Operation {
-    pub const ALL: [Self; 3] = [Self::AllReduce, Self::AllGather, Self::ReduceScatter];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::AllReduce => "all-reduce",
             Self::AllGather => "all-gather",
             Self::ReduceScatter => "reduce-scatter",
+            Self::AllToAll => "all-to-all",
+            Self::Broadcast => "broadcast",
         }
     }
 
-    /// Its steps in a ring. An all-reduce is a reduce-scatter and then an all-gather.
+    pub fn reduces(self) -> bool {
+        matches!(self, Self::AllReduce | Self::ReduceScatter)
+    }
+
+    /// Its steps in a ring, each of which moves one worker's share of the vector. An all-reduce is a reduce-scatter and
+    /// then an all-gather.
     fn steps(self, workers: u64) -> Range<u64> {
         match self {
             Self::AllReduce => 0..2 * (workers - 1),
             Self::AllGather => workers - 1..2 * (workers - 1),
-            Self::ReduceScatter => 0..workers - 1,
+            Self::ReduceScatter | Self::AllToAll => 0..workers - 1,
+            Self::Broadcast => 0..workers,
         }
     }
 }
@@ -53,6 +65,10 @@ impl Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     Ring,
+    /// Two binary trees, each with half of the vector.
+    Tree,
+    /// From each worker to each other.
+    Direct,
     Switch(Peer),
 }
 
@@ -60,6 +76,8 @@ impl Algorithm {
     pub fn name(self) -> &'static str {
         match self {
             Self::Ring => "ring",
+            Self::Tree => "tree",
+            Self::Direct => "direct",
             Self::Switch(_) => "switch",
         }
     }
@@ -76,32 +94,21 @@ pub struct Peer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Member {
     pub host: usize,
-    pub flow: usize,
     pub start: Picos,
     /// From then on it sends nothing and answers nothing.
     pub dies: Option<Picos>,
 }
 
-impl Member {
-    /// The number of its queue pair to the switch, at both ends.
-    pub fn queue_pair(&self) -> u32 {
-        FIRST_PEER_QUEUE_PAIR + self.flow as u32
-    }
-
-    /// Where it has the switch WRITE its results. It differs for each worker, as it does on real hosts.
-    pub fn memory(&self) -> Reth {
-        Reth { address: 0x7f00_ffff_8000 + ((self.flow as u64) << 32), key: 0x1000 + self.flow as u32, bytes: 0 }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collective {
     pub name: Arc<str>,
+    /// Its number, if its table has several groups.
+    pub group: Option<usize>,
     pub operation: Operation,
     pub algorithm: Algorithm,
     pub element: Element,
     pub operator: Operator,
-    /// The whole vector: an all-gather's output, and a reduce-scatter's input.
+    /// The whole vector: an all-gather's output, and a worker's input to any other operation.
     pub bytes: u64,
     /// Without, frames have only their lengths, nothing is checked, and memory does not grow with `bytes`.
     pub has_payloads: bool,
@@ -113,6 +120,9 @@ pub struct Collective {
     pub timeout: Picos,
     /// In rank order.
     pub members: Vec<Member>,
+    pub schedule: Arc<Schedule>,
+    /// That of the first stream. The others follow it.
+    pub first_flow: usize,
 }
 
 impl Collective {
@@ -122,20 +132,19 @@ impl Collective {
         Self { start: self.start + delay, members: self.members.iter().map(member).collect(), ..self.clone() }
     }
 
-    /// What a worker sends in one step. A ring pads the vector so that its chunks are equal.
-    pub fn chunk_bytes(&self) -> u64 {
-        match self.algorithm {
-            Algorithm::Ring => self.bytes.div_ceil(self.workers()).next_multiple_of(self.element.bytes() as u64),
-            Algorithm::Switch(_) => self.bytes,
-        }
+    pub fn flows(&self) -> Range<usize> {
+        self.first_flow..self.first_flow + self.schedule.streams.len()
     }
 
-    /// What each worker sends in all, and receives.
-    pub fn stream_bytes(&self) -> u64 {
-        match self.algorithm {
-            Algorithm::Ring => self.chunk_bytes() * self.ring_steps(),
-            Algorithm::Switch(_) => self.bytes,
-        }
+    /// The number of a worker's queue pair to the switch, at both ends.
+    pub fn queue_pair(&self, rank: usize) -> u32 {
+        FIRST_PEER_QUEUE_PAIR + (self.first_flow + rank) as u32
+    }
+
+    /// Where a worker has the switch WRITE its results. It differs for each, as it does on real hosts.
+    pub fn memory(&self, rank: usize) -> Reth {
+        let flow = self.first_flow + rank;
+        Reth { address: 0x7f00_ffff_8000 + ((flow as u64) << 32), key: 0x1000 + flow as u32, bytes: 0 }
     }
 
     /// The vector's size over `time`, in gigabytes per second: the `algbw` of nccl-tests.
@@ -145,21 +154,14 @@ impl Collective {
 
     /// The `busbw` of nccl-tests: what each link of a ring would have to carry to be as quick.
     pub fn bus_bandwidth(&self, time: Picos) -> f64 {
-        self.algorithm_bandwidth(time) * self.ring_steps() as f64 / self.workers() as f64
+        let workers = self.members.len() as u64;
+        let steps = self.operation.steps(workers);
+        self.algorithm_bandwidth(time) * (steps.end - steps.start) as f64 / workers as f64
     }
 
     /// The group that it takes in `switch`, if that is where it runs.
     pub fn group_in(&self, switch: usize) -> Option<usize> {
         let Algorithm::Switch(peer) = self.algorithm else { return None };
         (peer.switch == switch).then_some(peer.group)
-    }
-
-    fn workers(&self) -> u64 {
-        self.members.len() as u64
-    }
-
-    fn ring_steps(&self) -> u64 {
-        let steps = self.operation.steps(self.workers());
-        steps.end - steps.start
     }
 }

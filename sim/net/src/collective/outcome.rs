@@ -18,6 +18,25 @@ pub struct WorkerResult {
     pub refused_frames: u64,
 }
 
+impl WorkerResult {
+    /// Of two parts of one worker together.
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self {
+            done: self.done.zip(other.done).map(|(own, other)| own.max(other)),
+            timed_out: self.timed_out || other.timed_out,
+            check: Check {
+                elements: self.check.elements + other.check.elements,
+                wrong_elements: self.check.wrong_elements + other.check.wrong_elements,
+                first_wrong: self.check.first_wrong.or(other.check.first_wrong),
+            },
+            sending: self.sending + other.sending,
+            receiving: self.receiving + other.receiving,
+            rnr_naks: self.rnr_naks + other.rnr_naks,
+            refused_frames: self.refused_frames + other.refused_frames,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CollectiveResult {
     /// How much later than planned it started, for those that it waited for. `None` if it never did.

@@ -1,55 +1,80 @@
 //! The workers' inputs, which are drawn as they are needed, and the result that is worked out from them beforehand.
 
-use super::{Algorithm, Collective, Operation};
+use super::schedule::{Channel, Pattern};
+use super::{Collective, Operation};
 use roce_model::reduction::reduce;
 use roce_spec::reduction::{Element, Operator};
+use roce_spec::time::Picos;
 
-/// How much of the result is worked out at a time.
-const BLOCK_BYTES: usize = 4096;
+/// How much of the result is worked out at a time. No packet has more.
+pub(super) const BLOCK_BYTES: usize = 4096;
 
 /// What all workers of a collective know. It never changes.
 pub struct Vectors {
     pub collective: Collective,
-    /// A ring's is padded to whole chunks.
-    pub expected: Vec<u8>,
+    pub(super) last_start: Picos,
+    /// The result of each channel that reduces. A ring's is padded to whole chunks.
+    results: Vec<Vec<u8>>,
     seed: u64,
 }
 
 impl Vectors {
     pub fn new(collective: &Collective, seed: u64) -> Self {
-        let mut vectors = Self { collective: collective.clone(), expected: Vec::new(), seed };
-        if !collective.has_payloads {
-            return vectors;
+        let last_start = collective.members.iter().map(|member| member.start).max().unwrap_or(0);
+        let mut vectors = Self { collective: collective.clone(), last_start, results: Vec::new(), seed };
+        if collective.has_payloads && collective.operation.reduces() {
+            vectors.results = collective.schedule.channels.iter().map(|channel| vectors.result(channel)).collect();
         }
-        let chunk_bytes = collective.chunk_bytes() as usize;
-        let chunks = if collective.algorithm == Algorithm::Ring { collective.members.len() } else { 1 };
-        let mut expected = vec![0; chunks * chunk_bytes];
-        let mut inputs = vec![[0; BLOCK_BYTES]; collective.members.len()];
-        for (chunk, bytes) in expected.chunks_mut(chunk_bytes).enumerate() {
-            for (number, block) in bytes.chunks_mut(BLOCK_BYTES).enumerate() {
-                vectors.work_out(chunk, (chunk * chunk_bytes + number * BLOCK_BYTES) as u64, &mut inputs, block);
-            }
-        }
-        vectors.expected = expected;
         vectors
     }
 
-    fn work_out(&self, chunk: usize, offset: u64, inputs: &mut [[u8; BLOCK_BYTES]], result: &mut [u8]) {
-        let Collective { operation, algorithm, element, operator, .. } = self.collective;
-        if operation == Operation::AllGather {
-            return self.input(chunk, offset, result);
+    /// What a channel should end with, from `place` on, within one chunk.
+    pub(super) fn expected(&self, number: usize, place: u64, bytes: &mut [u8]) {
+        let channel = &self.collective.schedule.channels[number];
+        let source = match &channel.pattern {
+            Pattern::Copy(rank) => *rank,
+            Pattern::Ring(order) if self.collective.operation == Operation::AllGather => {
+                order[(place / channel.chunk_bytes) as usize]
+            }
+            _ => return bytes.copy_from_slice(&self.results[number][place as usize..][..bytes.len()]),
+        };
+        self.input(source, channel.offset + place, bytes);
+    }
+
+    fn result(&self, channel: &Channel) -> Vec<u8> {
+        let chunks = if let Pattern::Ring(order) = &channel.pattern { order.len() } else { 1 };
+        let (chunk_bytes, ranks) = (channel.chunk_bytes as usize, self.collective.members.len());
+        let (mut result, mut inputs) = (vec![0; chunks * chunk_bytes], vec![[0; BLOCK_BYTES]; ranks]);
+        for (chunk, bytes) in result.chunks_mut(chunk_bytes).enumerate() {
+            for (number, block) in bytes.chunks_mut(BLOCK_BYTES).enumerate() {
+                let offset = channel.offset + (chunk * chunk_bytes + number * BLOCK_BYTES) as u64;
+                (0..).zip(&mut inputs).for_each(|(rank, input)| self.input(rank, offset, &mut input[..block.len()]));
+                self.work_out(&channel.pattern, chunk, &mut inputs, block);
+            }
         }
-        let length = result.len();
-        inputs.iter_mut().enumerate().for_each(|(rank, input)| self.input(rank, offset, &mut input[..length]));
-        if algorithm != Algorithm::Ring {
-            return reduce(element, operator, &Vec::from_iter(inputs.iter().map(|input| &input[..])), result);
-        }
-        // A chunk sets out from the worker after its owner, and is rounded to its type at every worker on its way.
-        let workers = inputs.len();
-        let mut total = inputs[(chunk + 1) % workers];
-        for hop in 2..=workers {
-            reduce(element, operator, &[&total, &inputs[(chunk + hop) % workers]], result);
-            total[..length].copy_from_slice(result);
+        result
+    }
+
+    /// Each worker that combines rounds to the type of the elements. `inputs` are spoilt.
+    fn work_out(&self, pattern: &Pattern, chunk: usize, inputs: &mut [[u8; BLOCK_BYTES]], result: &mut [u8]) {
+        let Collective { element, operator, .. } = self.collective;
+        let mut combine = |ranks: &[usize]| {
+            reduce(element, operator, &Vec::from_iter(ranks.iter().map(|&rank| &inputs[rank][..])), result);
+            inputs[ranks[ranks.len() - 1]][..result.len()].copy_from_slice(result);
+        };
+        match pattern {
+            // A chunk sets out from the worker after its owner.
+            Pattern::Ring(order) => {
+                let rank = |hop: usize| order[(chunk + hop) % order.len()];
+                (2..=order.len()).for_each(|hop| combine(&[rank(hop - 1), rank(hop)]));
+            }
+            Pattern::Tree(root, children) => {
+                let mut top_down = vec![*root];
+                (0..children.len()).for_each(|next| top_down.extend(&children[top_down[next]]));
+                let inner = top_down.into_iter().rev().filter(|&rank| !children[rank].is_empty());
+                inner.for_each(|rank| combine(&[&children[rank][..], &[rank]].concat()));
+            }
+            Pattern::Switch | Pattern::Copy(_) => combine(&Vec::from_iter(0..self.collective.members.len())),
         }
     }
 
@@ -62,7 +87,7 @@ impl Vectors {
             Element::Fp16 => (0x9fff_9fff_9fff_9fff, 0x2000_2000_2000_2000),
             Element::Bf16 => (0x83ff_83ff_83ff_83ff, 0x3c00_3c00_3c00_3c00),
         };
-        let key = mix(mix(self.seed) ^ self.collective.members[rank].flow as u64);
+        let key = mix(mix(self.seed) ^ (self.collective.first_flow + rank) as u64);
         let word = |index: u64| {
             let bits = mix(key.wrapping_add(index));
             // Even odds would leave nothing of an `and` or an `or` of many workers.

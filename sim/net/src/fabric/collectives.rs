@@ -1,33 +1,33 @@
 //! Places the workers of a scenario's collectives in their hosts, sets up their groups in the switches, and gathers
 //! their results.
 
-use crate::collective::{Algorithm, Collective, CollectiveResult, Member, Vectors, Worker, WorkerResult};
+use crate::collective::{Collective, CollectiveResult, Member, Vectors, Worker, WorkerResult};
 use crate::host::Host;
-use crate::host::settings::Transfer;
 use crate::scenario::{End, Scenario, host_address};
 use roce_driver::{Driver, DriverError};
 use roce_spec::aggregation::{self, DEFAULT_RNR_TIMER, Group};
 use roce_spec::time::Picos;
 use std::sync::Arc;
 
-/// Each worker with its host, what it sends, and its two connections. `connections` has each flow's connection in its
-/// source and in its destination.
-pub(super) fn ranks(
+/// Puts each stage in its host, which `with_host` lends. `connections` has each flow's connection in its source and in
+/// its destination.
+pub(super) fn place(
     scenario: &Scenario,
     collective: &Collective,
     delay: Picos,
     connections: &[[usize; 2]],
-) -> Vec<(usize, Worker, Transfer, [usize; 2])> {
-    let (vectors, members) = (Arc::new(Vectors::new(&collective.delayed(delay), scenario.seed)), &collective.members);
-    let rank = |(rank, member): (usize, &Member)| {
-        let feeder = match collective.algorithm {
-            Algorithm::Ring => &members[(rank + members.len() - 1) % members.len()],
-            Algorithm::Switch(_) => member,
-        };
-        let own = [connections[member.flow][0], connections[feeder.flow][1]];
-        (member.host, Worker::new(vectors.clone(), rank), scenario.flows[member.flow].transfer.delayed(delay), own)
-    };
-    members.iter().enumerate().map(rank).collect()
+    mut with_host: impl FnMut(usize, Box<dyn FnOnce(&mut Host)>),
+) {
+    let vectors = Arc::new(Vectors::new(&collective.delayed(delay), scenario.seed));
+    let (flows, connections) = (&scenario.flows[collective.flows()], &connections[collective.flows()]);
+    for (number, stage) in collective.schedule.stages.iter().enumerate() {
+        let senders =
+            stage.outputs.iter().map(|&stream| (connections[stream][0], flows[stream].transfer.delayed(delay)));
+        let (senders, receivers) =
+            (senders.collect(), stage.inputs.iter().map(|&stream| connections[stream][1]).collect());
+        let worker = Worker::new(vectors.clone(), number);
+        with_host(collective.members[stage.rank].host, Box::new(|host| host.add_rank(worker, senders, receivers)));
+    }
 }
 
 pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> Result<(), DriverError> {
@@ -36,19 +36,19 @@ pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> R
 }
 
 fn group(scenario: &Scenario, collective: &Collective) -> Group {
-    let worker = |member: &Member| {
+    let worker = |(rank, member): (usize, &Member)| {
         let End::Port { port, .. } = scenario.receiver(scenario.hosts[member.host].wire) else { return None };
-        let (own, memory, qp) = (host_address(member.host), member.memory(), member.queue_pair());
+        let (own, memory, qp) = (host_address(member.host), collective.memory(rank), collective.queue_pair(rank));
         let (mac, ip, address, key) = (own.mac, own.ip.into(), memory.address, memory.key);
         Some(aggregation::Worker { port, mac, ip, peer_qp: qp, qp, address, key, vlan: None })
     };
     Group {
         element: collective.element,
         operator: collective.operator,
-        mtu_bytes: scenario.flows[collective.members[0].flow].transfer.packet_bytes,
+        mtu_bytes: scenario.flows[collective.first_flow].transfer.packet_bytes,
         start_psn: 0,
         rnr_timer: DEFAULT_RNR_TIMER,
-        workers: collective.members.iter().filter_map(worker).collect(),
+        workers: collective.members.iter().enumerate().filter_map(worker).collect(),
     }
 }
 
@@ -59,12 +59,14 @@ pub(super) fn results(
     connections: &[[usize; 2]],
     delays: &[Option<Picos>],
 ) -> Vec<CollectiveResult> {
-    let mut of_member = |member: &Member| match delays[member.flow] {
-        Some(_) => hosts[member.host].worker_result(connections[member.flow][0]),
-        None => WorkerResult::default(),
-    };
     let result = |each: &Collective| {
-        CollectiveResult::new(each, delays[each.members[0].flow], each.members.iter().map(&mut of_member).collect())
+        let connections = &connections[each.flows()];
+        let mut workers = vec![WorkerResult { done: Some(0), ..WorkerResult::default() }; each.members.len()];
+        for stage in &each.schedule.stages {
+            let own = stage.outputs.first().map_or_else(|| connections[stage.inputs[0]][1], |&it| connections[it][0]);
+            workers[stage.rank] = workers[stage.rank].with(hosts[each.members[stage.rank].host].stage_result(own));
+        }
+        CollectiveResult::new(each, delays[each.first_flow], workers)
     };
     scenario.collectives.iter().map(result).collect()
 }

@@ -52,7 +52,7 @@ impl<'a> Dependencies<'a> {
         let mut all =
             Self { scenario, connections, least_gap: look_ahead(scenario, true), tasks, by_flow, cancelled_flows: 0 };
         for (number, task) in scenario.tasks.iter().enumerate() {
-            if scenario.flows[task.flows.clone()].iter().any(|flow| flow.path.is_empty()) {
+            if scenario.flows[task.flows.clone()].iter().any(|flow| !flow.is_reachable()) {
                 all.cancel_after(number);
             }
         }
@@ -96,15 +96,14 @@ impl<'a> Dependencies<'a> {
         for (flow, connections) in task.flows.clone().map(|flow| (&scenario.flows[flow], self.connections[flow])) {
             let transfer = flow.transfer.delayed(delay);
             for (host, connection) in [flow.source, flow.destination].into_iter().zip(connections) {
-                if !flow.path.is_empty() {
+                if flow.is_reachable() {
                     shards.with_host(host, transfer.start, |host| host.begin(connection, &transfer));
                 }
             }
         }
-        if let Some(collective) = task.collective.map(|collective| &scenario.collectives[collective]) {
-            for (host, worker, transfer, own) in collectives::ranks(scenario, collective, delay, &self.connections) {
-                shards.with_host(host, task.start + delay, |host| host.add_rank(worker, &transfer, own));
-            }
+        for collective in &scenario.collectives[task.collectives.clone()] {
+            let with_host = |host, change| shards.with_host(host, task.start + delay, change);
+            collectives::place(scenario, collective, delay, &self.connections, with_host);
         }
     }
 
@@ -113,7 +112,7 @@ impl<'a> Dependencies<'a> {
         while let Some(task) = waiting.pop() {
             if !std::mem::replace(&mut self.tasks[task].is_cancelled, true) {
                 let flows = &self.scenario.flows[self.scenario.tasks[task].flows.clone()];
-                self.cancelled_flows += flows.iter().filter(|flow| !flow.path.is_empty()).count();
+                self.cancelled_flows += flows.iter().filter(|flow| flow.is_reachable()).count();
                 waiting.extend(&self.tasks[task].dependents);
             }
         }

@@ -61,7 +61,7 @@ impl<'a> StopCondition<'a> {
             last_change: changes.filter(|&time| time < scenario.time_limit).max().unwrap_or(0),
             planned_bytes: 0,
             planned_until: 0,
-            pathless: scenario.flows.iter().filter(|flow| flow.path.is_empty()).count(),
+            pathless: scenario.flows.iter().filter(|flow| !flow.is_reachable()).count(),
         };
         for flow in &scenario.flows {
             match flow.transfer.amount {

@@ -1,5 +1,5 @@
-//! The delay of a switch's pause frames in its MACs: each leaves as late as `pfc.mac_latency` and `pfc.mac_tx_fifo`
-//! allow. Data frames go on meanwhile, and wait only while a pause has the wire.
+//! The delay of a switch's pause frames in its MACs: one that stops the peer waits for a full `pfc.mac_tx_fifo`.
+//! Data frames go on meanwhile, and wait only while a pause has the wire. The MAC's latency is part of the link's.
 //!
 //! Where a pause goes among them follows from the frames' times alone, and not from when an engine reports them.
 
@@ -33,13 +33,13 @@ impl Macs {
     pub fn new(design: &Design) -> Option<Self> {
         let plans = &design.buffer_plan().ports;
         let transmitter = |port: usize| Transmitter {
-            mac: plans[port].mac,
+            mac: Mac { latency: 0, ..plans[port].mac },
             rate: design.line_rate(port),
             held: VecDeque::new(),
             wire_free: 0,
         };
         let macs = || Self { ports: (0..plans.len()).map(transmitter).collect(), held: 0, reported: Vec::new() };
-        plans.iter().any(|plan| plan.mac != Mac::default()).then(macs)
+        plans.iter().any(|plan| plan.pausable != 0 && plan.mac.tx_fifo_bytes > 0).then(macs)
     }
 
     /// Turns `sent[first..]`, which `engine` has reported on its way to `until`, into what goes on the wires.

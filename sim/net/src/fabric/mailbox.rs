@@ -11,13 +11,20 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A frame on its way to a node.
 pub(super) struct Message {
     pub to: RxPort,
-    /// It has only the bytes so far, for a pin-level engine.
-    pub is_preview: bool,
+    pub kind: Kind,
     /// When it starts to arrive.
     pub start: Picos,
     /// The node need not run for it before this.
     pub due: Picos,
     pub frame: Frame,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Wire,
+    /// It has only the bytes so far, for a pin-level engine.
+    Preview,
+    InsideServer,
 }
 
 /// A port of one of a shard's nodes.

@@ -174,7 +174,7 @@ impl<'a> Fabric<'a> {
         let flows =
             self.scenario.flows.iter().zip(connections).zip(delays).map(|((flow, &[source, destination]), delay)| {
                 let ends = || [hosts[flow.source].stats(source), hosts[flow.destination].stats(destination)];
-                FlowResult::new(self.scenario, flow, delay, (!flow.path.is_empty()).then(ends))
+                FlowResult::new(self.scenario, flow, delay, flow.is_reachable().then(ends))
             });
         for pauses in wires.iter_mut().filter_map(|wire| wire.pauses.as_mut()) {
             pauses.count_to(self.now);

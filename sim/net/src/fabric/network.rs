@@ -16,7 +16,7 @@ use super::trace::{FlowProgress, Trace};
 use super::wire::WireLog;
 use crate::host::Host;
 use crate::scenario::{End, Link, Scenario, WireId};
-use roce_spec::time::{LineRate, Picos, cable_delay};
+use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::MIN_FRAME_BYTES;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -79,7 +79,7 @@ impl<'a> Shards<'a> {
         for (switch, location) in switches.into_iter().zip(&partition.switches) {
             shards[location.shard as usize].add_switch(plan, switch);
         }
-        for ((host, location), own) in hosts.into_iter().zip(&partition.hosts).zip(&scenario.hosts) {
+        for ((host, location), own) in hosts.into_iter().zip(partition.hosts.iter()).zip(&scenario.hosts) {
             shards[location.shard as usize].add_host(plan, host, own.wire);
         }
         Self {
@@ -265,9 +265,8 @@ impl Network<'_, '_, '_> {
 /// needs it only as it ends, which hosts and the model do.
 pub(super) fn look_ahead(scenario: &Scenario, whole_frames: bool) -> Picos {
     let slack_bytes = if whole_frames { MIN_FRAME_BYTES.into() } else { 0 };
-    let reach =
-        |link: &Link| cable_delay(link.length_millimetres) + LineRate::from_bps(link.rate_bps).time_of(slack_bytes);
-    scenario.links.iter().map(reach).min().unwrap_or(1)
+    let reach = |link: &Link| link.delay() + LineRate::from_bps(link.rate_bps).time_of(slack_bytes);
+    scenario.links.iter().map(reach).chain(scenario.servers.map(|servers| servers.latency)).min().unwrap_or(1)
 }
 
 /// No frame takes longer than this from its start to the arrival of its last bit.
@@ -275,7 +274,6 @@ fn longest_flight(scenario: &Scenario) -> Picos {
     let lengths = scenario.flows.iter().map(|flow| flow.transfer.longest_frame_bytes());
     // Requests and CNPs are under twice the shortest length.
     let longest = lengths.fold(2 * MIN_FRAME_BYTES, u32::max);
-    let flight =
-        |link: &Link| cable_delay(link.length_millimetres) + LineRate::from_bps(link.rate_bps).frame_time(longest);
+    let flight = |link: &Link| link.delay() + LineRate::from_bps(link.rate_bps).frame_time(longest);
     scenario.links.iter().map(flight).max().unwrap_or(0)
 }

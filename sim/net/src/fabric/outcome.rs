@@ -8,7 +8,7 @@ use crate::scenario::{Flow, Scenario, WireId};
 use roce_driver::statistics::{Statistics, Totals};
 use roce_driver::telemetry::Telemetry;
 use roce_model::packet::roce::{Opcode, Place};
-use roce_spec::time::{LineRate, Picos, cable_delay};
+use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::{GAP_BYTES, MIN_FRAME_BYTES, OVERHEAD_BYTES};
 
 /// Flows, switches and wires are in the order of the scenario.
@@ -33,7 +33,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FlowStatus {
     /// `completion` runs from the flow's start until the host that began it knows that it is done. `ideal` is the
-    /// same on empty links, through switches that only store and forward.
+    /// same on empty links, through switches that only store and forward, with the latencies of ports and NICs.
     Finished {
         completion: Picos,
         ideal: Picos,
@@ -125,7 +125,7 @@ fn ideal_time(scenario: &Scenario, flow: &Flow, bytes: u64) -> Picos {
     let link = |wire: &WireId| &scenario.links[wire.link()];
     let cross = |wires: &[WireId], wire_bytes: u64| -> Picos {
         let time = |wire| LineRate::from_bps(link(wire).rate_bps).time_of(wire_bytes - u64::from(GAP_BYTES));
-        wires.iter().map(|wire| time(wire) + cable_delay(link(wire).length_millimetres)).sum()
+        wires.iter().map(|wire| time(wire) + link(wire).delay()).sum()
     };
     let transfer = &flow.transfer;
     let message_bytes = u64::from(transfer.message_bytes);
@@ -137,11 +137,16 @@ fn ideal_time(scenario: &Scenario, flow: &Flow, bytes: u64) -> Picos {
         FlowKind::Read => Opcode::ReadRequest.frame_bytes(0),
         FlowKind::Write | FlowKind::Send => Opcode::Acknowledge.frame_bytes(0),
     };
+    let (all, answer) = (whole_messages * whole.all + tail.all, u64::from(answer + OVERHEAD_BYTES));
+    if let Some(servers) = scenario.servers.filter(|_| flow.is_inside_server) {
+        return LineRate::from_bps(servers.rate_bps).time_of(all + answer) + 2 * servers.latency;
+    }
     let slowest = (0..flow.path.len()).rev().min_by_key(|&hop| link(&flow.path[hop]).rate_bps).unwrap_or(0);
     cross(&flow.path[..slowest], first)
-        + cross(&flow.path[slowest..=slowest], whole_messages * whole.all + tail.all)
+        + cross(&flow.path[slowest..=slowest], all)
         + cross(&flow.path[slowest + 1..], tail.last)
-        + cross(&flow.return_path, (answer + OVERHEAD_BYTES).into())
+        + cross(&flow.return_path, answer)
+        + scenario.nic_latency(flow)
 }
 
 /// The wire bytes of a message's first frame, of its last, and of all of them.

@@ -1,6 +1,7 @@
 //! Partitions a scenario's switches into shards of about equal work. A host goes with its switch.
 
 use crate::scenario::{End, Scenario};
+use std::sync::Arc;
 
 /// Several shards for each thread let one that is done early take over from the others.
 const SHARDS_PER_THREAD: usize = 8;
@@ -18,7 +19,7 @@ pub(super) struct Partition {
     pub shards: usize,
     /// Each shard has a run of the switches, in their order.
     pub switches: Vec<NodeLocation>,
-    pub hosts: Vec<NodeLocation>,
+    pub hosts: Arc<[NodeLocation]>,
 }
 
 impl Partition {

@@ -27,27 +27,26 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
     scenario.tasks.iter().for_each(|task| waits[task.flows.clone()].fill(!task.after.is_empty()));
     for index in order {
         let (flow, entropy) = (&scenario.flows[index], random.random());
-        if flow.path.is_empty() {
+        if !flow.is_reachable() {
             continue;
         }
         let (source, destination) = (flow.source, flow.destination);
         connections[index] = [counts[source], counts[destination] + usize::from(source == destination)];
         for (role, own, peer) in [(Role::Source, source, destination), (Role::Destination, destination, source)] {
-            let mut address = host_address(peer);
-            address.mac = next_hop_mac(scenario, scenario.receiver(scenario.hosts[own].wire)).unwrap_or(address.mac);
-            let priority = scenario.host_priority(flow, role);
+            let (mut address, is_inside_server) = (host_address(peer), flow.is_inside_server);
+            let next_hop = next_hop_mac(scenario, scenario.receiver(scenario.hosts[own].wire));
+            address.mac = next_hop.filter(|_| !is_inside_server).unwrap_or(address.mac);
+            let (priority, peer_connection) = (scenario.host_priority(flow, role), counts[peer]);
             let binding =
-                Binding { flow: index, role, peer: address, peer_connection: counts[peer], priority, entropy };
+                Binding { flow: index, role, peer: address, peer_connection, priority, entropy, is_inside_server };
             let connect = if waits[index] { Host::connect_idle } else { Host::connect };
             connect(&mut hosts[own], binding, &flow.transfer);
         }
         counts[source] += 1;
         counts[destination] += 1;
     }
-    for collective in scenario.collectives.iter().filter(|collective| !waits[collective.members[0].flow]) {
-        for (host, worker, transfer, own) in super::collectives::ranks(scenario, collective, 0, &connections) {
-            hosts[host].add_rank(worker, &transfer, own);
-        }
+    for collective in scenario.collectives.iter().filter(|collective| !waits[collective.first_flow]) {
+        super::collectives::place(scenario, collective, 0, &connections, |host, change| change(&mut hosts[host]));
     }
     (hosts, connections)
 }
@@ -62,6 +61,7 @@ fn host(scenario: &Scenario, index: usize, real_bytes: bool) -> Host {
             End::Port { switch, port } => scenario.switches[switch].design.settings().ports[port].pause,
             End::Host(_) => PauseKind::Priority,
         },
+        servers: host.slot.and(scenario.servers),
         real_bytes,
     };
     Host::new(host.nic.clone(), host.storm, attachment)

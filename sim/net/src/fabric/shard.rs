@@ -1,9 +1,9 @@
 //! Some switches with their hosts, and the wires that leave them: what one thread works on at a time.
 
 use super::FabricError;
-use super::mailbox::{Batch, Mailbox, Message, Outgoing, RxPort};
+use super::mailbox::{Batch, Kind, Mailbox, Message, Outgoing, RxPort};
 use super::order::{Departed, OrderWatch};
-use super::partition::Partition;
+use super::partition::{NodeLocation, Partition};
 use super::switch::Switch;
 use super::tap::Captured;
 use super::trace::Trace;
@@ -73,6 +73,7 @@ pub(super) struct ShardRecorder {
     /// The frames of the node that is running.
     sent: Vec<Departure>,
     outgoing: Outgoing,
+    hosts: Arc<[NodeLocation]>,
     pub trace: Trace,
     pub order: OrderWatch,
     flow_shards: Option<Arc<[u32]>>,
@@ -88,6 +89,7 @@ impl<'a> Shard<'a> {
             shard: number as u32,
             sent: Vec::new(),
             outgoing: Outgoing::new(plan.partition.shards),
+            hosts: plan.partition.hosts.clone(),
             trace: Trace::new(plan.scenario),
             order: OrderWatch::default(),
             flow_shards: plan.flow_shards.clone(),
@@ -190,7 +192,7 @@ impl<'a> Shard<'a> {
             if shard == *own_shard {
                 self.nodes.receive(rx_port, start, due, frame);
             } else {
-                outgoing.add(shard, Message { to: rx_port, is_preview: false, start, due, frame });
+                outgoing.add(shard, Message { to: rx_port, kind: Kind::Wire, start, due, frame });
             }
         }
         frames
@@ -206,7 +208,7 @@ impl<'a> Shard<'a> {
                 && !tx_port.wire.loses(start)
             {
                 let (start, frame) = (start + tx_port.wire.delay, Frame::new(bytes.to_vec()));
-                let message = Message { to: tx_port.rx_port, is_preview: true, start, due: Picos::MAX, frame };
+                let message = Message { to: tx_port.rx_port, kind: Kind::Preview, start, due: Picos::MAX, frame };
                 if tx_port.shard == self.recorder.shard {
                     self.nodes.dispatch(message);
                 } else {
@@ -224,22 +226,26 @@ impl Nodes<'_> {
     }
 
     #[inline]
-    fn dispatch(&mut self, Message { to, is_preview, start, due, frame }: Message) {
-        if is_preview {
-            self.switches[to.node as usize].preview(to.port.into(), start, frame.head());
-        } else {
-            self.receive(to, start, due, frame);
+    fn dispatch(&mut self, Message { to, kind, start, due, frame }: Message) {
+        let node = to.node as usize;
+        match kind {
+            Kind::Wire => self.receive(to, start, due, frame),
+            Kind::Preview => self.switches[node].preview(to.port.into(), start, frame.head()),
+            Kind::InsideServer => {
+                self.wake(node, due);
+                self.hosts[node - self.switches.len()].receive_inside_server(due, frame);
+            }
         }
     }
 
     #[inline(always)]
-    fn receive(&mut self, RxPort { node, port }: RxPort, start: Picos, due: Picos, frame: Frame) {
+    fn receive(&mut self, RxPort { node, port }: RxPort, start: Picos, mut due: Picos, frame: Frame) {
         let node = node as usize;
-        self.wake(node, due);
         match node.checked_sub(self.switches.len()) {
-            Some(host) => _ = self.hosts[host].receive(start, frame),
+            Some(host) => due = self.hosts[host].receive(start, frame),
             None => self.switches[node].receive(port.into(), start, frame),
         }
+        self.wake(node, due);
     }
 }
 
@@ -247,6 +253,12 @@ impl HostContext for ShardRecorder {
     #[inline]
     fn send(&mut self, start: Picos, frame: Frame) {
         self.sent.push(Departure { port: 0, start, frame });
+    }
+
+    fn send_inside_server(&mut self, arrival: Picos, host: usize, frame: Frame) {
+        let NodeLocation { shard, node } = self.hosts[host];
+        let to = RxPort { node, port: 0 };
+        self.outgoing.add(shard, Message { to, kind: Kind::InsideServer, start: arrival, due: arrival, frame });
     }
 
     #[inline]

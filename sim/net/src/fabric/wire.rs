@@ -8,7 +8,7 @@ use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 use roce_model::frame::Frame;
 use roce_model::packet::{self, pause::Pause};
-use roce_spec::time::{LineRate, Picos, cable_delay};
+use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
 use std::ops::Range;
 
@@ -65,7 +65,7 @@ impl Wire {
         });
         let between_routers = scenario.balancing.is_some() && link.ends.iter().all(|end| end.switch().is_some());
         Self {
-            delay: cable_delay(link.length_millimetres),
+            delay: link.delay(),
             rate: LineRate::from_bps(link.rate_bps),
             log: WireLog::default(),
             load: between_routers.then(LoadWatch::default),

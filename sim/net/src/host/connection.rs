@@ -1,6 +1,6 @@
 //! One end of a flow inside its host: the transport, with its addresses, its pacing and its CNPs.
 
-use super::congestion::{Algorithm, CongestionControl};
+use super::congestion::CongestionControl;
 use super::endpoint::Endpoint;
 use super::path_selection::{PathSelection, PerFlow};
 use super::settings::{FlowKind, Nic, Role, Transfer};
@@ -31,6 +31,7 @@ pub struct Binding {
     pub priority: u8,
     /// Picks the UDP source port.
     pub entropy: u16,
+    pub is_inside_server: bool,
 }
 
 pub(super) struct Connection {
@@ -55,7 +56,13 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub fn new(binding: Binding, transfer: &Transfer, nic: &Nic, link_bps: u64, queue: usize) -> Self {
+    pub fn new(
+        binding: Binding,
+        transfer: &Transfer,
+        nic: &Nic,
+        congestion: Option<Box<dyn CongestionControl>>,
+        queue: usize,
+    ) -> Self {
         let endpoint: Box<dyn Endpoint> = match (transfer.kind, binding.role) {
             (FlowKind::Write | FlowKind::Send, Role::Source) => Box::new(<write_send::Requester>::new(transfer, nic)),
             (FlowKind::Write | FlowKind::Send, Role::Destination) => Box::new(<write_send::Responder>::default()),
@@ -64,9 +71,6 @@ impl Connection {
             (FlowKind::Tcp, Role::Source) => Box::new(tcp::Sender::new(transfer, nic)),
             (FlowKind::Tcp, Role::Destination) => Box::new(tcp::Receiver::default()),
         };
-        let algorithm = if transfer.kind.is_roce() { &nic.congestion } else { &Algorithm::None };
-        let top_rate_bps = transfer.rate_bps.map_or(link_bps, |limit| limit.min(link_bps)) as f64;
-        let congestion = (binding.role == Role::Source).then(|| algorithm.begin(top_rate_bps, transfer.window_bytes));
         let mut connection = Self {
             binding,
             dscp: nic.dscp(transfer, binding.role),

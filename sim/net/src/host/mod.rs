@@ -1,7 +1,7 @@
 //! A host with one NIC, which sends and receives any number of RoCEv2 and TCP-like flows and obeys pauses.
 //!
-//! It acts on a frame as its last bit arrives, but takes as long to stop for a pause as 802.3 allows. Of things that
-//! happen at the same time, arrivals come first, then timeouts, then sending.
+//! It acts on a frame the NIC's latency after its last bit, and takes as long to stop for a pause as 802.3 allows. Of
+//! things that happen at the same time, arrivals come first, then timeouts, then sending.
 //!
 //! A connection has four parts, each behind a trait: its transport (`endpoint`), the transport's `loss_recovery`, its
 //! [`congestion`] control, and its `path_selection`.
@@ -17,6 +17,7 @@ mod read;
 mod retry_timer;
 mod rtt;
 mod segmentation;
+mod server_link;
 pub mod settings;
 mod stats;
 mod tcp;
@@ -29,6 +30,7 @@ pub use settings::Role;
 pub use stats::{FlowStats, Status};
 
 use crate::pending_pauses::PendingPauses;
+use crate::scenario::{Servers, host_with};
 use connection::Connection;
 use roce_model::frame::Frame;
 use roce_model::packet::pause::Pause;
@@ -38,6 +40,7 @@ use roce_model::prefetch::prefetch_headers;
 use roce_spec::settings::PauseKind;
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
+use server_link::ServerLink;
 use settings::{Nic, Storm, Transfer};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -60,6 +63,8 @@ pub struct Attachment {
     pub rate_bps: u64,
     pub cnp_priority: u8,
     pub pause: PauseKind,
+    /// The links inside its server, if it is in one.
+    pub servers: Option<Servers>,
     /// Whether frames carry their payload and ICRC. It changes no timing.
     pub real_bytes: bool,
 }
@@ -67,6 +72,8 @@ pub struct Attachment {
 /// Where a host's frames go, and the events of its flows.
 pub trait HostContext {
     fn send(&mut self, start: Picos, frame: Frame);
+    /// A frame for another host of the same server, which it reaches at `arrival` if it is alone.
+    fn send_inside_server(&mut self, arrival: Picos, host: usize, frame: Frame);
     fn record_event(&mut self, now: Picos, flow: usize, event: FlowEvent);
 }
 
@@ -110,8 +117,10 @@ pub struct Host {
     storm: Option<Storm>,
     connections: Vec<Connection>,
     ranks: Vec<rank::Rank>,
-    /// Frames by the time of their last bit.
+    /// Frames by the time at which the host acts on them, and pauses by that of their last bit.
     arrivals: VecDeque<(Picos, Frame)>,
+    arriving_pauses: VecDeque<(Picos, Pause)>,
+    server_link: Option<Box<ServerLink>>,
     timers: BinaryHeap<Reverse<(Picos, usize)>>,
     tx_scheduler: TxScheduler,
     pauses: PendingPauses,
@@ -128,12 +137,14 @@ impl Host {
             cnp_queue: tx_scheduler.queue(attachment.cnp_priority, TxClass::Cnp),
             rate: LineRate::from_bps(attachment.rate_bps),
             pauses: PendingPauses::of_nic(attachment.rate_bps),
+            server_link: attachment.servers.map(|servers| Box::new(ServerLink::new(servers))),
             nic,
             attachment,
             storm,
             connections: Vec::new(),
             ranks: Vec::new(),
             arrivals: VecDeque::new(),
+            arriving_pauses: VecDeque::new(),
             timers: BinaryHeap::new(),
             tx_scheduler,
             link_free: 0,
@@ -150,14 +161,28 @@ impl Host {
     /// The same for a flow that does nothing until [`Self::begin`].
     pub(crate) fn connect_idle(&mut self, binding: Binding, transfer: &Transfer) {
         let class = if binding.role == Role::Source { TxClass::Data } else { TxClass::Control };
-        let queue = self.tx_scheduler.queue(binding.priority, class);
-        self.connections.push(Connection::new(binding, transfer, &self.nic, self.attachment.rate_bps, queue));
+        let server_link = self.server_link.as_mut().filter(|_| binding.is_inside_server);
+        let queue =
+            server_link.map_or(&mut self.tx_scheduler, |link| &mut link.tx_scheduler).queue(binding.priority, class);
+        self.connections.push(self.connection(binding, transfer, queue));
+    }
+
+    fn connection(&self, binding: Binding, transfer: &Transfer, queue: usize) -> Connection {
+        let server_link = self.server_link.as_ref().filter(|_| binding.is_inside_server);
+        let link_bps = server_link.map_or(self.attachment.rate_bps, |link| link.servers.rate_bps);
+        let top_bps = transfer.rate_bps.map_or(link_bps, |limit| limit.min(link_bps)) as f64;
+        let congestion = (binding.role == Role::Source).then(|| match server_link {
+            Some(link) => congestion::fixed(top_bps, Some(link.credit_bytes())),
+            None if transfer.kind.is_roce() => self.nic.congestion.begin(top_bps, transfer.window_bytes),
+            None => congestion::fixed(top_bps, None),
+        });
+        Connection::new(binding, transfer, &self.nic, congestion, queue)
     }
 
     /// `transfer` has the flow's real start, which must not have passed.
     pub(crate) fn begin(&mut self, number: usize, transfer: &Transfer) {
         let Connection { binding, queue, .. } = self.connections[number];
-        self.connections[number] = Connection::new(binding, transfer, &self.nic, self.attachment.rate_bps, queue);
+        self.connections[number] = self.connection(binding, transfer, queue);
         self.reschedule(0, number);
     }
 
@@ -174,11 +199,22 @@ impl Host {
         Some(self.connections.get(connection)?.binding.flow)
     }
 
-    /// Gives the host a frame, in order, and returns when its last bit arrives.
+    /// Gives the host a frame, in order, and returns when it acts on it.
+    #[inline]
     pub fn receive(&mut self, start: Picos, frame: Frame) -> Picos {
         let end = start + self.rate.last_bit_time(frame.length());
-        self.arrivals.push_back((end, frame));
-        end
+        if let Some(pause) = Pause::read(&frame) {
+            self.arriving_pauses.extend((self.nic.obey_pause && !frame.bad).then_some((end, pause)));
+            return end;
+        }
+        self.arrivals.push_back((end + self.nic.latency, frame));
+        end + self.nic.latency
+    }
+
+    pub(crate) fn receive_inside_server(&mut self, arrival: Picos, frame: Frame) {
+        if let Some((link, (l2l3, _))) = self.server_link.as_mut().zip(Packet::read(&frame)) {
+            link.receive(arrival, host_with(l2l3.source.ip), frame);
+        }
     }
 
     /// Does all that is due before `until`, and returns when more is, or `Picos::MAX`.
@@ -186,21 +222,41 @@ impl Host {
         self.arrivals.iter().take_while(|(end, _)| *end < until).for_each(|(_, frame)| prefetch_headers(frame.head()));
         loop {
             let arrival = self.arrivals.front().map_or(Picos::MAX, |&(end, _)| end);
+            let pause = self.arriving_pauses.front().map_or(Picos::MAX, |&(end, _)| end);
             let timer = self.timers.peek().map_or(Picos::MAX, |first| first.0.0);
+            let inside = self.server_link.as_ref().map_or(Picos::MAX, |link| link.next_event());
             let next_send = self.tx_scheduler.earliest().min(self.storm.map_or(Picos::MAX, |storm| storm.start));
-            let now = arrival.min(timer).min(next_send.max(self.link_free));
+            let now = arrival.min(pause).min(timer).min(inside).min(next_send.max(self.link_free));
             if now >= until {
                 return now;
             }
             self.link_free = self.link_free.max(now);
             if now == arrival {
-                self.receive_frame(now, context);
+                let frame = self.arrivals.pop_front().map(|(_, frame)| frame).filter(|frame| !frame.bad);
+                frame.into_iter().for_each(|frame| self.receive_frame(now, &frame, context));
+            } else if now == pause {
+                self.arriving_pauses.pop_front().into_iter().for_each(|(_, pause)| self.pauses.on_pause(now, pause));
+                self.obey_pauses(now);
             } else if now == timer {
                 self.expire_timer(now, context);
+            } else if now == inside {
+                self.run_server_link(now, context);
             } else if let Some(frame) = self.storm_frame(now).or_else(|| self.next_frame(now, context)) {
                 self.link_free = now + self.rate.frame_time(frame.length());
                 context.send(now, frame);
             }
+        }
+    }
+
+    fn run_server_link(&mut self, now: Picos, context: &mut impl HostContext) {
+        let Some(link) = &mut self.server_link else { return };
+        if let Some(frame) = link.take_arrival(now) {
+            return self.receive_frame(now, &frame, context);
+        }
+        let Some((_, number)) = link.tx_scheduler.dequeue(now) else { return };
+        if let Some((frame, link)) = self.transmit(now, number, context).zip(self.server_link.as_mut()) {
+            let peer = host_with(self.connections[number].binding.peer.ip);
+            context.send_inside_server(link.send(now, &frame), peer, frame);
         }
     }
 
@@ -210,7 +266,9 @@ impl Host {
         if !connection.is_queued && connection.has_packet() {
             connection.is_queued = true;
             connection.not_before = connection.not_before.max(now);
-            self.tx_scheduler.enqueue(connection.queue, connection.not_before, number);
+            let server_link = self.server_link.as_mut().filter(|_| connection.binding.is_inside_server);
+            let scheduler = server_link.map_or(&mut self.tx_scheduler, |link| &mut link.tx_scheduler);
+            scheduler.enqueue(connection.queue, connection.not_before, number);
         }
         if let Some(deadline) = connection.deadline().filter(|&deadline| deadline < connection.timer) {
             connection.timer = deadline;
@@ -234,24 +292,28 @@ impl Host {
         self.reschedule(now, number);
     }
 
-    fn receive_frame(&mut self, now: Picos, context: &mut impl HostContext) {
-        let Some((_, frame)) = self.arrivals.pop_front().filter(|(_, frame)| !frame.bad) else { return };
-        if let Some((l2l3, packet)) = Packet::read(&frame) {
-            if !self.ranks.is_empty()
-                && let Some(rank) = self.rank_for(&l2l3, &packet)
-            {
-                return self.receive_for_rank(now, rank, &l2l3, &frame, context);
-            }
-            let number = Connection::addressed_by(&packet).filter(|&number| number < self.connections.len());
-            if let Some(number) = number.filter(|_| l2l3.destination == self.attachment.address) {
-                if let Some(mark) = FrameMark::of(&l2l3, &packet) {
-                    context.record_event(now, self.connections[number].binding.flow, FlowEvent::Arrived(mark));
-                }
-                self.receive_packet(now, number, l2l3.ecn, &packet, context);
-            }
-        } else if let Some(pause) = Pause::read(&frame).filter(|_| self.nic.obey_pause) {
-            self.pauses.on_pause(now, pause);
-            self.obey_pauses(now);
+    fn receive_frame(&mut self, now: Picos, frame: &Frame, context: &mut impl HostContext) {
+        let Some((l2l3, packet)) = Packet::read(frame).filter(|(l2l3, _)| l2l3.destination == self.attachment.address)
+        else {
+            return;
+        };
+        if !self.ranks.is_empty()
+            && let Some(found) = self.rank_for(&packet)
+        {
+            return self.receive_for_rank(now, found, &l2l3, frame, context);
+        }
+        if let Some(number) = Connection::addressed_by(&packet).filter(|&number| number < self.connections.len()) {
+            self.record_frame(now, number, FrameMark::of(&l2l3, &packet).map(FlowEvent::Arrived), context);
+            self.receive_packet(now, number, l2l3.ecn, &packet, context);
+        }
+    }
+
+    /// Reports a data frame of a connection that crosses the fabric, where it may be overtaken.
+    #[inline]
+    fn record_frame(&self, now: Picos, number: usize, event: Option<FlowEvent>, context: &mut impl HostContext) {
+        let binding = &self.connections[number].binding;
+        if let Some(event) = event.filter(|_| !binding.is_inside_server) {
+            context.record_event(now, binding.flow, event);
         }
     }
 
@@ -304,6 +366,13 @@ impl Host {
             (connection.cnp_is_queued, connection.cnp_not_before) = (false, now + self.nic.cnp_interval);
             return Some(self.build(now, number, Packet::Roce(Roce::new(Opcode::Cnp, 0)), self.nic.cnp_dscp, context));
         }
+        self.transmit(now, number, context)
+    }
+
+    /// The next frame of a connection whose turn has come, if it still has one.
+    #[inline]
+    fn transmit(&mut self, now: Picos, number: usize, context: &mut impl HostContext) -> Option<Frame> {
+        let connection = &mut self.connections[number];
         connection.is_queued = false;
         if !connection.has_packet() {
             return None;
@@ -334,11 +403,9 @@ impl Host {
             identification: self.identification,
         };
         if let Some(rank) = connection.rank {
-            return self.build_for_rank(now, rank, &l2l3, packet, context);
+            return self.build_for_rank(now, (rank as usize, number), &l2l3, packet, context);
         }
-        if let Some(mark) = FrameMark::of(&l2l3, &packet) {
-            context.record_event(now, connection.binding.flow, FlowEvent::Sent(mark));
-        }
+        self.record_frame(now, number, FrameMark::of(&l2l3, &packet).map(FlowEvent::Sent), context);
         packet.build(&l2l3, self.attachment.real_bytes.then(|| &PAYLOAD[..packet.payload_bytes() as usize]))
     }
 }

@@ -1,6 +1,6 @@
-//! A host's part in a collective: it joins the connection that sends to the one that receives, and moves real payloads.
+//! A host's part in a collective: it joins the connections that send to those that receive, and moves real payloads.
 //!
-//! To the switch the two are one queue pair, whose data is for the one and whose answers are for the other.
+//! To the switch a sender and a receiver are one queue pair, whose data is for the one and whose answers are for the other.
 
 use super::connection::Connection;
 use super::contributor::Contributor;
@@ -9,118 +9,157 @@ use super::stats::Status;
 use super::{FlowEvent, FrameMark, Host, HostContext, PAYLOAD};
 use crate::collective::{Algorithm, Worker, WorkerResult};
 use roce_model::frame::Frame;
-use roce_model::packet::roce::Roce;
+use roce_model::packet::roce::{Reth, Roce};
 use roce_model::packet::{L2L3Header, Packet};
 use roce_spec::time::Picos;
 use std::any::Any;
 
-/// A rank of a collective: its worker's two connections.
-#[derive(Clone, Copy)]
+/// A stage of a collective's worker, and the connections of its streams.
 pub(super) struct Rank {
-    sender: usize,
-    receiver: usize,
-    /// Only a worker that uses the switch has one of its own.
-    queue_pair: Option<u32>,
+    worker: Worker,
+    senders: Vec<usize>,
+    receivers: Vec<usize>,
+    /// Only for a worker that uses the switch: its queue pair, where results are written, and how many have come.
+    in_switch: Option<(u32, Reth, u64)>,
+    /// `done` is when all that it receives had come.
+    result: WorkerResult,
+}
+
+fn contributor(connection: &mut Connection) -> &mut Contributor {
+    let endpoint: &mut dyn Any = &mut *connection.endpoint;
+    endpoint.downcast_mut().expect("a rank's sender is a contributor")
 }
 
 impl Host {
-    /// Puts `worker` behind two connections that have not begun. `transfer` is the sender's.
-    pub(crate) fn add_rank(&mut self, worker: Worker, transfer: &Transfer, [sender, receiver]: [usize; 2]) {
-        let peer = if let Algorithm::Switch(peer) = worker.collective().algorithm { Some(peer.address) } else { None };
-        let queue_pair = peer.map(|_| worker.member().queue_pair());
-        for number in [sender, receiver] {
-            let connection = &mut self.connections[number];
-            connection.rank = Some(self.ranks.len() as u32);
-            if let Some((peer, queue_pair)) = peer.zip(queue_pair) {
-                connection.redirect(peer, queue_pair);
-            }
+    /// Puts `worker` behind connections that have not begun. Each sender comes with what it sends.
+    pub(crate) fn add_rank(&mut self, worker: Worker, senders: Vec<(usize, Transfer)>, receivers: Vec<usize>) {
+        let (collective, own) = (worker.collective(), worker.rank());
+        let peer = if let Algorithm::Switch(peer) = collective.algorithm { Some(peer.address) } else { None };
+        for &number in senders.iter().map(|(number, _)| number).chain(&receivers) {
+            self.connections[number].rank = Some(self.ranks.len() as u32);
+            peer.into_iter().for_each(|peer| self.connections[number].redirect(peer, collective.queue_pair(own)));
         }
-        self.ranks.push(Rank { sender, receiver, queue_pair });
-        self.connections[sender].set_endpoint(Box::new(Contributor::new(worker, transfer, &self.nic)));
-        self.reschedule(0, sender);
+        for &(sender, transfer) in &senders {
+            self.connections[sender].set_endpoint(Box::new(Contributor::new(&worker, &transfer, &self.nic)));
+            self.reschedule(0, sender);
+        }
+        self.ranks.push(Rank {
+            in_switch: peer.map(|_| (collective.queue_pair(own), collective.memory(own), 0)),
+            result: WorkerResult { done: worker.has_received_all().then_some(0), ..WorkerResult::default() },
+            senders: senders.into_iter().map(|(number, _)| number).collect(),
+            receivers,
+            worker,
+        });
     }
 
-    /// How the worker has fared that sends on this connection.
-    pub(crate) fn worker_result(&mut self, sender: usize) -> WorkerResult {
-        let status = self.connections[sender].stats.status;
-        let Contributor { worker, result, complete, .. } = self.contributor(sender);
-        let done = if let Status::Finished(sent) = status { complete.map(|complete| complete.max(sent)) } else { None };
-        WorkerResult { done, check: worker.check, ..*result }
-    }
-
-    fn contributor(&mut self, sender: usize) -> &mut Contributor {
-        let endpoint: &mut dyn Any = &mut *self.connections[sender].endpoint;
-        endpoint.downcast_mut().expect("a rank's sender is a contributor")
-    }
-
-    /// The rank that a packet is for, if it is for one.
-    pub(super) fn rank_for(&self, l2l3: &L2L3Header, packet: &Packet) -> Option<(Rank, Roce)> {
-        let Packet::Roce(roce) = *packet else { return None };
-        let rank = match self.connections.get(Connection::addressed_by(packet)?) {
-            Some(connection) => &self.ranks[connection.rank? as usize],
-            None => self.ranks.iter().find(|rank| rank.queue_pair == Some(roce.queue_pair))?,
+    /// How the stage has fared that has this connection.
+    pub(crate) fn stage_result(&mut self, connection: usize) -> WorkerResult {
+        let Some(rank) = self.connections[connection].rank.map(|rank| &self.ranks[rank as usize]) else {
+            return WorkerResult::default();
         };
-        (l2l3.destination == self.attachment.address).then_some((*rank, roce))
+        let of_sender = |&sender: &usize| {
+            let done = if let Status::Finished(at) = self.connections[sender].stats.status { Some(at) } else { None };
+            let Contributor { timed_out, rnr_naks, .. } = *contributor(&mut self.connections[sender]);
+            WorkerResult { done, timed_out, rnr_naks, ..WorkerResult::default() }
+        };
+        rank.senders
+            .iter()
+            .map(of_sender)
+            .fold(WorkerResult { check: rank.worker.check, ..rank.result }, WorkerResult::with)
+    }
+
+    /// The rank and the connection that a packet is for, if it is for a rank.
+    pub(super) fn rank_for(&self, packet: &Packet) -> Option<(usize, usize, Roce)> {
+        let Packet::Roce(roce) = *packet else { return None };
+        let number = Connection::addressed_by(packet)?;
+        if let Some(connection) = self.connections.get(number) {
+            return Some((connection.rank? as usize, number, roce));
+        }
+        let index =
+            self.ranks.iter().position(|rank| rank.in_switch.is_some_and(|(own, ..)| own == roce.queue_pair))?;
+        let Rank { senders, receivers, .. } = &self.ranks[index];
+        Some((index, if roce.payload_bytes > 0 { receivers[0] } else { senders[0] }, roce))
     }
 
     pub(super) fn receive_for_rank(
         &mut self,
         now: Picos,
-        (rank, roce): (Rank, Roce),
+        (index, number, roce): (usize, usize, Roce),
         l2l3: &L2L3Header,
         frame: &Frame,
         context: &mut impl HostContext,
     ) {
-        let (packet, frame_time) = (Packet::Roce(roce), self.rate.frame_time(frame.length()));
-        let number = if roce.payload_bytes > 0 { rank.receiver } else { rank.sender };
-        let Connection { binding, stats: before, .. } = self.connections[number];
-        let contributor = self.contributor(rank.sender);
-        if contributor.is_dead(now) {
+        let (packet, rank) = (Packet::Roce(roce), &mut self.ranks[index]);
+        if rank.worker.member().dies.is_some_and(|dies| dies <= now) {
             return;
         }
-        contributor.result.receiving += frame_time;
-        let payload = match contributor.worker.collective().has_payloads {
+        let Connection { binding, stats: before, .. } = self.connections[number];
+        rank.result.receiving += if binding.is_inside_server { 0 } else { self.rate.frame_time(frame.length()) };
+        let payload = match rank.worker.collective().has_payloads {
             true => roce.signed_payload(frame),
             false => Some(&PAYLOAD[..roce.payload_bytes as usize]),
         };
-        let Some(payload) = payload.filter(|_| !contributor.is_misplaced(&roce)) else {
-            contributor.result.refused_frames += 1;
+        let is_misplaced = rank.in_switch.is_some_and(|(_, memory, results)| {
+            contributor(&mut self.connections[rank.senders[0]]).is_misplaced(&roce, results, memory)
+        });
+        let Some(payload) = payload.filter(|_| !is_misplaced) else {
+            rank.result.refused_frames += 1;
             return;
         };
-        if let Some(mark) = FrameMark::of(l2l3, &packet).filter(|_| rank.queue_pair.is_none()) {
-            context.record_event(now, binding.flow, FlowEvent::Arrived(mark));
-        }
+        let mark = FrameMark::of(l2l3, &packet).filter(|_| rank.in_switch.is_none());
+        self.record_frame(now, number, mark.map(FlowEvent::Arrived), context);
         self.receive_packet(now, number, l2l3.ecn, &packet, context);
-        if self.connections[number].stats.delivered_bytes > before.delivered_bytes {
-            self.contributor(rank.sender).take(now, payload);
-            self.reschedule(now, rank.sender);
+        let (rank, stats) = (&mut self.ranks[index], &self.connections[number].stats);
+        if stats.acknowledged_bytes > before.acknowledged_bytes {
+            let acknowledged = rank.senders.iter().map(|&sender| self.connections[sender].stats.acknowledged_bytes);
+            rank.worker.forget(acknowledged.min().unwrap_or(0));
+        } else if stats.delivered_bytes > before.delivered_bytes {
+            self.take_payload(now, index, number, payload);
+        }
+    }
+
+    /// Gives a worker what one of its receivers has accepted, and its senders what follows from that.
+    fn take_payload(&mut self, now: Picos, index: usize, receiver: usize, payload: &[u8]) {
+        let rank = &mut self.ranks[index];
+        rank.worker.take(rank.receivers.iter().take_while(|&&other| other != receiver).count(), payload);
+        rank.in_switch.iter_mut().for_each(|(.., results)| *results += 1);
+        rank.result.done = rank.result.done.or(rank.worker.has_received_all().then_some(now));
+        let ready_bytes = rank.worker.ready_bytes();
+        for place in 0..rank.senders.len() {
+            let sender = self.ranks[index].senders[place];
+            contributor(&mut self.connections[sender]).supply(now, ready_bytes);
+            self.reschedule(now, sender);
         }
     }
 
     pub(super) fn build_for_rank(
         &mut self,
         now: Picos,
-        rank: u32,
+        (index, number): (usize, usize),
         l2l3: &L2L3Header,
         mut packet: Packet,
         context: &mut impl HostContext,
     ) -> Frame {
-        let (Rank { sender, queue_pair, .. }, rate) = (self.ranks[rank as usize], self.rate);
-        if let Some(mark) = FrameMark::of(l2l3, &packet).filter(|_| queue_pair.is_none()) {
-            context.record_event(now, self.connections[sender].binding.flow, FlowEvent::Sent(mark));
-        }
-        let (length, real_bytes, contributor) =
-            (packet.payload_bytes() as usize, self.attachment.real_bytes, self.contributor(sender));
-        let frame = if contributor.worker.collective().has_payloads {
+        let mark = FrameMark::of(l2l3, &packet).filter(|_| self.ranks[index].in_switch.is_none());
+        self.record_frame(now, number, mark.map(FlowEvent::Sent), context);
+        let (length, rank, connection) =
+            (packet.payload_bytes() as usize, &mut self.ranks[index], &mut self.connections[number]);
+        let frame = if rank.worker.collective().has_payloads {
             let mut payload = vec![0; length];
             if let Packet::Roce(data @ Roce { payload_bytes: 1.., .. }) = &mut packet {
-                contributor.fill(data, &mut payload);
+                let offset = contributor(connection).offset_of(data);
+                rank.worker.read(offset, &mut payload);
+                // To the switch a WRITE names only an offset.
+                if rank.in_switch.is_some() {
+                    (data.reth.address, data.reth.key) = (offset, 0);
+                }
             }
             packet.build(l2l3, Some(&payload))
         } else {
-            packet.build(l2l3, real_bytes.then(|| &PAYLOAD[..length]))
+            packet.build(l2l3, self.attachment.real_bytes.then(|| &PAYLOAD[..length]))
         };
-        contributor.result.sending += rate.frame_time(frame.length());
+        rank.result.sending +=
+            if connection.binding.is_inside_server { 0 } else { self.rate.frame_time(frame.length()) };
         frame
     }
 }

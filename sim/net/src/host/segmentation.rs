@@ -50,6 +50,14 @@ impl Segmentation {
         (message * self.message_bytes + within * self.packet_bytes).min(self.total_bytes)
     }
 
+    /// The packets that the first `bytes` of the flow fill.
+    pub fn packets_within(&self, bytes: u64) -> u64 {
+        if bytes >= self.total_bytes {
+            return self.packets;
+        }
+        bytes / self.message_bytes * self.message_packets + bytes % self.message_bytes / self.packet_bytes
+    }
+
     pub fn fragment(&self, number: u64) -> Fragment {
         let (message, within) = (number / self.message_packets, number % self.message_packets);
         let offset = message * self.message_bytes + within * self.packet_bytes;

@@ -3,7 +3,7 @@
 use super::congestion::{Algorithm, dcqcn};
 use roce_model::packet::roce::{Opcode, Place};
 use roce_model::packet::tcp;
-use roce_spec::time::{MICROSECOND, MILLISECOND, Picos};
+use roce_spec::time::{MICROSECOND, MILLISECOND, NANOSECOND, Picos};
 use roce_spec::wire::MIN_FRAME_BYTES;
 
 /// The payload of a full TCP segment.
@@ -14,6 +14,8 @@ pub struct Nic {
     pub congestion: Algorithm,
     /// The payload of a full RoCE packet.
     pub path_mtu_bytes: u32,
+    /// Transmit and receive together. The host acts on any frame but a pause this long after its last bit.
+    pub latency: Picos,
     /// A WRITE or SEND asks for an ACK after this many packets, and at the end of each message.
     pub ack_every: u64,
     pub timeout: Picos,
@@ -36,6 +38,7 @@ impl Default for Nic {
         Self {
             congestion: Algorithm::Dcqcn(dcqcn::Parameters::PAPER),
             path_mtu_bytes: 1024,
+            latency: 450 * NANOSECOND,
             ack_every: 1,
             timeout: 4 * MILLISECOND,
             retries: 7,

@@ -3,10 +3,12 @@
 mod prefixes;
 mod priorities;
 mod routes;
+mod servers;
 mod tasks;
 
 pub use priorities::sample_frame;
 pub use routes::{PortSets, Ports, Routes, only_port};
+pub use servers::{Servers, Slot};
 pub use tasks::Task;
 
 use crate::collective::Collective;
@@ -15,7 +17,7 @@ use roce_model::packet::Address;
 use roce_spec::design::Design;
 use roce_spec::program::BalanceMode;
 use roce_spec::settings::Marking;
-use roce_spec::time::Picos;
+use roce_spec::time::{Picos, cable_delay};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -39,6 +41,8 @@ pub struct Scenario {
     pub switches: Vec<Switch>,
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
+    /// Set if servers have links between their own hosts.
+    pub servers: Option<Servers>,
     pub flows: Vec<Flow>,
     pub collectives: Vec<Collective>,
     /// Empty, or else every flow is in one.
@@ -76,6 +80,7 @@ pub struct Host {
     /// The dotted key of the table that has the last word on its NIC.
     pub nic_table: Arc<str>,
     pub storm: Option<Storm>,
+    pub slot: Option<Slot>,
     /// The wire that leaves it.
     pub wire: WireId,
 }
@@ -83,7 +88,7 @@ pub struct Host {
 impl Host {
     /// One whose link, and therefore whose NIC, is not yet known.
     pub fn new(name: String, storm: Option<Storm>) -> Self {
-        Self { name, nic: Nic::default(), nic_table: "nic".into(), storm, wire: UNLINKED }
+        Self { name, nic: Nic::default(), nic_table: "nic".into(), storm, slot: None, wire: UNLINKED }
     }
 }
 
@@ -104,6 +109,8 @@ pub struct Link {
     pub ends: [End; 2],
     pub rate_bps: u64,
     pub length_millimetres: u64,
+    /// What the MACs and PHYs of the switches at its ends add to a frame's way.
+    pub port_latency: Picos,
     /// The chance that a frame vanishes.
     pub loss: f64,
     /// The chance that a frame arrives with a bad FCS.
@@ -115,7 +122,12 @@ pub struct Link {
 impl Link {
     /// One with no fault.
     pub fn new(ends: [End; 2], rate_bps: u64, length_millimetres: u64) -> Self {
-        Self { ends, rate_bps, length_millimetres, loss: 0.0, corruption: 0.0, outages: Vec::new() }
+        Self { ends, rate_bps, length_millimetres, port_latency: 0, loss: 0.0, corruption: 0.0, outages: Vec::new() }
+    }
+
+    /// One way.
+    pub fn delay(&self) -> Picos {
+        cable_delay(self.length_millimetres) + self.port_latency
     }
 
     pub fn joins_switches(&self) -> bool {
@@ -145,9 +157,11 @@ pub struct Flow {
     pub source: usize,
     pub destination: usize,
     pub transfer: Transfer,
-    /// The wires that the data takes, or in a routed fabric one of its choices. With none, there is no way.
+    /// The wires that the data takes, or in a routed fabric one of its choices.
     pub path: Vec<WireId>,
     pub return_path: Vec<WireId>,
+    /// It takes its server's own links, and so no wire.
+    pub is_inside_server: bool,
     /// Where tables set priorities: the one that the flow's frames get at the end of each wire.
     pub table_priorities: Box<[(WireId, u8)]>,
 }
@@ -156,7 +170,11 @@ impl Flow {
     /// One that has not yet been routed.
     pub fn new(group: Arc<str>, source: usize, destination: usize, transfer: Transfer) -> Self {
         let (path, return_path, table_priorities) = Default::default();
-        Self { group, source, destination, transfer, path, return_path, table_priorities }
+        Self { group, source, destination, transfer, path, return_path, is_inside_server: false, table_priorities }
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        self.is_inside_server || !self.path.is_empty()
     }
 }
 
@@ -205,6 +223,11 @@ impl Scenario {
             (!wires.is_empty()).then_some(wires)
         };
         std::iter::successors(flow.path.first().map(|&wire| [wire].into()), next).collect()
+    }
+
+    /// What the NICs add to a round trip between a flow's hosts.
+    pub fn nic_latency(&self, flow: &Flow) -> Picos {
+        self.hosts[flow.source].nic.latency + self.hosts[flow.destination].nic.latency
     }
 
     /// A flow's hosts, as in "client0 to server".

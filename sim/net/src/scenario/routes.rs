@@ -1,13 +1,14 @@
 //! The ports by which one switch reaches each host. Hosts in a row that lie the same way share one entry.
 
 use super::{host_address, prefixes};
+use roce_spec::geometry::PortMask;
 use roce_spec::routing::Prefix;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A set of ports: bit N is port N.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Ports(pub u64);
+pub struct Ports(pub PortMask);
 
 impl Ports {
     pub fn one(port: usize) -> Self {

@@ -7,7 +7,8 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub struct Task {
     pub flows: Range<usize>,
-    pub collective: Option<usize>,
+    /// One for each group of a `[collective]` table.
+    pub collectives: Range<usize>,
     pub iteration: usize,
     /// Earlier tasks, all of whose flows must finish first. With none, its flows start when they say.
     pub after: Vec<usize>,

@@ -8,7 +8,7 @@ use roce_net::collective::{Algorithm, Collective, Member};
 use roce_scenario::MAX_TIME;
 use roce_spec::aggregation::MAX_SLOTS;
 use roce_spec::counters::Counter;
-use roce_spec::time::{LineRate, SECOND, cable_delay};
+use roce_spec::time::{LineRate, SECOND};
 
 pub(super) fn stopped(facts: &Facts) -> Option<Advice> {
     let run = runs(facts).find(|run| run.result.time.is_none() && !run.stoppers().is_empty())?;
@@ -52,12 +52,12 @@ pub(super) fn short_window(facts: &Facts) -> Option<Advice> {
     let scenario = facts.scenario;
     runs(facts).find_map(|Run { plan, .. }| {
         let slots = slots(facts, plan)?;
-        let transfer = &scenario.flows[plan.members[0].flow].transfer;
+        let transfer = &scenario.flows[plan.first_flow].transfer;
         // A contribution, its result, the ACK and its reflection each cross the link, in about a frame's time.
         let in_flight = |member: &Member| {
             let link = &scenario.links[scenario.hosts[member.host].wire.link()];
             let frame_time = LineRate::from_bps(link.rate_bps).frame_time(transfer.longest_frame_bytes());
-            4 * (cable_delay(link.length_millimetres) + frame_time) / frame_time
+            (4 * (link.delay() + frame_time) + 2 * scenario.hosts[member.host].nic.latency) / frame_time
         };
         let packets = plan.bytes.div_ceil(transfer.packet_bytes.min(transfer.message_bytes).into());
         let needed = plan.members.iter().map(in_flight).max()?.min(packets);

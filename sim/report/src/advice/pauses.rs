@@ -139,7 +139,7 @@ pub(super) fn congestion(facts: &Facts) -> Option<Advice> {
 
 fn xoff_bytes(queue: Queue) -> u64 {
     let design = &queue.switch.design;
-    u64::from(design.buffer_plan().ports[queue.port].xoff_cells) * u64::from(design.geometry().cell_bytes)
+    u64::from(design.highest_xoff_cells(queue.port, queue.priority)) * u64::from(design.geometry().cell_bytes)
 }
 
 /// Thresholds by which `queue` marks nothing before it is full.
@@ -183,7 +183,7 @@ fn overload(facts: &Facts, paused: WireId, queue: Queue) -> Option<Advice> {
     let cause = format!("{}. {name} has {rate} for {}, and {why}.", paused_for(facts, paused), count(at_once, "flow"));
     // Flows with no rate of their own get windows that together stay below XOFF.
     let frame_cells = queue.switch.design.geometry().cells_of(first.transfer.longest_frame_bytes());
-    let xoff_packets = u64::from(queue.switch.design.buffer_plan().ports[queue.port].xoff_cells / frame_cells);
+    let xoff_packets = u64::from(queue.switch.design.highest_xoff_cells(queue.port, queue.priority) / frame_cells);
     let window_packets = (xoff_packets * 3 / 4 / at_once).max(1);
     let limit = |&flow: &usize| {
         let table = table_of(scenario, flow)?;

@@ -36,7 +36,8 @@ pub(super) fn table_of(scenario: &Scenario, flow: usize) -> Option<String> {
     (!scenario.imported).then(|| format!("{section}.{}", scenario.flows[flow].group))
 }
 
-/// Whether a flow is what a collective's worker sends. Those come after all others.
+/// Whether a flow is what a collective's worker sends.
 pub(super) fn is_worker(scenario: &Scenario, flow: usize) -> bool {
-    scenario.collectives.first().is_some_and(|first| flow >= first.members[0].flow)
+    let earlier = scenario.collectives.partition_point(|collective| collective.first_flow <= flow);
+    scenario.collectives[..earlier].last().is_some_and(|collective| collective.flows().contains(&flow))
 }

@@ -4,7 +4,7 @@ use crate::facts::Facts;
 use roce_model::packet::roce::Place;
 use roce_net::scenario::{End, Switch, WireId};
 use roce_spec::counters::Counter;
-use roce_spec::time::{LineRate, Picos, cable_delay};
+use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
 use std::ops::Range;
 
@@ -103,10 +103,9 @@ impl<'a> Facts<'a> {
         let flow = &self.scenario.flows[flow];
         let hop = |wire: &WireId| {
             let link = &self.scenario.links[wire.link()];
-            2 * cable_delay(link.length_millimetres)
-                + LineRate::from_bps(link.rate_bps).frame_time(flow.transfer.longest_frame_bytes())
+            2 * link.delay() + LineRate::from_bps(link.rate_bps).frame_time(flow.transfer.longest_frame_bytes())
         };
-        flow.path.iter().map(hop).sum()
+        flow.path.iter().map(hop).sum::<Picos>() + self.scenario.nic_latency(flow)
     }
 
     /// The most of `flows` that ran at one time, and at least 1.

@@ -1,18 +1,24 @@
 //! What `summary.json` says of each collective.
 
-use roce_net::collective::{Collective, CollectiveResult, Member, Operation};
+use super::lists::optional;
+use roce_net::collective::{Collective, CollectiveResult, Member};
 use roce_net::fabric::Outcome;
 use roce_net::scenario::Scenario;
 use roce_spec::time::{NANOSECOND, Picos};
 use serde::Serialize;
 
+pub const WORKER_COLUMNS: &str = "index,collective,group,rank,host,start_ns,done_ns,tx_busy,rx_busy,checked_elements,\
+                                  wrong_elements,rnr_naks,refused_frames";
+
 #[derive(Serialize)]
 pub struct Summary {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<usize>,
     operation: &'static str,
     algorithm: &'static str,
     r#type: &'static str,
-    /// An all-gather has none.
+    /// Only an operation that reduces has one.
     operator: Option<&'static str>,
     bytes: u64,
     start_ns: Option<u64>,
@@ -22,11 +28,34 @@ pub struct Summary {
     busbw_gbytes_per_s: Option<f64>,
     checked_elements: u64,
     wrong_elements: u64,
-    workers: Vec<Worker>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<Worker>,
+}
+
+impl Summary {
+    pub fn worker_rows(&self, index: usize) -> impl Iterator<Item = [String; 13]> {
+        (0_usize..).zip(&self.workers).map(move |(rank, own)| {
+            [
+                index.to_string(),
+                self.name.clone(),
+                optional(self.group),
+                rank.to_string(),
+                own.host.clone(),
+                optional(own.start_ns),
+                optional(own.done_ns),
+                optional(own.tx_busy),
+                optional(own.rx_busy),
+                own.checked_elements.to_string(),
+                own.wrong_elements.to_string(),
+                own.rnr_naks.to_string(),
+                own.refused_frames.to_string(),
+            ]
+        })
+    }
 }
 
 #[derive(Serialize)]
-struct Worker {
+pub struct Worker {
     host: String,
     start_ns: Option<u64>,
     done_ns: Option<u64>,
@@ -66,10 +95,11 @@ fn summary(scenario: &Scenario, plan: &Collective, result: &CollectiveResult) ->
     };
     Summary {
         name: plan.name.to_string(),
+        group: plan.group,
         operation: plan.operation.name(),
         algorithm: plan.algorithm.name(),
         r#type: plan.element.name(),
-        operator: (plan.operation != Operation::AllGather).then(|| plan.operator.name()),
+        operator: plan.operation.reduces().then(|| plan.operator.name()),
         bytes: plan.bytes,
         start_ns: real(plan.start),
         time_ns: result.time.map(nanoseconds),

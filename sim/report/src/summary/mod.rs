@@ -1,6 +1,9 @@
 //! What `run` adds to `summary.json`.
 
 mod collectives;
+mod lists;
+
+pub use lists::List;
 
 use crate::completion::Completion;
 use crate::steps;
@@ -12,8 +15,8 @@ use roce_scenario::TopologyStats;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
 
-/// In a larger fabric, the counters that are 0 would be most of the file.
-const MAX_FULLY_LISTED_PORTS: usize = 512;
+/// With more ports, or more workers in all collectives, their lists are only in the CSV files.
+const MAX_LISTED: usize = 512;
 
 #[derive(Serialize)]
 pub struct Details {
@@ -77,10 +80,18 @@ struct Switch {
 }
 
 impl Details {
-    pub fn new(scenario: &Scenario, mut outcome: Outcome, lossless: bool, engine_switches: Vec<String>) -> Self {
-        if outcome.switches.iter().map(|switch| switch.ports.len()).sum::<usize>() > MAX_FULLY_LISTED_PORTS {
-            outcome.switches.iter_mut().for_each(Statistics::drop_zeros);
+    /// Drops the lists that are too long for `summary.json`.
+    pub fn shortened(mut self) -> Self {
+        if self.switches.iter().map(|switch| switch.statistics.ports.len()).sum::<usize>() > MAX_LISTED {
+            (self.links, self.switches) = Default::default();
         }
+        if self.collectives.iter().map(|each| each.workers.len()).sum::<usize>() > MAX_LISTED {
+            self.collectives.iter_mut().for_each(|each| each.workers.clear());
+        }
+        self
+    }
+
+    pub fn new(scenario: &Scenario, outcome: Outcome, lossless: bool, engine_switches: Vec<String>) -> Self {
         let directions = scenario.wires().map(|wire| {
             let (log, pauses) = (&outcome.wires[wire.0], &outcome.wires[wire.reverse().0].pauses);
             Direction {

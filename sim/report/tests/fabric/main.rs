@@ -2,6 +2,7 @@
 
 mod account;
 mod advice;
+mod clusters;
 mod collectives;
 mod dcqcn;
 mod examples;
@@ -13,6 +14,7 @@ mod ns3;
 mod packets;
 mod report;
 mod routed;
+mod schedules;
 mod support;
 mod threads;
 mod topologies;

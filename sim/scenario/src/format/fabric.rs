@@ -4,8 +4,9 @@ use super::nic::{NicTable, StormTable};
 use super::{LinkLength, LinkRate, PositiveTime, Time};
 use crate::limits::{MAX_HOSTS, MAX_PORTS, MAX_SWITCHES};
 use roce_spec::design_file::Layer;
-use roce_spec::source::values::{Integer, Number, Probability};
+use roce_spec::source::values::{Bounded, Duration, Integer, Number, OrOff, Probability, Rate};
 use roce_spec::source::{Deferred, List, Spanned, from_node};
+use roce_spec::time::{MILLISECOND, NANOSECOND};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -47,6 +48,12 @@ pub struct TopologyTable {
     pub servers: Option<Spanned<i128>>,
     /// Rail-optimised: the number of rails. Default: 8.
     pub rails: Option<Spanned<PortCount>>,
+    /// Leaf-spine and fat tree: so many hosts in a row are one server. Default: 1.
+    pub hosts_per_server: Option<Spanned<PortCount>>,
+    /// The rate of a host's links to the others in its server, all together, up to 100 Tb/s. Default: "3.6Tbps".
+    pub server_rate: Option<OrOff<Bounded<Rate, 1_000_000_000, 100_000_000_000_000>>>,
+    /// The delay of those links, from 10 ns to 1 ms. Default: "500ns".
+    pub server_latency: Option<Bounded<Duration, { 10 * NANOSECOND }, MILLISECOND>>,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]

@@ -2,8 +2,9 @@
 
 use super::{Dscp, FlowRate, Period, Time};
 use roce_net::host::settings::TCP_SEGMENT_BYTES;
-use roce_spec::source::values::{Bounded, Integer, Number, OrOff, Rate, Size, Size32};
+use roce_spec::source::values::{Bounded, Duration, Integer, Number, OrOff, Rate, Size, Size32};
 use roce_spec::source::{List, Spanned};
+use roce_spec::time::MILLISECOND;
 use roce_spec::wire::MAX_PRIORITIES;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,8 @@ pub struct NicTable {
     /// The payload of a full RoCE packet: 256, 512, 1024, 2048 or 4096. A flow uses the smaller of its hosts'.
     /// Default: 1024.
     pub path_mtu: Option<Spanned<Size32>>,
+    /// The delay through the NIC and its bus, transmit and receive together, up to 1 ms. Default: "450ns".
+    pub latency: Option<Bounded<Duration, 0, MILLISECOND>>,
     /// Packets between requests for an ACK. The last of a message always asks. Default: 1.
     pub ack_every: Option<Integer<1, 4096>>,
     /// The retransmission timeout. Default: "4ms".

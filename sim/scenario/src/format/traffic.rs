@@ -1,7 +1,7 @@
 //! `[flow.NAME]` and `[collective.NAME]`.
 
 use super::{Dscp, FlowRate, Period, PositiveTime, Time};
-use crate::limits::{FLOW_BYTES, MAX_FLOWS, MAX_MESSAGE_BYTES};
+use crate::limits::{FLOW_BYTES, MAX_FLOWS, MAX_HOSTS, MAX_MESSAGE_BYTES};
 use roce_spec::reduction::{Element, Operator};
 use roce_spec::source::values::{Bounded, Integer, Probability, Size};
 use roce_spec::source::{Deferred, List, Map, Spanned};
@@ -85,11 +85,19 @@ pub enum Kind {
 pub struct CollectiveTable {
     /// A group of hosts, or a list of hosts and groups, in rank order. Required.
     pub workers: List<String>,
+    /// Cuts the workers into groups of this many, each with a collective of its own. Default: one group.
+    pub group_size: Option<Spanned<Integer<2, MAX_HOSTS>>>,
+    /// How far apart the workers of a group are in `workers`. Default: 1.
+    pub group_stride: Option<Spanned<Integer<1, MAX_HOSTS>>>,
     /// The collective operation. Default: "all-reduce".
     pub operation: Option<CollectiveOperation>,
-    /// Where the data is combined. Default: "ring".
+    /// Where the data is combined. Default: "ring", or "direct" for an all-to-all.
     pub algorithm: Option<Spanned<CollectiveAlgorithm>>,
-    /// Bytes in the whole vector, which is an all-gather's output and a reduce-scatter's input. Required.
+    /// How many rings, or pairs of trees, share the vector. Default: one for each worker of a server.
+    pub rings: Option<Spanned<Integer<1, 64>>>,
+    /// How many queue pairs share what one worker sends to another in each of those. Default: 1.
+    pub queue_pairs: Option<Spanned<Integer<1, 64>>>,
+    /// Bytes in the whole vector, which is an all-gather's output and a worker's input to the others. Required.
     pub size: Spanned<Size>,
     /// Whether frames carry real vectors, which are checked. Default: if the workers' vectors come to 1 GiB or less.
     pub payloads: Option<Spanned<bool>>,
@@ -125,6 +133,9 @@ pub enum CollectiveOperation {
     AllReduce,
     AllGather,
     ReduceScatter,
+    AllToAll,
+    /// From the first worker.
+    Broadcast,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -132,6 +143,10 @@ pub enum CollectiveOperation {
 pub enum CollectiveAlgorithm {
     /// In the hosts, each of which sends to the next.
     Ring,
+    /// In the hosts, along two binary trees. Only for an all-reduce.
+    Tree,
+    /// From each host to each other. Only for an all-to-all.
+    Direct,
     /// In the aggregation engine of the workers' switch. Only for an all-reduce.
     Switch,
 }

@@ -128,7 +128,7 @@ fn build(
     take_link_down(config, settings.traffic_start()?, topology, &mut scenario)?;
     outages::route(&file, &mut scenario)?;
     let tables = vec![&switch_table; scenario.switches.len()];
-    designs.fit(&mut scenario, &tables, |cables| settings.buffer_needs(cables.len()))?;
+    designs.fit(&mut scenario, &tables, |cables| Some(settings.buffer_needs(cables.len())))?;
     // Only thresholds from `--set` take the place of the config file's.
     let mut given = Node::empty_table(Origin::default());
     load::apply(&mut given, overrides)?;

@@ -5,12 +5,15 @@ use super::settings::{Settings, TOP_PRIORITY, dscp};
 use crate::Result;
 use crate::format::{Balancing, DcqcnPreset, DcqcnTable, NicTable, ScenarioFile};
 use crate::lexer::Token;
-use crate::limits::{FLOW_RATES_BPS, MAX_PORTS, MAX_TIME};
+use crate::limits::{FLOW_RATES_BPS, MAX_TIME};
 use roce_spec::design_file::Layer;
 use roce_spec::design_file::format::{ClassingTable, DesignFile, EcnTable, PfcTable, PriorityTable, WatchdogTable};
 use roce_spec::source::List;
 use roce_spec::source::values::{Bounded, Duration, Integer, Number, OrNever, Probability, Rate, Size};
 use roce_spec::time::{LineRate, MICROSECOND, MILLISECOND, Picos, SECOND};
+
+/// A sender waits for as long as the buffers of two switches with this many ports take to drain.
+const USUAL_PORTS: usize = 64;
 
 impl Settings<'_> {
     /// The top level of a scenario. Designs get the ECN thresholds of `slowest_bps`, the slowest link's rate.
@@ -48,13 +51,14 @@ impl Settings<'_> {
         let (cnp_priority, timeout) = match self.fork {
             Fork::Hpcc => (
                 self.priorities.iter().max_by_key(flows_in).copied().unwrap_or(3),
-                LineRate::from_bps(slowest_bps).time_of(2 * self.buffer_needs(MAX_PORTS).total_bytes),
+                LineRate::from_bps(slowest_bps).time_of(2 * self.buffer_needs(USUAL_PORTS).total_bytes),
             ),
             Fork::ConWeave => (TOP_PRIORITY, 0),
         };
         Ok(NicTable {
             cnp_dscp: Some(Integer(dscp(cnp_priority).into())),
             timeout: Some(Bounded(Duration(timeout.clamp(4 * MILLISECOND, SECOND)))),
+            latency: Some(Bounded(Duration(0))),
             dcqcn: Some(self.dcqcn()?),
             ..NicTable::default()
         })

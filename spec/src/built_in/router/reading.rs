@@ -2,6 +2,7 @@
 
 use super::balancing::GROUPS;
 use super::{IPV4, IPV6, NEXT_HOPS};
+use crate::geometry::MAX_PORTS;
 use crate::program::{BalanceMode, Entry, Table};
 use crate::routing::{Group, NextHop, Prefix, Route, Target};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -42,7 +43,7 @@ impl FromEntry for Group {
         let modes = BalanceMode::NAMED.map(|(_, mode)| mode);
         Some(Self {
             number: entry.key.low() as usize,
-            ports: (0..64).filter(|port| arguments[0] >> port & 1 == 1).collect(),
+            ports: (0..MAX_PORTS).filter(|port| arguments[0] >> port & 1 == 1).collect(),
             mode: modes.into_iter().find(|&mode| mode as u128 == arguments[1])?,
         })
     }

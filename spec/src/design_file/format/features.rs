@@ -2,8 +2,10 @@
 
 use crate::feram::Part;
 use crate::settings::WatchdogAction;
-use crate::source::values::{Duration, Frequency, LongDuration, MacAddress, OrAuto, OrNever, Size, Size32};
-use crate::source::{Deferred, List, from_node};
+use crate::source::values::{
+    Duration, Frequency, LongDuration, MacAddress, Number, OrAuto, OrNever, OrOff, Size, Size32,
+};
+use crate::source::{Deferred, List, Spanned, from_node};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::borrow::Cow;
@@ -20,13 +22,19 @@ pub struct EcnTable {
 pub struct PfcTable {
     /// false leaves flow control and the watchdog out of the hardware, so every priority is lossy. Default: true.
     pub enabled: Option<bool>,
+    /// Makes XOFF dynamic: beside `xoff`, a port's lossless priority may hold this many times the free part of the lossy
+    /// pool. A power of two, "1/128" to 8. Default: "off".
+    pub alpha: Option<OrOff<Spanned<Number>>>,
     /// A port pauses a lossless priority that holds this much. Default: "auto", which shares out half of what headroom
-    /// leaves.
+    /// leaves, or with `alpha` is four longest frames.
     pub xoff: Option<OrAuto<Size>>,
     /// The pause is lifted at this much. Default: "auto", two longest frames below `xoff` and at least half of it.
     pub xon: Option<OrAuto<Size>>,
     /// Room above `xoff` for what is still on its way. Default: "auto", the sum that `generate` shows.
     pub headroom: Option<OrAuto<Size>>,
+    /// Reserves only this much headroom for all ports together. Frames are lost if more is needed at once.
+    /// Default: "off".
+    pub headroom_pool: Option<OrOff<Size>>,
     /// Allows less headroom than that sum, and in a scenario a neighbour that does not obey pauses. Default: false.
     pub accept_loss: Option<bool>,
     /// Lets registers make any priority lossless, and change a port's `pause`. false takes far less logic.

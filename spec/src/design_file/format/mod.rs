@@ -15,6 +15,7 @@ pub use features::{
 pub use program::{HeaderTable, MatchActionTable, MatchKind, P4Table, RegisterTable};
 pub use routing::{NextHopValue, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
 
+use crate::geometry::MAX_PORTS;
 use crate::settings::{PauseKind, Trust};
 use crate::source::values::{
     Duration, Frequency, Integer, Length, Number, OrAuto, OrOff, Probability, Rate, Size, Size32,
@@ -36,7 +37,7 @@ pub struct DesignFile {
     /// A preset to start from, or a file by its path from this one.
     pub extends: Option<String>,
     /// The number of ports. Required.
-    pub ports: Option<Spanned<Integer<2, 64>>>,
+    pub ports: Option<Spanned<Integer<2, MAX_PORTS>>>,
     /// The core clock, 1 MHz to 200 GHz, such as "62.5MHz". Required.
     pub clock: Option<Frequency>,
     /// Bits in an AXI4-Stream beat: a power of two, 16 to 512. Required.
@@ -149,7 +150,7 @@ pub struct PriorityTable {
     /// Its share against the other weighted priorities, 1 to 127. Default: 1.
     pub weight: Option<u32>,
     /// A lossy queue may hold this many times the free part of the lossy pool: a power of two, "1/128" to 8.
-    /// Default: 1.
+    /// Default: 1, or `pfc.alpha` if the priority is lossless.
     pub alpha: Option<Spanned<Number>>,
     /// The queue depth at which the marking probability starts to rise from 0. Give `kmax` and `pmax` too.
     pub kmin: Option<Size>,

@@ -79,6 +79,23 @@ pub fn monitored() -> Design {
     named("monitored", "4x1g", overrides)
 }
 
-pub fn odd() -> [Design; 7] {
-    [narrow(), wide(), pfc_only(), odd_clock(), static_only(), switchable(), monitored()]
+/// Dynamic XOFF for two priorities, half the headroom that they can need, and a table that mirrors port 0's RoCE.
+pub fn dynamic() -> Design {
+    let overrides = "ports=3 mtu=300 buffer=16KiB priorities=4 lossless=[0,3] feram.enabled=false pfc.mac_tx_fifo=0 \
+        pfc.alpha=0.5 priority.0.alpha=4 pfc.headroom_pool=5KiB table.span.when=['roce.valid','ingress_port==0'] \
+        table.span.do=['mirror(2)']";
+    named("dynamic", "4x1g", overrides)
+}
+
+/// Three ports whose buffer has no headroom for short frames, which wait in the ingress FIFOs.
+pub fn stalling() -> Design {
+    let overrides = "ports=3 data_width=128 clock=8MHz cell=1024 mtu=1100 buffer=80KiB priorities=4 cable=200m \
+        feram.enabled=false pfc.mac_tx_fifo=256";
+    let design = named("stalling", "4x1g", overrides);
+    assert!(design.buffer_plan().ports.iter().all(|port| port.stall_cells.is_some()));
+    design
+}
+
+pub fn odd() -> [Design; 9] {
+    [narrow(), wide(), pfc_only(), odd_clock(), static_only(), switchable(), monitored(), dynamic(), stalling()]
 }

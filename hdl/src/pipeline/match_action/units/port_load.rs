@@ -2,7 +2,7 @@
 
 use roce_verilog::prelude::*;
 
-/// Holds the bytes of two of the longest periods, from 64 ports with the widest beats.
+/// Holds the bytes of two of the longest periods, from the most ports with the widest beats.
 type Load = Bits<40>;
 
 /// Latency: one cycle.

@@ -1,5 +1,6 @@
 //! The largest widths that a design can ask for.
 
+use roce_spec::geometry::MAX_PORTS;
 use roce_spec::registers::Register;
 use roce_verilog::prelude::Bits;
 
@@ -8,4 +9,4 @@ pub const KEY_BITS: usize = 32 * Register::TABLE_KEY.len();
 
 pub type Key = Bits<KEY_BITS>;
 /// A bit for each port.
-pub type Ports = Bits<64>;
+pub type Ports = Bits<MAX_PORTS>;

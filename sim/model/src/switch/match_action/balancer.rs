@@ -3,6 +3,7 @@
 use super::LaunchState;
 use super::values::Layout;
 use crate::switch::{has_bit, set_bits};
+use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, BalanceMode, HASH_BITS};
 use roce_spec::time::Cycle;
 
@@ -21,7 +22,7 @@ pub(super) struct Balancer {
 /// What the program tells the balancer of a frame.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
-    members: u64,
+    members: PortMask,
     hash: u32,
     mode: u8,
 }
@@ -54,7 +55,7 @@ impl Balancer {
 
     /// `None` for a frame that is not to be balanced.
     pub fn request(&self, values: &[u128]) -> Option<Request> {
-        let (members, hash, mode) = (values[self.members] as u64, values[self.hash] as u32, values[self.mode] as u8);
+        let (members, hash, mode) = (values[self.members], values[self.hash] as u32, values[self.mode] as u8);
         (mode != 0).then_some(Request { members, hash, mode })
     }
 
@@ -102,7 +103,7 @@ impl Balancer {
 
 /// The port that has this hash's share of the range.
 #[inline]
-fn by_hash(ports: u64, hash: usize) -> Option<usize> {
+fn by_hash(ports: PortMask, hash: usize) -> Option<usize> {
     let lowest = ports.trailing_zeros();
     let run = ports.checked_shr(lowest)?;
     if run & run.wrapping_add(1) == 0 {

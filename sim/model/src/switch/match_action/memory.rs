@@ -6,6 +6,7 @@ use super::hash::byte_tables;
 use super::packed::Packed;
 use super::ternary::TernaryIndex;
 use crate::switch::{NEVER, has_bit};
+use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, EPOCH_BITS, EPOCHS_ALIVE, Lookup};
 use roce_spec::time::Cycle;
 use std::cell::OnceCell;
@@ -116,7 +117,7 @@ impl<P: Packed> Memory<P> {
     }
 
     /// Ends the learned entries of this mask of ports, in a table that follows links.
-    pub fn lose_links(&mut self, ports: u64) {
+    pub fn lose_links(&mut self, ports: PortMask) {
         for (port, count) in self.link_downs.iter_mut().enumerate() {
             *count = count.wrapping_add(has_bit(ports, port).into());
         }

@@ -19,6 +19,7 @@ mod values;
 use crate::frame::Frame;
 use crate::parser::Headers;
 use crate::rewriter::{patch_checksums, write_fields};
+use crate::switch::has_bit;
 use array::Array;
 use balancer::Balancer;
 use compute::Compute;
@@ -27,6 +28,7 @@ use egress::EgressProgram;
 use flow_cache::{Change, Entry, FlowCache, Key, SideEffects};
 use hash::Hash;
 use roce_spec::design::Design;
+use roce_spec::geometry::{MAX_PORTS, PortMask};
 use roce_spec::headers::{Field, Source};
 use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation};
 use roce_spec::registers::BitField;
@@ -41,16 +43,16 @@ use values::{Layout, slot};
 pub(super) struct LaunchState {
     pub cycle: Cycle,
     pub epoch: u32,
-    pub link_up: u64,
+    pub link_up: PortMask,
 }
 
 /// What the program decides for a frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Verdict {
     /// Every port that is to get a copy.
-    pub ports: u64,
+    pub ports: PortMask,
     /// Those of them that get it only as a mirror.
-    pub mirrors: u64,
+    pub mirrors: PortMask,
     pub priority: usize,
     pub dropped: Option<DropReason>,
     pub learn_failed: bool,
@@ -70,8 +72,16 @@ impl Verdict {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Tagging {
     pub pop: bool,
-    pub push_ports: u64,
-    pub tci: u16,
+    /// These two are bytes, lowest first, whose alignment lets a packet fit in a line of the cache.
+    pub push_ports: [u8; MAX_PORTS / 8],
+    pub tci: [u8; 2],
+}
+
+impl Tagging {
+    #[inline]
+    pub fn pushes_on(&self, port: usize) -> bool {
+        has_bit(self.push_ports[port / 8], port % 8)
+    }
 }
 
 pub(super) struct MatchAction {
@@ -173,10 +183,10 @@ impl MatchAction {
         let flipped = flow_cache::flipped(before, frame);
         patch_checksums(frame, headers, changes);
 
-        let value = |slot: usize| values[slot] as u64;
+        let value = |slot: usize| values[slot];
         let allowed = match (value(slot::DROPPED), value(slot::HAIRPIN)) {
             (0, 0) => !(1 << port),
-            (0, _) => u64::MAX,
+            (0, _) => PortMask::MAX,
             _ => 0,
         };
         let forwarded = value(slot::EGRESS_PORTS) & allowed;
@@ -184,12 +194,13 @@ impl MatchAction {
             ports: forwarded | value(slot::MIRROR_PORTS),
             mirrors: value(slot::MIRROR_PORTS) & !forwarded,
             priority: value(slot::PRIORITY) as usize,
-            dropped: DropReason::ALL.into_iter().find(|&reason| reason as u64 == value(slot::DROPPED)),
+            dropped: DropReason::ALL.into_iter().find(|&reason| reason as u128 == value(slot::DROPPED)),
             learn_failed,
             tagging: Tagging {
                 pop: value(slot::POP_TAG) == 1 && headers.field(frame, Field::VlanCount) > 0,
-                push_ports: value(slot::PUSH_TAG_PORTS),
-                tci: (value(slot::TAG_PCP) << 13 | value(slot::TAG_DEI) << 12 | value(slot::TAG_ID)) as u16,
+                push_ports: value(slot::PUSH_TAG_PORTS).to_le_bytes(),
+                tci: ((value(slot::TAG_PCP) << 13 | value(slot::TAG_DEI) << 12 | value(slot::TAG_ID)) as u16)
+                    .to_le_bytes(),
             },
             event: (value(slot::EVENT) as u8, value(slot::EVENT_VALUE) as u32),
         };
@@ -239,7 +250,7 @@ impl MatchAction {
     }
 
     /// Some link has changed, and those of the mask `lost` have gone down.
-    pub fn change_links(&mut self, now: Cycle, lost: u64) {
+    pub fn change_links(&mut self, now: Cycle, lost: PortMask) {
         self.tables.iter_mut().for_each(|table| table.lose_links(lost));
         self.flow_cache.note(now, Change::Any);
     }

@@ -8,6 +8,7 @@ use super::staging::Staging;
 use super::values::{Destination, Layout, Packing, Step, Tests, mask};
 use crate::journey::Lookup;
 use crate::switch::has_bit;
+use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, EntryBits, Variable};
 use roce_spec::registers::BitField;
 
@@ -55,7 +56,7 @@ impl Table {
         either!(self, table => table.repeat(now, update))
     }
 
-    pub fn lose_links(&mut self, ports: u64) {
+    pub fn lose_links(&mut self, ports: PortMask) {
         either!(self, table => table.memory.lose_links(ports));
     }
 

@@ -60,7 +60,7 @@ impl Algorithm {
     /// an algorithm that takes one and has been given none.
     pub fn begin(&self, top_rate_bps: f64, window_bytes: Option<u64>) -> Box<dyn CongestionControl> {
         match self {
-            Self::None => Box::new(FixedRate(top_rate_bps)),
+            Self::None => fixed(top_rate_bps, None),
             Self::Dcqcn(parameters) => match parameters.periodic {
                 None => Box::new(dcqcn::Dcqcn::new(*parameters, top_rate_bps)),
                 Some(form) => {
@@ -72,10 +72,22 @@ impl Algorithm {
     }
 }
 
-struct FixedRate(f64);
+/// No congestion control, but perhaps a window.
+pub(super) fn fixed(rate_bps: f64, window_bytes: Option<u64>) -> Box<dyn CongestionControl> {
+    Box::new(Fixed { rate_bps, window_bytes })
+}
 
-impl CongestionControl for FixedRate {
+struct Fixed {
+    rate_bps: f64,
+    window_bytes: Option<u64>,
+}
+
+impl CongestionControl for Fixed {
     fn rate_bps(&mut self, _now: Picos) -> f64 {
-        self.0
+        self.rate_bps
+    }
+
+    fn window_bytes(&self) -> Option<u64> {
+        self.window_bytes
     }
 }
