@@ -22,6 +22,7 @@ macro_rules! counters {
                 match self { $(Self::$variant => $doc,)* }
             }
 
+            #[inline]
             fn place(self) -> (Scope, u32, Feature) {
                 match self { $(Self::$variant => (Scope::$scope, $slot, Feature::$feature),)* }
             }
@@ -29,7 +30,6 @@ macro_rules! counters {
     };
 }
 
-#[derive(PartialEq)]
 enum Scope {
     Port,
     Queue,
@@ -118,7 +118,7 @@ impl Counter {
     /// Whether each priority of a port has one.
     #[inline]
     pub fn is_per_queue(self) -> bool {
-        self.place().0 == Scope::Queue
+        matches!(self.place().0, Scope::Queue)
     }
 
     /// Whether it counts frames that are dropped for one reason.
@@ -154,6 +154,7 @@ impl Counter {
     }
 
     /// Its position among the counters of its port or queue, which is the same in every design.
+    #[inline]
     pub(crate) fn slot(self) -> u32 {
         self.place().1
     }

@@ -147,6 +147,7 @@ impl Schedule {
     }
 
     /// From one access's request to the next one's, for a master that never makes the bus wait.
+    #[inline]
     pub fn bus_access(&self) -> Cycle {
         1 + BUS_START_TO_EFFECT + self.bus_effect_to_response + 1
     }

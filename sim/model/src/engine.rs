@@ -47,6 +47,9 @@ pub trait Engine {
     /// nothing ever will, which only the model can know.
     fn next_event(&self) -> Option<Picos>;
 
+    /// A hint that it is about to get so many frames and to advance.
+    fn prefetch(&mut self, _frames: usize) {}
+
     /// Whether the engine moves real bytes through pins, so that frames must carry their real payload.
     fn is_pin_level(&self) -> bool {
         false

@@ -24,4 +24,4 @@ pub mod reduction;
 pub mod rewriter;
 mod switch;
 
-pub use switch::{Classifier, Model, PinModel};
+pub use switch::{Classifier, Model, Models, PinModel};

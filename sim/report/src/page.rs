@@ -13,8 +13,8 @@ use roce_net::scenario::Scenario;
 const STYLE: &str = include_str!("style.css");
 
 /// The text of `report.html`. It says nothing of the engine or the wall clock, so equal runs give equal pages.
-pub fn page(scenario: &Scenario, outcome: &Outcome, warnings: &[String]) -> String {
-    let (facts, verdict) = (Facts::new(scenario, outcome), Verdict::new(scenario, outcome));
+pub fn page(scenario: &Scenario, outcome: &Outcome, verdict: &Verdict, warnings: &[String]) -> String {
+    let facts = Facts::new(scenario, outcome);
     let by_size = Completion::new(outcome);
     let plots = [
         ("Uplinks and order", balance::figures(&facts)),

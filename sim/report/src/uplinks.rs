@@ -73,7 +73,7 @@ impl<'a> Uplinks<'a> {
         let Some(Load { busy, .. }) = self.load(wire) else { return 0.0 };
         let bins = span.start / busy.width()..span.end.div_ceil(busy.width());
         let time = (bins.end * busy.width()).min(self.outcome.end) - bins.start * busy.width();
-        (bins.filter_map(|bin| busy.sums().get(bin as usize)).sum::<u64>() as f64 / time as f64).min(1.0)
+        (busy.sum_of(bins) as f64 / time as f64).min(1.0)
     }
 
     /// The earliest of the stretches in which the most flows collided on `wire`.

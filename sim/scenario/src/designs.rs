@@ -6,7 +6,7 @@ use crate::format::{ScenarioFile, SwitchTable};
 use roce_net::scenario::only_port;
 use roce_net::scenario::{End, Link, Scenario, Switch};
 use roce_spec::design::Design;
-use roce_spec::design_file::format::{DesignFile, RouterTable};
+use roce_spec::design_file::format::{BridgeTable, DesignFile, RouterTable};
 use roce_spec::design_file::{Layer, Merged};
 use roce_spec::program::PrefixMemory;
 use roce_spec::routing::RouterSizes;
@@ -160,7 +160,10 @@ fn router(sizes: RouterSizes) -> Layer {
         groups: Some(sizes.groups),
         ..RouterTable::with_mac(ROUTER_MAC)
     };
-    Layer::new("the router that `balancing` adds", &DesignFile { router: Some(router), ..DesignFile::default() })
+    // Every frame is for the router, so there is nothing to learn.
+    let bridge = BridgeTable { learning: Some(false), ..BridgeTable::default() };
+    let keys = DesignFile { router: Some(router), bridge: Some(bridge), ..DesignFile::default() };
+    Layer::new("the router that `balancing` adds", &keys)
 }
 
 /// Room for the routes and groups of the switch that has most.

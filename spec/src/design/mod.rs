@@ -14,7 +14,7 @@ use crate::schedule::Schedule;
 use crate::settings::{ConfigError, Port, Settings, Trust};
 use crate::time::{Clock, LineRate};
 use crate::wire::FCS_BYTES;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -23,7 +23,8 @@ pub struct Design {
     program: Program,
     schedule: Schedule,
     buffer_plan: BufferPlan,
-    registers: RegisterMap,
+    /// Made when it is first asked for, which most designs that are only tried out never are.
+    registers: OnceLock<RegisterMap>,
     checkpoint: Option<Arc<Layout>>,
 }
 
@@ -58,22 +59,25 @@ impl Design {
         let saved = settings.log.zip(settings.feram.as_ref());
         let checkpoint =
             saved.map(|(log, feram)| Layout::new(&settings, log, feram, &program)).transpose()?.map(Arc::new);
-        let registers = RegisterMap::new(&settings, &geometry, &program, &buffer_plan);
-        Ok(Self { settings, geometry, program, schedule, buffer_plan, registers, checkpoint })
+        Ok(Self { settings, geometry, program, schedule, buffer_plan, registers: OnceLock::new(), checkpoint })
     }
 
+    #[inline]
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
+    #[inline]
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
     }
 
+    #[inline]
     pub fn program(&self) -> &Program {
         &self.program
     }
 
+    #[inline]
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }
@@ -82,8 +86,9 @@ impl Design {
         &self.buffer_plan
     }
 
+    #[inline]
     pub fn registers(&self) -> &RegisterMap {
-        &self.registers
+        self.registers.get_or_init(|| RegisterMap::new(&self.settings, &self.geometry, &self.program, &self.buffer_plan))
     }
 
     /// What a checkpoint holds, if the design has a checkpointer.

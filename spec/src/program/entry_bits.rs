@@ -84,12 +84,14 @@ impl BitAnd for EntryBits {
 }
 
 impl Ord for EntryBits {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         self.words.iter().rev().cmp(other.words.iter().rev())
     }
 }
 
 impl PartialOrd for EntryBits {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }

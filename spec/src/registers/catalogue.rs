@@ -29,6 +29,7 @@ macro_rules! registers {
                 match self { $(Self::$variant => Kind::$kind,)* }
             }
 
+            #[inline]
             pub(super) fn offset(self) -> u32 {
                 match self { $(Self::$variant => $offset,)* }
             }

@@ -3,13 +3,12 @@
 use super::{Kind, Target};
 use crate::program::Program;
 use crate::settings::Settings;
-use std::collections::BTreeMap;
 
 /// It covers the registers and their widths, the shapes and names of tables, arrays and events, and the aggregation
 /// engine's limits. Settings and entries can change while the switch runs, so their reset values are left out.
-pub(super) fn design_hash(targets: &BTreeMap<u32, Target>, settings: &Settings, program: &Program) -> u32 {
+pub(super) fn design_hash(targets: &[(u32, Target)], settings: &Settings, program: &Program) -> u32 {
     let mut crc = crc32fast::Hasher::new();
-    for (&address, target) in targets {
+    for &(address, target) in targets {
         let (mask, constant) = match target {
             Target::Register(placed) => {
                 (placed.mask, (placed.register.kind() == Kind::Constant).then_some(placed.reset))

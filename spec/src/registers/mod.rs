@@ -15,7 +15,6 @@ use crate::counters::Counter;
 use crate::geometry::Geometry;
 use crate::program::Program;
 use crate::settings::Settings;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub const ADDRESS_BITS: u32 = 24;
@@ -96,10 +95,12 @@ impl Counter {
     }
 }
 
+#[inline]
 fn port_base(port: usize) -> u32 {
     PORT_BASE + PORT_STRIDE * port as u32
 }
 
+#[inline]
 fn queue_base(port: usize, queue: usize) -> u32 {
     port_base(port) + QUEUE_BASE + QUEUE_STRIDE * queue as u32
 }
@@ -126,39 +127,49 @@ pub enum Target {
 
 #[derive(Clone, Debug)]
 pub struct RegisterMap {
-    targets: Arc<BTreeMap<u32, Target>>,
+    /// In the order of their addresses.
+    targets: Arc<[(u32, Target)]>,
+    /// For each word of the address space, its place in `targets`, or a number past the end.
+    places: Arc<[u32]>,
 }
 
 impl RegisterMap {
     pub(crate) fn new(settings: &Settings, geometry: &Geometry, program: &Program, plan: &BufferPlan) -> Self {
         let values = values::Values { settings, geometry, program, plan };
-        let mut targets = BTreeMap::new();
+        let mut unordered = Vec::new();
         for &register in Register::ALL.iter().filter(|register| register.feature().is_in(settings)) {
             let ports = if register.scope().is_in_port() { geometry.ports } else { 1 };
             let queues = register.scope().copies(geometry);
             for (port, queue) in (0..ports).flat_map(|port| (0..queues).map(move |queue| (port, queue))) {
                 if let Some(placed) = values.place(register, port, queue) {
-                    targets.insert(register.address(port, queue), Target::Register(placed));
+                    unordered.push((register.address(port, queue), Target::Register(placed)));
                 }
             }
         }
         for (counter, queue) in Counter::of_port(settings) {
             for port in 0..geometry.ports {
-                targets.insert(counter.address(port, queue), Target::CounterLow { counter, port, queue });
-                targets.insert(counter.address(port, queue) + 4, Target::CounterHigh);
+                unordered.push((counter.address(port, queue), Target::CounterLow { counter, port, queue }));
+                unordered.push((counter.address(port, queue) + 4, Target::CounterHigh));
+            }
+        }
+        let (mut places, mut targets) = (vec![u32::MAX; port_base(geometry.ports) as usize / 4], Vec::new());
+        (0..).zip(&unordered).for_each(|(number, (address, _))| places[*address as usize / 4] = number);
+        for place in &mut places {
+            if *place != u32::MAX {
+                targets.push(unordered[std::mem::replace(place, targets.len() as u32) as usize]);
             }
         }
         let hash = design_hash::design_hash(&targets, settings, program);
-        if let Some(Target::Register(placed)) = targets.get_mut(&Register::DesignHash.address(0, 0)) {
+        if let (_, Target::Register(placed)) = &mut targets[places[Register::DesignHash.address(0, 0) as usize / 4] as usize] {
             placed.reset = hash;
         }
-        Self { targets: Arc::new(targets) }
+        Self { targets: targets.into(), places: places.into() }
     }
 
     /// What is at an address, whose two low bits do not count.
     #[inline]
     pub fn decode(&self, address: u32) -> Option<Target> {
-        self.targets.get(&(address & !3)).copied()
+        Some(self.targets.get(*self.places.get(address as usize / 4)? as usize)?.1)
     }
 
     /// The register, if this design has it.
@@ -172,13 +183,12 @@ impl RegisterMap {
 
     /// Every address, in order.
     pub fn targets(&self) -> impl Iterator<Item = (u32, Target)> {
-        self.targets.iter().map(|(&address, &target)| (address, target))
+        self.targets.iter().copied()
     }
 
     /// Every register but the counters, in order of address.
+    #[inline]
     pub fn registers(&self) -> impl Iterator<Item = Placed> {
-        self.targets
-            .values()
-            .filter_map(|target| if let Target::Register(placed) = target { Some(*placed) } else { None })
+        self.targets.iter().filter_map(|(_, target)| if let Target::Register(placed) = target { Some(*placed) } else { None })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::failure::Failure;
 use crate::waves::Probes;
+use roce_model::Models;
 use roce_model::engine::Engine;
 use roce_net::scenario::{Scenario, Switch};
 use roce_spec::source::{InputError, suggest_among_many};
@@ -37,11 +38,15 @@ impl Engines {
     }
 
     pub fn build(&self, scenario: &Scenario, probes: Option<&Probes>) -> Result<Vec<Box<dyn Engine + Send>>, Failure> {
+        let mut models = Models::default();
         let build = |(index, switch): (usize, &Switch)| {
             let is_chosen = self.chosen.is_empty() || self.chosen.contains(&switch.name);
             let kind = if is_chosen { self.kind } else { EngineKind::Model };
             let probe = probes.and_then(|probes| probes.get(index));
-            roce_tb::engine::build(kind, &switch.design, probe).map_err(Failure::input)
+            match (kind, probe.filter(|probe| probe.window.is_some() || probe.journey.is_some())) {
+                (EngineKind::Model, None) => Ok(Box::new(models.of(&switch.design)) as _),
+                _ => roce_tb::engine::build(kind, &switch.design, probe).map_err(Failure::input),
+            }
         };
         scenario.switches.iter().enumerate().map(build).collect()
     }

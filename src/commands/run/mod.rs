@@ -161,10 +161,10 @@ pub fn simulate(
     probes.into_iter().for_each(Probes::warn_of_misses);
     let (verdict, result) = match ending {
         Ok(outcome) => {
-            write_reports(input, &outcome, output)?;
+            let verdict = Verdict::new(scenario, &outcome);
+            write_reports(input, &outcome, &verdict, output)?;
             let cycles = scenario.switches.iter().map(|switch| switch.design.clock().first_cycle_from(outcome.end));
             (summary.cycles, summary.totals) = (cycles.max().unwrap_or(0), outcome.totals());
-            let verdict = Verdict::new(scenario, &outcome);
             let mut switches = scenario.switches.iter().zip(&outcome.switches).zip(&outcome.telemetry);
             let events =
                 switches.try_for_each(|((switch, counts), own)| findings::check_log(&switch.name, counts, &own.log));
@@ -200,14 +200,14 @@ fn create(output: &Output, name: &str) -> Result<BufWriter<File>, InputError> {
     File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error))
 }
 
-fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, output: &Output) -> Result<(), InputError> {
+fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, verdict: &Verdict, output: &Output) -> Result<(), InputError> {
     report::write_flows(scenario, outcome, &mut create(output, "flows.csv")?)
         .map_err(|error| output.failure(&error))?;
     if let Some(fct) = fct {
         let completions: Vec<_> = outcome.flows.iter().map(|flow| flow.completion()).collect();
         fct.write(scenario, &completions, &mut create(output, "fct.txt")?).map_err(|error| output.failure(&error))?;
     }
-    output.write("report.html", report::page(scenario, outcome, &console::warnings()))
+    output.write("report.html", report::page(scenario, outcome, verdict, &console::warnings()))
 }
 
 /// It shows only on a terminal.

@@ -129,7 +129,7 @@ prop_compose! {
 const WIDTHS: [u32; 6] = [16, 32, 64, 128, 256, 512];
 
 fn port_counts() -> BoxedStrategy<usize> {
-    prop_oneof![2 => 2..=4_usize, 2 => 2..=9_usize, 1 => 10..=33_usize, 1 => 63..=64_usize].boxed()
+    prop_oneof![2 => 2..=4_usize, 2 => 2..=9_usize, 1 => 10..=33_usize, 1 => 127..=128_usize].boxed()
 }
 
 /// Those that make a design. The others must say why not.
@@ -155,7 +155,7 @@ fn any_design_generates() {
     for width in WIDTHS {
         check(width.into(), 4, accepted(settings(port_counts(), vec![width])), generates);
     }
-    for ports in [2, 64] {
+    for ports in [2, 128] {
         check(1, 1, accepted(settings(Just(ports).boxed(), WIDTHS.into())), generates);
     }
 }

@@ -159,6 +159,7 @@ impl Switch {
         }
         if reserved != 0 {
             let (owned_cells, pooled_cells) = if in_pool { (0, charge.cells) } else { (charge.cells, 0) };
+            self.last_priority = priority;
             self.pool.admitted = Admitted { place: (now, ingress_port, priority), owned_cells, pooled_cells };
             self.count_at_ingress(now, charge, owned_cells as i32, pooled_cells as i32);
             self.pool.mirrored.extend((pooled != 0).then_some((handle, reserved)));

@@ -65,7 +65,7 @@ impl Switch {
     }
 
     fn plan_pick_of_waiting(&mut self, now: Cycle, number: usize) {
-        let (port, link_up) = (&self.ports[number], has_bit(self.link_up, number));
+        let (port, link_up) = (&self.ports[number], self.ports[number].link_up);
         let can_send = if link_up { port.can_send_from() } else { 0 };
         if can_send == NEVER {
             return;
@@ -79,7 +79,7 @@ impl Switch {
     }
 
     pub(super) fn pick(&mut self, now: Cycle, number: usize) {
-        let (port, link_up) = (&mut self.ports[number], has_bit(self.link_up, number));
+        let (link_up, port) = (self.ports[number].link_up, &mut self.ports[number]);
         let mut eligible = 0;
         for queue in set_bits(port.queues.occupied() | port.offers) {
             eligible |= u8::from(port.eligible_from(queue, now, link_up, self.watchdog_policy) <= now) << queue;
@@ -200,7 +200,7 @@ impl Switch {
     /// Why the queue's frames are discarded, if they are.
     #[inline]
     pub(super) fn flushed(&self, now: Cycle, number: usize, queue: usize) -> Option<Disposition> {
-        if !has_bit(self.link_up, number) {
+        if !self.ports[number].link_up {
             return Some(Disposition::Dropped(Counter::DropLinkDown));
         }
         let in_storm = has_bit(self.ports[number].watchdog.dropping(now, self.watchdog_policy), queue);
@@ -255,7 +255,7 @@ impl Switch {
     #[inline]
     fn pause_due_from(&self, number: usize) -> Cycle {
         let port = &self.ports[number];
-        if has_bit(self.link_up, number) { port.pause_generator.due_from() } else { NEVER }
+        if port.link_up { port.pause_generator.due_from() } else { NEVER }
     }
 
     /// A frame has come in on a port that has asked for a pause, which may have been lost.
@@ -291,6 +291,7 @@ impl Switch {
         };
         if let Some(frame) = frame {
             let start = port.transmitter.load(now, frame.length(), self.geometry.beats(frame.length()), !pause_due);
+            self.recent_ports |= 1 << number;
             self.departures.push(Departure { port: number, start, frame });
             self.plan_pick(now, number);
         }

@@ -4,7 +4,7 @@ use super::Switch;
 use super::admission::Request;
 use super::packets::Packet;
 use super::timer_wheel::Step;
-use super::{has_bit, set_bits};
+use super::set_bits;
 use crate::frame::Frame;
 use crate::parser::{Headers, parse};
 use crate::prefetch::{prefetch, prefetch_headers};
@@ -15,9 +15,9 @@ use roce_spec::time::Cycle;
 use roce_spec::wire::MIN_FRAME_BYTES;
 
 pub(super) struct Incoming {
-    arrival: Cycle,
+    /// Twice the cycle of its arrival, plus 1 if it began early. A fabric has many of these, and they fill half a line.
+    stamp: u64,
     pub frame: Frame,
-    began_early: bool,
 }
 
 impl Switch {
@@ -29,20 +29,23 @@ impl Switch {
         if incoming.is_empty() {
             self.timer_wheel.wake(Step::Arrive, port, arrival);
         }
-        incoming.push_back(Incoming { arrival, frame, began_early });
+        incoming.push_back(Incoming { stamp: 2 * arrival + u64::from(began_early), frame });
     }
 
     pub(super) fn arrive(&mut self, now: Cycle, number: usize) {
         let port = &mut self.ports[number];
-        let Some(Incoming { frame, began_early, .. }) = port.incoming.pop_front() else { return };
+        let Some(Incoming { frame, stamp }) = port.incoming.pop_front() else { return };
         if let Some(next) = port.incoming.front() {
             prefetch_headers(next.frame.head());
             prefetch(port.incoming.get(2));
-            self.timer_wheel.wake(Step::Arrive, number, next.arrival);
+            self.timer_wheel.wake(Step::Arrive, number, next.stamp / 2);
+        } else {
+            // This takes the ring back to its first place, so that fewer lines of the cache are in use.
+            port.incoming.clear();
         }
         port.counters.count(Counter::RxFrames);
         let fault = match frame.length() {
-            _ if began_early => Some(Counter::DropNotReady),
+            _ if stamp % 2 == 1 => Some(Counter::DropNotReady),
             length if frame.bad || length == 0 => Some(Counter::DropBad),
             ..MIN_FRAME_BYTES => Some(Counter::DropRunt),
             length => (length > self.geometry.mtu_bytes).then_some(Counter::DropOversize),
@@ -63,7 +66,7 @@ impl Switch {
     fn take_control(&mut self, now: Cycle, number: usize, frame: &Frame, headers: &Headers) {
         let port = &mut self.ports[number];
         port.counters.count(Counter::RxControl);
-        if !has_bit(self.link_up, number) {
+        if !port.link_up {
             return;
         }
         let paused = port.pause_receiver.receive(now, port.flow_control, frame, headers);

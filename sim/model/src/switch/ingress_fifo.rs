@@ -1,5 +1,6 @@
 //! The frames of one port that wait for its slot, and the guard that keeps room there for lossless ones.
 
+use crate::prefetch::prefetch_front;
 use super::packets::Handle;
 use super::{NEVER, Registered, has_bit};
 use crate::frame::Frame;
@@ -39,6 +40,11 @@ impl IngressFifo {
     pub fn new(plan: &PortPlan) -> Self {
         let guard_delay = plan.fifo_guard_delay.unwrap_or(0);
         Self { capacity: plan.fifo_capacity, guard: plan.fifo_guard, guard_delay, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_front(&self.waiting, 4);
     }
 
     pub fn frames(&self) -> u32 {

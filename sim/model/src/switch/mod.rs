@@ -36,11 +36,12 @@ mod timer_wheel;
 mod tracer;
 mod transaction_level;
 mod transmitter;
+mod warm_up;
 mod watchdog;
 
 pub use classifier::Classifier;
 pub use pin_level::PinModel;
-pub use transaction_level::Model;
+pub use transaction_level::{Model, Models};
 
 use crate::engine::Departure;
 use crate::pins::{all_ports, low_bits};
@@ -73,7 +74,7 @@ use scheduler::Scheduler;
 use shaper::Shaper;
 use std::collections::VecDeque;
 use ticker::Ticker;
-use timer_wheel::{Step, TimerWheel};
+use timer_wheel::{BUCKET_BITS, Step, TimerWheel};
 use tracer::Tracer;
 use transmitter::{Sink, Transmitter};
 use watchdog::{Policy, Watchdog};
@@ -98,6 +99,10 @@ struct Switch {
     pub log: Option<Box<EventLog>>,
     /// No queue reaches it in a design without a log.
     pub microburst_bytes: u32,
+    /// That of the last lossless frame, and so most likely of the next frames.
+    pub last_priority: usize,
+    /// The ports that have sent since the last prefetch. Most of them receive too, if only ACKs.
+    pub recent_ports: PortMask,
     pub checkpointer: Option<Box<Checkpointer>>,
     pub interrupt: Interrupt,
     pub pool: Pool,
@@ -116,6 +121,8 @@ struct Switch {
 }
 
 struct Port {
+    /// Its bit of the switch's `link_up`.
+    pub link_up: bool,
     pub incoming: VecDeque<Incoming>,
     pub fifo: IngressFifo,
     pub flow_control: FlowControl,
@@ -146,6 +153,7 @@ impl Port {
         let (settings, geometry, plan) = (design.settings(), design.geometry(), &design.buffer_plan().ports[port]);
         let own_mac = settings.pfc.as_ref().map_or(0, |pfc| pfc.source_mac + port as u64);
         Self {
+            link_up: true,
             incoming: VecDeque::new(),
             fifo: IngressFifo::new(plan),
             flow_control: FlowControl { all: low_bits(geometry.priorities) as u8, ..FlowControl::default() },
@@ -169,32 +177,36 @@ impl Port {
                 plan.lookahead_beats,
                 design.schedule().pick_to_load - design.schedule().egress,
             ),
-            counters: Counters::new(),
+            counters: Counters::default(),
         }
     }
 }
 
 impl Switch {
     /// A switch as reset leaves it.
-    pub fn new(design: &Design, sink: impl Fn(usize) -> Sink) -> Self {
+    pub fn new(design: &Design, match_action: MatchAction, sink: impl Fn(usize) -> Sink) -> Self {
         let geometry = *design.geometry();
+        let all_bps: u64 = design.settings().ports.iter().map(|port| port.rate_bps).sum();
+        let bucket_cycles = BUCKET_BITS * geometry.clock_hz / all_bps;
         let mut switch = Self {
             geometry,
             parser: design.settings().parser.clone(),
             last_beat_to_arrival: design.schedule().last_beat_to_arrival,
             launch_to_admission: design.schedule().launch_to_admission,
-            timer_wheel: TimerWheel::new(design.settings().clock_hz),
+            timer_wheel: TimerWheel::new(geometry.ports, bucket_cycles),
             packets: Packets::default(),
             ports: (0..geometry.ports).map(|port| Port::new(design, port, sink(port))).collect(),
             link_up: all_ports(geometry.ports),
             link_changes: VecDeque::new(),
-            match_action: MatchAction::new(design),
+            match_action,
             table_access_cycle: NEVER,
             pipeline: VecDeque::new(),
             egress_stages: EgressStages::new(design),
             events: EventQueue::default(),
             log: EventLog::new(design),
             microburst_bytes: u32::MAX,
+            last_priority: 0,
+            recent_ports: 0,
             checkpointer: Checkpointer::new(design),
             interrupt: Interrupt::default(),
             pool: Pool::new(design),
@@ -279,7 +291,8 @@ impl Switch {
         }
         self.link_up = link_up;
         for port in 0..self.ports.len() {
-            if !has_bit(link_up, port) {
+            self.ports[port].link_up = has_bit(link_up, port);
+            if !self.ports[port].link_up {
                 self.ports[port].pause_receiver.resume_all(now + 2);
                 self.ports[port].pause_generator.told = 0;
             }

@@ -1,5 +1,6 @@
 //! The frames inside a switch. Unlike in a slab, finding a frame's place reads nothing there, so it can be prefetched.
 
+use crate::prefetch::prefetch;
 use super::match_action::Tagging;
 use crate::frame::Frame;
 use crate::parser::Headers;
@@ -23,9 +24,14 @@ pub(super) struct Packet {
 
 const _: () = assert!(size_of::<Packet>() == 64);
 
+/// Places are added so many at a time, and never move.
+const BLOCK: usize = 32;
+const KEPT_BLOCKS: usize = 4;
+
 #[derive(Default)]
 pub(super) struct Packets {
-    places: Vec<Packet>,
+    #[allow(clippy::vec_box, reason = "growing copies nothing and leaves no hole")]
+    blocks: Vec<Box<[Packet; BLOCK]>>,
     /// The last to be freed is the first to be used again, while it is still in the cache.
     free: Vec<Handle>,
 }
@@ -33,7 +39,7 @@ pub(super) struct Packets {
 impl Packets {
     /// What the next `insert` gives.
     pub fn next_handle(&self) -> Handle {
-        self.free.last().copied().unwrap_or(Handle(self.places.len() as u32))
+        self.free.last().copied().unwrap_or(Handle((BLOCK * self.blocks.len()) as u32))
     }
 
     #[inline(always)]
@@ -44,10 +50,17 @@ impl Packets {
         handle
     }
 
+    /// The places that the next so many frames get.
+    #[inline]
+    pub fn prefetch_free(&self, count: usize) {
+        self.free.iter().rev().take(count).for_each(|&handle| prefetch(Some(&self[handle])));
+    }
+
     #[cold]
     fn grow(&mut self) -> Handle {
         let handle = self.next_handle();
-        self.places.push(Packet::default());
+        self.blocks.push(Box::default());
+        self.free.extend((1..BLOCK as u32).rev().map(|place| Handle(handle.0 + place)));
         handle
     }
 
@@ -57,6 +70,13 @@ impl Packets {
         self.free.push(handle);
         std::mem::take(&mut self[handle].frame)
     }
+
+    /// Gives back the memory of a burst that has passed.
+    pub fn trim(&mut self) {
+        if self.blocks.len() > KEPT_BLOCKS && self.free.len() == BLOCK * self.blocks.len() {
+            *self = Self::default();
+        }
+    }
 }
 
 impl Index<Handle> for Packets {
@@ -64,13 +84,13 @@ impl Index<Handle> for Packets {
 
     #[inline(always)]
     fn index(&self, handle: Handle) -> &Packet {
-        &self.places[handle.0 as usize]
+        &self.blocks[handle.0 as usize / BLOCK][handle.0 as usize % BLOCK]
     }
 }
 
 impl IndexMut<Handle> for Packets {
     #[inline(always)]
     fn index_mut(&mut self, handle: Handle) -> &mut Packet {
-        &mut self.places[handle.0 as usize]
+        &mut self.blocks[handle.0 as usize / BLOCK][handle.0 as usize % BLOCK]
     }
 }

@@ -1,5 +1,6 @@
 //! The model at its pins: gathers beats into frames, and cuts departing frames into beats.
 
+use super::MatchAction;
 use super::Switch;
 use super::checkpointer::Peer;
 use super::register_bus::RegisterBus;
@@ -34,7 +35,7 @@ struct Gathered {
 
 impl PinModel {
     pub fn new(design: &Design) -> Self {
-        let mut switch = Switch::new(design, |_| Sink::Pins { taken: 0, at: 0 });
+        let mut switch = Switch::new(design, MatchAction::new(design), |_| Sink::Pins { taken: 0, at: 0 });
         switch.checkpointer.iter_mut().for_each(|keeper| keeper.spi.peer = Peer::Pins);
         Self {
             design: design.clone(),

@@ -26,7 +26,19 @@ pub(super) struct Queue {
     pub burst: Burst,
 }
 
+impl Queue {
+    #[inline]
+    pub fn frames(&self) -> &VecDeque<Handle> {
+        &self.frames
+    }
+}
+
 impl Queues {
+    #[inline]
+    pub fn prefetch_mask(&self) {
+        prefetch(Some(&self.occupied));
+    }
+
     /// The mask of queues that hold a frame.
     #[inline]
     pub fn occupied(&self) -> u8 {

@@ -3,7 +3,7 @@
 use super::Switch;
 use super::timer_wheel::Step;
 
-use super::{NEVER, has_bit};
+use super::NEVER;
 use crate::engine::Access;
 use roce_spec::counters::Counter;
 use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Scope, Target};
@@ -106,7 +106,7 @@ impl Switch {
             Register::EventTimeHigh => u32::from((event.cycle >> 32) as u16),
             Register::CellsFree => self.pool.free,
             Register::LossyCells => self.pool.lossy_used,
-            Register::LinkUp => has_bit(self.link_up, number).into(),
+            Register::LinkUp => port.link_up.into(),
             Register::RxBacklog => port.fifo.frames(),
             Register::TxBusy => port.transmitter.is_busy(now).into(),
             Register::Paused => port.pause_receiver.paused(now).into(),

@@ -5,7 +5,7 @@
 //! waits on its bucket, and is passed over until its revolution comes.
 
 use super::{NEVER, set_bits};
-use roce_spec::geometry::MAX_PORTS;
+use crate::prefetch::prefetch_all;
 use roce_spec::time::Cycle;
 
 /// The steps, in the order that they run within a cycle. A step that reads some state comes before those that change
@@ -52,102 +52,111 @@ const STEPS: [Step; 15] = {
         Aggregate,
     ]
 };
-const PORT_BITS: u32 = MAX_PORTS.ilog2();
-const TIMERS: usize = STEPS.len().next_power_of_two() << PORT_BITS;
+const STEP_BITS: u32 = STEPS.len().next_power_of_two().ilog2();
 const BUCKETS: usize = 512;
-/// Buckets go by less than twice as fast as this, so that a revolution is as long as most waits.
-const BUCKET_HZ: u64 = 2_000_000_000;
+/// A bucket is about as long as all ports together take for so many bits. Longer ones have long lists, and with shorter
+/// ones most timers are over a revolution away.
+pub(super) const BUCKET_BITS: u64 = 6400;
 
-/// A step and a port, from the top bit down.
+/// A port and a step, from the top bit down.
 type Timer = u16;
 /// No step has this one, so it is never due.
-const END_OF_LIST: Timer = TIMERS as Timer - 1;
+const END_OF_LIST: Timer = STEPS.len() as Timer;
 const _: () = assert!(!STEPS.len().is_power_of_two());
 
 pub(super) struct TimerWheel {
     /// No timer is due before this cycle.
     cursor: Cycle,
-    /// A bit for each bucket that has a timer.
-    occupied: [u64; BUCKETS / 64],
-    lists: Box<Lists>,
-}
-
-struct Lists {
     /// A bucket has 2 to the power of this many cycles.
     shift: u32,
-    /// By bucket.
+    /// A bit for each bucket that has a timer.
+    occupied: [u64; BUCKETS / 64],
     first: [Timer; BUCKETS],
-    /// By timer, as is `due`.
-    next: [Timer; TIMERS],
-    due: [Cycle; TIMERS],
+    timers: Box<[Entry]>,
 }
 
-#[inline(always)]
-fn index(timer: Timer) -> usize {
-    usize::from(timer) % TIMERS
+#[derive(Clone, Copy)]
+#[repr(C, packed(2))]
+struct Entry {
+    due: Cycle,
+    next: Timer,
 }
 
-impl Lists {
+impl TimerWheel {
+    pub fn new(ports: usize, bucket_cycles: Cycle) -> Self {
+        let timers = vec![Entry { due: NEVER, next: END_OF_LIST }; ports << STEP_BITS].into();
+        let shift = bucket_cycles.max(1).ilog2();
+        Self { cursor: 0, shift, occupied: Default::default(), first: [END_OF_LIST; BUCKETS], timers }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, port: usize) {
+        prefetch_all(&self.timers[port << STEP_BITS..][..=Step::Launch as usize]);
+    }
+
     #[inline(always)]
     fn bucket_of(&self, cycle: Cycle) -> usize {
         (cycle >> self.shift) as usize % BUCKETS
     }
 
-    /// The place in the list of its bucket where a timer is, or belongs.
+    /// The timer after which one is, or belongs, in the list of its bucket.
     #[inline(always)]
-    fn link_to(&mut self, cycle: Cycle, timer: Timer) -> &mut Timer {
-        let is_earlier = |other: Timer| (self.due[index(other)], other) < (cycle, timer);
-        let bucket = self.bucket_of(cycle);
-        let mut before = self.first[bucket];
-        if before == END_OF_LIST || !is_earlier(before) {
-            return &mut self.first[bucket];
+    fn timer_before(&self, bucket: usize, cycle: Cycle, timer: Timer) -> Option<Timer> {
+        let by_step = |timer: Timer| timer.rotate_right(STEP_BITS);
+        let (mut before, mut next) = (None, self.first[bucket]);
+        while next != END_OF_LIST {
+            let Entry { due, next: after } = self.timers[usize::from(next)];
+            if (due, by_step(next)) >= (cycle, by_step(timer)) {
+                break;
+            }
+            (before, next) = (Some(next), after);
         }
-        while is_earlier(self.next[index(before)]) {
-            before = self.next[index(before)];
-        }
-        &mut self.next[index(before)]
+        before
     }
-}
 
-impl TimerWheel {
-    pub fn new(clock_hz: u64) -> Self {
-        let shift = (clock_hz / BUCKET_HZ).max(1).ilog2();
-        let lists = Lists { shift, first: [END_OF_LIST; BUCKETS], next: [END_OF_LIST; TIMERS], due: [NEVER; TIMERS] };
-        Self { cursor: 0, occupied: Default::default(), lists: Box::new(lists) }
+    /// Makes the timer after `before`, or the first of the bucket, `timer`. Gives the one that it was.
+    #[inline(always)]
+    fn relink(&mut self, bucket: usize, before: Option<Timer>, timer: Timer) -> Timer {
+        let link = match before {
+            Some(before) => &mut self.timers[usize::from(before)].next,
+            None => &mut self.first[bucket],
+        };
+        std::mem::replace(link, timer)
     }
 
     /// Makes sure that `step` runs in `cycle` or sooner. Steps that the whole switch shares have port 0.
     #[inline(always)]
     pub fn wake(&mut self, step: Step, port: usize, cycle: Cycle) {
-        let timer = (step as Timer) << PORT_BITS | port as Timer;
-        match self.lists.due[index(timer)] {
+        let timer = (port as Timer) << STEP_BITS | step as Timer;
+        let Entry { due, .. } = self.timers[usize::from(timer)];
+        match due {
             due if due <= cycle => return,
             NEVER => {}
             due => self.cancel(due, timer),
         }
-        let lists = &mut *self.lists;
-        lists.next[index(timer)] = std::mem::replace(lists.link_to(cycle, timer), timer);
-        lists.due[index(timer)] = cycle;
-        let bucket = lists.bucket_of(cycle);
+        let bucket = self.bucket_of(cycle);
+        let before = self.timer_before(bucket, cycle, timer);
+        self.timers[usize::from(timer)] = Entry { due: cycle, next: self.relink(bucket, before, timer) };
         self.occupied[bucket / 64] |= 1 << (bucket % 64);
         self.cursor = self.cursor.min(cycle);
     }
 
     #[inline(never)]
     fn cancel(&mut self, cycle: Cycle, timer: Timer) {
-        *self.lists.link_to(cycle, timer) = self.lists.next[index(timer)];
-        let bucket = self.lists.bucket_of(cycle);
-        self.occupied[bucket / 64] ^= u64::from(self.lists.first[bucket] == END_OF_LIST) << (bucket % 64);
+        let bucket = self.bucket_of(cycle);
+        let before = self.timer_before(bucket, cycle, timer);
+        self.relink(bucket, before, self.timers[usize::from(timer)].next);
+        self.occupied[bucket / 64] ^= u64::from(self.first[bucket] == END_OF_LIST) << (bucket % 64);
     }
 
     #[inline(always)]
     fn first_due_on(&self, bucket: usize) -> Cycle {
-        self.lists.due[index(self.lists.first[bucket])]
+        self.timers[usize::from(self.first[bucket])].due
     }
 
     #[inline(always)]
     pub fn next_cycle(&self) -> Cycle {
-        let (bucket, shift) = (self.lists.bucket_of(self.cursor), self.lists.shift);
+        let (bucket, shift) = (self.bucket_of(self.cursor), self.shift);
         let ahead = self.occupied[bucket / 64] >> (bucket % 64);
         if ahead != 0 {
             let cycle = self.first_due_on((bucket + ahead.trailing_zeros() as usize) % BUCKETS);
@@ -161,11 +170,11 @@ impl TimerWheel {
     #[inline(never)]
     fn next_cycle_in_a_revolution(&self) -> Cycle {
         let mut next = NEVER;
-        for stretch in ((self.cursor >> self.lists.shift) / 64..).take(self.occupied.len()) {
+        for stretch in ((self.cursor >> self.shift) / 64..).take(self.occupied.len()) {
             let word = stretch as usize % self.occupied.len();
             for bit in set_bits(self.occupied[word]) {
                 next = next.min(self.first_due_on(64 * word + bit));
-                if (next >> self.lists.shift) / 64 == stretch {
+                if (next >> self.shift) / 64 == stretch {
                     return next;
                 }
             }
@@ -181,13 +190,12 @@ impl TimerWheel {
         if cycle >= end {
             return None;
         }
-        let lists = &mut *self.lists;
-        let bucket = lists.bucket_of(cycle);
-        let timer = index(lists.first[bucket]);
-        let next = lists.next[timer];
-        (lists.first[bucket], lists.due[timer]) = (next, NEVER);
+        let bucket = self.bucket_of(cycle);
+        let timer = usize::from(self.first[bucket]);
+        let Entry { next, .. } = self.timers[timer];
+        (self.first[bucket], self.timers[timer].due) = (next, NEVER);
         self.occupied[bucket / 64] ^= u64::from(next == END_OF_LIST) << (bucket % 64);
-        Some((cycle, STEPS[timer >> PORT_BITS], timer % (1 << PORT_BITS)))
+        Some((cycle, STEPS[timer % (1 << STEP_BITS)], timer >> STEP_BITS))
     }
 }
 
@@ -201,15 +209,15 @@ mod tests {
 
     /// A step, a port and a delay, which may be several revolutions.
     fn timer() -> impl Strategy<Value = (usize, usize, Cycle)> {
-        (0..STEPS.len(), 0..MAX_PORTS, (0..5000_u64, 0..13_u32).prop_map(|(delay, shift)| delay >> shift))
+        (0..STEPS.len(), 0..128_usize, (0..5000_u64, 0..13_u32).prop_map(|(delay, shift)| delay >> shift))
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 20, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn steps_come_by_cycle_then_kind_then_port_each_at_its_earliest(rounds in vec(vec(timer(), 0..4), 0..500), gigahertz in 1..20_u64) {
-            let (mut wheel, mut expected, mut now) = (TimerWheel::new(gigahertz * 1_000_000_000), BTreeMap::new(), 0);
+        fn steps_come_by_cycle_then_kind_then_port_each_at_its_earliest(rounds in vec(vec(timer(), 0..4), 0..500), bucket_cycles in 0..20_u64) {
+            let (mut wheel, mut expected, mut now) = (TimerWheel::new(128, bucket_cycles), BTreeMap::new(), 0);
             let draining = vec![Vec::new(); 3 * rounds.len()];
             for timers in rounds.into_iter().chain(draining) {
                 for (step, port, delay) in timers {

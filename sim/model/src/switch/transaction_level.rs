@@ -1,5 +1,7 @@
 //! The model as an [`Engine`]: works out the cycle of each frame's last beat, and skips all those before it.
 
+use std::sync::Arc;
+use super::MatchAction;
 use super::NEVER;
 use super::Switch;
 use super::checkpointer::Peer;
@@ -9,6 +11,7 @@ use crate::feram::Socket;
 use crate::frame::Frame;
 use crate::journey::JourneyProbe;
 use crate::pacing::{RxPacer, TxPacer};
+use crate::prefetch::{prefetch_all, prefetch_whole};
 use roce_spec::design::Design;
 use roce_spec::geometry::PortMask;
 use roce_spec::schedule::BUS_START_TO_EFFECT;
@@ -27,12 +30,30 @@ pub struct Model {
     bus_effect_to_response: Cycle,
 }
 
+/// Makes many models. Those of one design share what never changes.
+#[derive(Default)]
+pub struct Models(Vec<(Arc<Design>, MatchAction)>);
+
+impl Models {
+    pub fn of(&mut self, design: &Arc<Design>) -> Model {
+        let known = self.0.iter().rposition(|(known, _)| Arc::ptr_eq(known, design)).unwrap_or_else(|| {
+            self.0.push((design.clone(), MatchAction::new(design)));
+            self.0.len() - 1
+        });
+        Model::with_tables(design, self.0[known].1.clone())
+    }
+}
+
 impl Model {
     pub fn new(design: &Design) -> Self {
+        Self::with_tables(design, MatchAction::new(design))
+    }
+
+    fn with_tables(design: &Design, tables: MatchAction) -> Self {
         let schedule = design.schedule();
         let origin = schedule.startup;
         Self {
-            switch: Switch::new(design, |port| Sink::Paced { pacer: TxPacer::new(design, port), origin }),
+            switch: Switch::new(design, tables, |port| Sink::Paced { pacer: TxPacer::new(design, port), origin }),
             clock: design.clock(),
             origin,
             next_cycle: 0,
@@ -100,6 +121,14 @@ impl Engine for Model {
                 .push(Reply { at: self.clock.start_of(effect + self.bus_effect_to_response - self.origin), value });
         }
         Ok(())
+    }
+
+    fn prefetch(&mut self, frames: usize) {
+        prefetch_whole(self);
+        if frames >= self.pacers.len() / 4 {
+ prefetch_all(&self.pacers);
+ }
+        self.switch.prefetch(frames);
     }
 
     fn next_event(&self) -> Option<Picos> {

@@ -1,5 +1,6 @@
 //! One port's egress FIFO and output register.
 
+use crate::prefetch::prefetch_front;
 use super::NEVER;
 use crate::frame::Frame;
 use crate::pacing::TxPacer;
@@ -56,12 +57,13 @@ impl Transmitter {
 
     #[inline]
     pub fn push(&mut self, pick: Cycle, frame: Frame, beats: u32) {
-        if self.fifo.is_empty() {
-            // This takes the ring back to its first place, which is still in the cache.
-            self.fifo.clear();
-        }
         self.fifo.push_back((frame, pick));
         self.fifo_beats += beats;
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_front(&self.fifo, 2);
     }
 
     pub fn reserve(&mut self, pick: Cycle, beats: u32) {
@@ -99,7 +101,12 @@ impl Transmitter {
 
     #[inline]
     pub fn pop(&mut self) -> Option<Frame> {
-        self.fifo.pop_front().map(|(frame, _)| frame)
+        let (frame, _) = self.fifo.pop_front()?;
+        if self.fifo.is_empty() {
+            // This takes the ring back to its first place, which is still in the cache.
+            self.fifo.clear();
+        }
+        Some(frame)
     }
 
     /// Puts a frame's first beat in the output register. With a paced sink, gives its start on the wire.

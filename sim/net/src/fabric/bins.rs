@@ -4,16 +4,23 @@ use roce_spec::time::{NANOSECOND, Picos};
 use std::ops::Range;
 
 const MAX_BINS: usize = 256;
+const FEW_BINS: usize = 64;
 const NARROWEST_BIN: Picos = 250 * NANOSECOND;
 
 /// Amounts summed by time. The order in which they are added does not matter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bins {
     doublings: u32,
+    is_coarse: bool,
     sums: Vec<u64>,
 }
 
 impl Bins {
+    /// With `is_coarse` they are fewer, for a record of which there are thousands.
+    pub(super) fn new(is_coarse: bool) -> Self {
+        Self { is_coarse, ..Self::default() }
+    }
+
     pub fn width(&self) -> Picos {
         NARROWEST_BIN << self.doublings
     }
@@ -27,11 +34,14 @@ impl Bins {
         self.sums.iter().sum()
     }
 
+    pub fn sum_of(&self, bins: Range<u64>) -> u64 {
+        self.sums.iter().take(bins.end as usize).skip(bins.start as usize).sum()
+    }
+
     /// The mean amount a second over the whole bins inside `window`.
     pub fn rate_in(&self, window: Range<Picos>) -> f64 {
         let bins = window.start.div_ceil(self.width())..window.end / self.width();
-        let sum: u64 = bins.clone().filter_map(|bin| self.sums.get(bin as usize)).sum();
-        sum as f64 * 1e12 / (bins.count().max(1) as u64 * self.width()) as f64
+        self.sum_of(bins.clone()) as f64 * 1e12 / (bins.count().max(1) as u64 * self.width()) as f64
     }
 
     #[inline]
@@ -74,11 +84,15 @@ impl Bins {
 
     /// Makes the bins wide and many enough to hold `time`.
     pub(super) fn reach(&mut self, time: Picos) {
-        while self.index(time) >= MAX_BINS {
-            self.sums = self.sums.chunks(2).map(|pair| pair.iter().sum()).collect();
+        while self.index(time) >= if self.is_coarse { FEW_BINS } else { MAX_BINS } {
+            let pairs = self.sums.len().div_ceil(2);
+            (0..pairs).for_each(|pair| self.sums[pair] = self.sums[2 * pair..].iter().take(2).sum());
+            self.sums.truncate(pairs);
             self.doublings += 1;
         }
-        self.sums.resize(self.sums.len().max(self.index(time) + 1), 0);
+        let count = self.sums.len().max(self.index(time) + 1);
+        self.sums.reserve_exact(count.next_power_of_two() - self.sums.len());
+        self.sums.resize(count, 0);
     }
 
     #[inline]

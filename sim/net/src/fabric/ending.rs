@@ -34,6 +34,8 @@ pub(super) struct StopCondition<'a> {
     /// What the flows ask for: the bytes of those set by size, and the latest time of the others.
     planned_bytes: u64,
     planned_until: Picos,
+    /// Of any host's links.
+    fastest: LineRate,
     /// The flows that have no path, of which no host knows.
     pathless: usize,
 }
@@ -54,6 +56,7 @@ impl<'a> StopCondition<'a> {
             scenario.links.iter().flat_map(|link| &link.outages).flat_map(|outage| [outage.start, outage.end]);
         let storms = scenario.hosts.iter().filter_map(|host| Some(host.storm?.end));
         let changes = scenario.flows.iter().map(|flow| flow.transfer.start).chain(outages).chain(storms);
+        let rates = scenario.links.iter().map(|link| link.rate_bps).chain(scenario.servers.map(|servers| servers.rate_bps));
         let mut stop_condition = Self {
             scenario,
             deadlock_after: DEADLOCK_AFTER + watchdog_time.max().map_or(0, |watchdog_time| 2 * watchdog_time + timeout),
@@ -61,6 +64,7 @@ impl<'a> StopCondition<'a> {
             last_change: changes.filter(|&time| time < scenario.time_limit).max().unwrap_or(0),
             planned_bytes: 0,
             planned_until: 0,
+            fastest: LineRate::from_bps(rates.fold(1, u64::max)),
             pathless: scenario.flows.iter().filter(|flow| !flow.is_reachable()).count(),
         };
         for flow in &scenario.flows {
@@ -79,6 +83,13 @@ impl<'a> StopCondition<'a> {
         let work = share(flow_progress.delivered_bytes, self.planned_bytes).min(share(now, self.planned_until));
         let flows_ended = self.pathless + flow_progress.flows_ended;
         Progress { now, flows_ended, fraction: work.max(share(now, self.scenario.time_limit)) }
+    }
+
+    /// The flows cannot all finish sooner.
+    pub fn least_time_left(&self, now: Picos, flow_progress: FlowProgress) -> Picos {
+        let running = (self.scenario.flows.len() - self.pathless - flow_progress.flows_ended).clamp(1, self.scenario.hosts.len());
+        let bytes = self.planned_bytes.saturating_sub(flow_progress.delivered_bytes) / running as u64;
+        self.fastest.time_of(bytes).max(self.planned_until.saturating_sub(now))
     }
 
     pub fn check(&self, now: Picos, flow_progress: FlowProgress, network: &Network) -> Option<Ending> {

@@ -1,5 +1,6 @@
 //! When a wire between two routers was busy, and which flows it carried.
 
+use roce_model::prefetch::prefetch;
 use super::bins::Bins;
 use crate::host::Host;
 use crate::scenario::host_with;
@@ -27,13 +28,22 @@ pub struct Crossing {
 }
 
 /// A [`Load`] in the making. It knows a flow by the host and the connection that its data is addressed to.
-#[derive(Default)]
 pub(super) struct LoadWatch {
     busy: Bins,
     crossings: FxHashMap<(u32, u32), Crossing>,
 }
 
 impl LoadWatch {
+    pub fn new(is_coarse: bool) -> Self {
+        Self { busy: Bins::new(is_coarse), crossings: FxHashMap::default() }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(self.busy.sums().last());
+        self.crossings.values().take(8).for_each(|crossing| prefetch(Some(crossing)));
+    }
+
     #[inline]
     pub fn record(&mut self, span: Range<Picos>, frame: &Frame) {
         if let Some((l2l3, packet)) = Packet::read(frame).filter(|(_, packet)| packet.payload_bytes() > 0)

@@ -3,6 +3,7 @@
 use super::order::Departed;
 use super::thread_pool::lock;
 use roce_model::frame::Frame;
+use roce_model::prefetch::prefetch_headers;
 use roce_spec::time::Picos;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -73,12 +74,62 @@ impl Mailbox {
         batch.departures.append(&mut from.departures);
         self.wake(std::mem::replace(&mut from.due, Picos::MAX));
     }
+}
 
-    /// Swaps the contents for an empty batch. The shard must then say when it is next due.
-    pub fn take(&self, empty: &mut Batch) {
-        let mut batch = lock(&self.batch);
-        std::mem::swap(&mut *batch, empty);
-        self.due.store(Picos::MAX, Relaxed);
+/// What a shard has taken from its mailbox, with each node's messages in a linked list.
+#[derive(Default)]
+pub(super) struct Inbox {
+    batch: Batch,
+    /// By node, and by message. A list ends with a number that no message has.
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
+impl Inbox {
+    /// Empties the mailbox. The shard must then say when it is next due.
+    pub fn fill(&mut self, mailbox: &Mailbox, nodes: usize) {
+        let mut batch = lock(&mailbox.batch);
+        std::mem::swap(&mut *batch, &mut self.batch);
+        mailbox.due.store(Picos::MAX, Relaxed);
+        drop(batch);
+        self.first.clear();
+        self.first.resize(nodes, u32::MAX);
+        self.next.resize(self.batch.messages.len(), 0);
+        for (number, (message, next)) in self.batch.messages.iter().zip(&mut self.next).enumerate().rev() {
+            *next = std::mem::replace(&mut self.first[message.to.node as usize], number as u32);
+        }
+    }
+
+    /// Lets an empty mailbox have the memory again, which then need not be there twice.
+    pub fn give_back(&mut self, mailbox: &Mailbox) {
+        self.batch.messages.clear();
+        let mut batch = lock(&mailbox.batch);
+        if batch.messages.is_empty() {
+            std::mem::swap(&mut batch.messages, &mut self.batch.messages);
+        }
+    }
+
+    pub fn departures(&mut self) -> impl Iterator<Item = Departed> {
+        self.batch.departures.drain(..)
+    }
+
+    /// Asks the processor for a node's frames, and says how many they are.
+    #[inline]
+    pub fn prefetch(&self, node: usize) -> usize {
+        let (mut number, mut count) = (self.first[node] as usize, 0);
+        while let Some(message) = self.batch.messages.get(number) {
+            prefetch_headers(message.frame.head());
+            (number, count) = (self.next[number] as usize, count + 1);
+        }
+        count
+    }
+
+    #[inline]
+    pub fn take(&mut self, node: usize) -> Option<Message> {
+        let number = self.first[node] as usize;
+        let message = self.batch.messages.get_mut(number)?;
+        self.first[node] = self.next[number];
+        Some(Message { frame: std::mem::take(&mut message.frame), ..*message })
     }
 }
 
@@ -87,11 +138,13 @@ pub(super) struct Outgoing {
     batches: Vec<Batch>,
     /// The shards whose batch holds something.
     addressed: Vec<usize>,
+    /// The messages in all of them.
+    pub count: usize,
 }
 
 impl Outgoing {
     pub fn new(shards: usize) -> Self {
-        Self { batches: std::iter::repeat_with(Batch::default).take(shards).collect(), addressed: Vec::new() }
+        Self { batches: std::iter::repeat_with(Batch::default).take(shards).collect(), addressed: Vec::new(), count: 0 }
     }
 
     #[inline]
@@ -99,6 +152,7 @@ impl Outgoing {
         let batch = self.batch_for(shard as usize);
         batch.due = batch.due.min(message.due);
         batch.messages.push(message);
+        self.count += 1;
     }
 
     #[inline]
@@ -116,6 +170,7 @@ impl Outgoing {
     }
 
     pub fn send(&mut self, mailboxes: &[Mailbox]) {
+        self.count = 0;
         self.addressed.drain(..).for_each(|shard| mailboxes[shard].put(&mut self.batches[shard]));
     }
 }

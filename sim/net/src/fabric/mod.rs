@@ -48,7 +48,7 @@ use probes::Sampler;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roce_driver::DriverError;
-use roce_model::Model;
+use roce_model::Models;
 use roce_model::engine::{Engine, Mismatch};
 use roce_spec::time::Picos;
 use std::num::NonZeroUsize;
@@ -86,7 +86,8 @@ pub struct Progress {
 
 /// Runs `scenario` to its end with every switch on the model.
 pub fn run_on_model(scenario: &Scenario) -> Result<Outcome, FabricError> {
-    let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as _);
+    let mut models = Models::default();
+    let engines = scenario.switches.iter().map(|switch| Box::new(models.of(&switch.design)) as _);
     Fabric::new(scenario, engines.collect(), false)?.run(|_, _| Ok(()))
 }
 
@@ -141,7 +142,8 @@ impl<'a> Fabric<'a> {
     ) -> Result<Outcome, E> {
         let ending = self.shards.lead(&mut self.dependencies, |network| {
             let ending = loop {
-                self.now = self.sampler.plan_epoch(self.now, self.scenario.time_limit, network);
+                let time_left = self.stop_condition.least_time_left(self.now, network.flow_progress());
+                self.now = self.sampler.plan_epoch(self.now, time_left, self.scenario.time_limit, network);
                 while let Some(series) = self.series.as_mut().filter(|series| series.next_time() <= self.now) {
                     network.run_epoch(series.next_time())?;
                     series.write(series.next_time(), network).map_err(FabricError::Series)?;

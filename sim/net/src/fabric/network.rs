@@ -1,6 +1,9 @@
 //! The event loop. From the earliest time at which any node is due, all may run ahead by the least time in which one
 //! can affect another. Each node orders its own events by time, so neither the order in which nodes run nor the thread
 //! that runs them changes anything.
+//!
+//! Where every link joins two sets of nodes, as in a Clos fabric, the sets take turns and each overtakes the other. A
+//! node then runs twice as far at a time, and so is fetched into the processor's cache half as often.
 
 use super::FabricError;
 use super::dependencies::Dependencies;
@@ -66,16 +69,19 @@ impl<'a> Shards<'a> {
         capture: bool,
         threads: usize,
     ) -> Self {
-        let partition = Partition::new(scenario, threads);
+        let is_pin_level = Vec::from_iter(switches.iter().map(|switch| switch.is_pin_level));
+        // Hosts also affect each other with no link between them: inside a server, and by ending what others wait for.
+        let may_alternate = scenario.servers.is_none() && scenario.tasks.is_empty() && !is_pin_level.contains(&true);
+        let partition = Partition::new(scenario, threads, may_alternate);
         let flow_shards = || scenario.flows.iter().map(|flow| partition.hosts[flow.destination].shard).collect();
         let plan = &Plan {
             scenario,
             partition: &partition,
-            is_pin_level: switches.iter().map(|switch| switch.is_pin_level).collect(),
+            is_pin_level,
             flow_shards: scenario.balancing.map(|_| flow_shards()),
             capture,
         };
-        let mut shards: Vec<_> = (0..partition.shards).map(|number| Shard::new(plan, number)).collect();
+        let mut shards: Vec<_> = (0..partition.phases.len()).map(|number| Shard::new(plan, number)).collect();
         for (switch, location) in switches.into_iter().zip(&partition.switches) {
             shards[location.shard as usize].add_switch(plan, switch);
         }
@@ -105,6 +111,17 @@ impl<'a> Shards<'a> {
         ThreadPool::lead(self.threads, &work, |thread_pool| {
             lead(&mut Network { shards: self, thread_pool, tap, dependencies })
         })
+    }
+
+    /// The phase that runs next and how far, if anything is due before `end`.
+    fn next_round(&self, end: Picos) -> Option<(usize, Picos)> {
+        let mut due = [Picos::MAX; 2];
+        self.mailboxes.iter().zip(&self.partition.phases).for_each(|(own, &phase)| due[phase] = due[phase].min(own.due()));
+        let phase = usize::from(due[1] < due[0]);
+        let first = Some(due[phase]).filter(|&first| first < end)?;
+        // The earliest time at which a neighbour can send.
+        let sending = if self.partition.phases.last() == Some(&1) { due[1 - phase].min(first + self.look_ahead) } else { first };
+        Some((phase, (sending + self.look_ahead).min(end)))
     }
 
     fn run_window(&self, shard: usize, window: Window) -> usize {
@@ -143,18 +160,18 @@ impl<'a> Shards<'a> {
 
     pub fn into_final_state(self) -> FinalState<'a> {
         let scenario = self.scenario;
-        let (mut switches, mut hosts_by_shard, mut wires) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut switches_by_shard, mut hosts_by_shard, mut wires) = (Vec::new(), Vec::new(), Vec::new());
         let (mut trace, mut reordering) = (Trace::new(scenario), Reordering::new(scenario.flows.len()));
         for shard in self.shards.into_iter().filter_map(|shard| shard.into_inner().ok()) {
-            switches.extend(shard.nodes.switches);
+            switches_by_shard.push(shard.nodes.switches.into_iter());
             hosts_by_shard.push(shard.nodes.hosts.into_iter());
             wires.extend(shard.tx_ports.into_iter().map(|tx_port| (tx_port.id, tx_port.wire)));
             trace.merge(shard.recorder.trace);
             shard.recorder.order.add_to(&mut reordering);
         }
         trace.reordering = scenario.balancing.map(|_| reordering);
-        let locations = self.partition.hosts.iter();
-        let hosts: Vec<_> = locations.filter_map(|location| hosts_by_shard[location.shard as usize].next()).collect();
+        let switches = self.partition.switches.iter().filter_map(|at| switches_by_shard[at.shard as usize].next()).collect();
+        let hosts = Vec::from_iter(self.partition.hosts.iter().filter_map(|at| hosts_by_shard[at.shard as usize].next()));
         wires.sort_by_cached_key(|(id, _)| *id);
         let wires = wires.into_iter().map(|(_, wire)| wire.into_log(&hosts)).collect();
         FinalState { hosts, switches, wires, trace }
@@ -236,9 +253,9 @@ impl Network<'_, '_, '_> {
     /// Cuts `whole` into rounds.
     fn run(&mut self, whole: Window) -> Result<(), FabricError> {
         let all = self.shards;
-        while let Some(first) = all.mailboxes.iter().map(Mailbox::due).min().filter(|&first| first < whole.until) {
-            let window = Window { until: (first + all.look_ahead).min(whole.until), ..whole };
-            let due = (0..all.shards.len()).filter(|&shard| all.mailboxes[shard].due() < window.until);
+        while let Some((phase, until)) = all.next_round(whole.until) {
+            let window = Window { until, ..whole };
+            let due = (0..all.shards.len()).filter(|&shard| all.partition.phases[shard] == phase && all.mailboxes[shard].due() < until);
             if all.threads > 1 && all.work_done.load(Relaxed) >= LEAST_PARALLEL_WORK && due.clone().nth(1).is_some() {
                 all.work_done.store(0, Relaxed);
                 self.thread_pool.share(window, due);

@@ -60,7 +60,11 @@ struct Flight {
 impl OrderWatch {
     #[inline]
     pub fn sent(&mut self, Departed { flow, mark, at }: Departed) {
-        self.flows.entry(flow).or_default().frames.push_back((mark, at));
+        let frames = &mut self.flows.entry(flow).or_default().frames;
+        if frames.len() == frames.capacity() {
+            frames.reserve_exact(frames.len() / 4 + 4);
+        }
+        frames.push_back((mark, at));
     }
 
     #[inline]

@@ -21,6 +21,10 @@ pub struct PauseLog {
 }
 
 impl PauseLog {
+    pub(super) fn new(is_coarse: bool) -> Self {
+        Self { held: Bins::new(is_coarse), ..Self::default() }
+    }
+
     pub(super) fn record(&mut self, at: Picos, pause: Pause, rate: LineRate) {
         self.count_to(at);
         if pause.stops() {

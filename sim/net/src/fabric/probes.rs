@@ -27,6 +27,8 @@ const MAX_SAMPLES: u64 = 1024;
 const SHORTEST_INTERVAL: Picos = 250 * NANOSECOND;
 /// The longest epoch that spans several samples.
 const LONGEST_SHARED_EPOCH: Picos = 4_000 * NANOSECOND;
+/// The same, while the flows cannot end so soon.
+const LONGEST_EPOCH: Picos = 64_000 * NANOSECOND;
 
 /// One egress queue, and its depth at each sample.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,13 +101,14 @@ impl Sampler {
         Self { samples: Samples { interval, probes }, likely, turns, times: Vec::new(), epoch, read_time: interval }
     }
 
-    /// Orders the samples of the epoch that begins at `now`, and gives its end, which is `limit` at the latest.
-    pub fn plan_epoch(&mut self, now: Picos, limit: Picos, network: &mut Network) -> Picos {
+    /// Orders the samples of the epoch that begins at `now`, and gives its end, which is `limit` at the latest. The
+    /// flows need at least `time_left` more.
+    pub fn plan_epoch(&mut self, now: Picos, time_left: Picos, limit: Picos, network: &mut Network) -> Picos {
         let mut end = now;
         loop {
             self.sample(end, network);
             end = self.next_time(end).min(limit);
-            if end == limit || end + self.samples.interval > now + self.epoch {
+            if end == limit || end + self.samples.interval > now + self.epoch.max(time_left.min(LONGEST_EPOCH)) {
                 return end;
             }
         }

@@ -1,7 +1,8 @@
-//! Some switches with their hosts, and the wires that leave them: what one thread works on at a time.
+//! Some switches and hosts, and the wires that leave them: what one thread works on at a time.
 
+use roce_model::prefetch::prefetch_whole;
 use super::FabricError;
-use super::mailbox::{Batch, Kind, Mailbox, Message, Outgoing, RxPort};
+use super::mailbox::{Inbox, Kind, Mailbox, Message, Outgoing, RxPort};
 use super::order::{Departed, OrderWatch};
 use super::partition::{NodeLocation, Partition};
 use super::switch::Switch;
@@ -16,6 +17,11 @@ use roce_model::packet;
 use roce_spec::time::Picos;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// A fabric of so many links stays in the processor's cache, and gains nothing by prefetching.
+const CACHED_LINKS: usize = 128;
+/// So many messages stay in the cache until they are sent.
+const MAX_OUTGOING: usize = 256;
 
 /// One round: no node can affect another before `until`.
 #[derive(Clone, Copy)]
@@ -45,7 +51,9 @@ pub(super) struct Shard<'a> {
     pub tx_ports: Vec<TxPort>,
     pub recorder: ShardRecorder,
     pub captured: Option<Vec<Captured>>,
-    incoming: Batch,
+    incoming: Inbox,
+    /// The fabric does not fit in the processor's cache.
+    is_large: bool,
     /// The first error, after which the shard stands still.
     pub error: Option<FabricError>,
 }
@@ -88,7 +96,7 @@ impl<'a> Shard<'a> {
         let recorder = ShardRecorder {
             shard: number as u32,
             sent: Vec::new(),
-            outgoing: Outgoing::new(plan.partition.shards),
+            outgoing: Outgoing::new(plan.partition.phases.len()),
             hosts: plan.partition.hosts.clone(),
             trace: Trace::new(plan.scenario),
             order: OrderWatch::default(),
@@ -97,7 +105,7 @@ impl<'a> Shard<'a> {
             deliveries: None,
         };
         let (nodes, first_tx_ports, tx_ports, incoming) = Default::default();
-        Self { nodes, first_tx_ports, tx_ports, recorder, captured: plan.capture.then(Vec::new), incoming, error: None }
+        Self { nodes, first_tx_ports, tx_ports, recorder, captured: plan.capture.then(Vec::new), incoming, is_large: plan.scenario.links.len() > CACHED_LINKS, error: None }
     }
 
     /// All switches are added before any host.
@@ -133,24 +141,40 @@ impl<'a> Shard<'a> {
     /// Runs the nodes that are due in `window`, and says how much work that was, in frames.
     pub fn run_window(&mut self, window: Window, mailboxes: &[Mailbox]) -> usize {
         let mailbox = &mailboxes[self.recorder.shard as usize];
-        mailbox.take(&mut self.incoming);
-        self.incoming.departures.drain(..).for_each(|departed| self.recorder.order.sent(departed));
-        self.incoming.messages.drain(..).for_each(|message| self.nodes.dispatch(message));
+        self.incoming.fill(mailbox, self.nodes.wakes.len());
+        self.incoming.departures().for_each(|departed| self.recorder.order.sent(departed));
         let running = if window.hosts_run { self.nodes.wakes.len() } else { self.nodes.switches.len() };
-        let (mut first, mut work_done) = (0, 0);
-        while let Some(skipped) = self.nodes.wakes[first..running].iter().position(|&wake| wake < window.until) {
-            match self.run_node(first + skipped, window) {
-                Ok(frames) => work_done += frames,
-                Err(error) => {
-                    self.error.get_or_insert(error);
-                    break;
+        let mut work_done = 0;
+        // A node gets its frames just before it runs, so that it comes into the cache only once.
+        for node in 0..running {
+            if self.is_large {
+                self.prefetch(node);
+            }
+            while let Some(message) = self.incoming.take(node) {
+                self.nodes.dispatch(message);
+            }
+            if self.nodes.wakes[node] < window.until && self.error.is_none() {
+                match self.run_node(node, window) {
+                    Ok(frames) => work_done += frames,
+                    Err(error) => self.error = Some(error),
+                }
+                if self.recorder.outgoing.count > MAX_OUTGOING {
+                    self.recorder.outgoing.send(mailboxes);
                 }
             }
-            first += skipped + 1;
         }
+        self.incoming.give_back(mailbox);
         mailbox.wake(self.nodes.wakes[..running].iter().copied().min().unwrap_or(Picos::MAX));
         self.recorder.outgoing.send(mailboxes);
         work_done
+    }
+
+    #[inline]
+    fn prefetch(&mut self, node: usize) {
+        let frames @ 1.. = self.incoming.prefetch(node) else { return };
+        let Nodes { switches, hosts, .. } = &mut self.nodes;
+        let Some(switch) = switches.get_mut(node) else { return hosts[node - switches.len()].prefetch() };
+        switch.prefetch(frames);
     }
 
     #[inline]
@@ -162,11 +186,9 @@ impl<'a> Shard<'a> {
         };
         let work_done = switch.work_until(until);
         wakes[node] = switch.advance(until, epoch_end, &mut recorder.sent)?;
-        for Departure { start, frame, .. } in &recorder.sent {
-            if recorder.trace.first_mark.is_none_or(|first| *start < first) && packet::is_marked(frame) {
-                recorder.trace.first_mark = Some(*start);
-            }
-        }
+        let before_first_mark = recorder.sent.iter().filter(|sent| recorder.trace.first_mark.is_none_or(|first| sent.start < first));
+        let first_mark = before_first_mark.filter(|sent| packet::is_marked(&sent.frame)).map(|sent| sent.start).min();
+        recorder.trace.first_mark = first_mark.or(recorder.trace.first_mark);
         let is_pin_level = switch.is_pin_level;
         let frames = self.deliver(node);
         if is_pin_level {
@@ -177,8 +199,12 @@ impl<'a> Shard<'a> {
 
     /// Puts what `node` has sent on its wires, and says how many frames that was.
     fn deliver(&mut self, node: usize) -> usize {
-        let ShardRecorder { shard: own_shard, sent, outgoing, .. } = &mut self.recorder;
+        let ShardRecorder { sent, outgoing, .. } = &mut self.recorder;
         let (tx_ports, frames) = (&mut self.tx_ports[self.first_tx_ports[node]..], sent.len());
+        if self.is_large {
+            sent.iter().for_each(|departure| prefetch_whole(&tx_ports[departure.port]));
+            sent.iter().for_each(|departure| tx_ports[departure.port].wire.prefetch());
+        }
         for Departure { port, start, mut frame } in sent.drain(..) {
             let TxPort { id, ref mut wire, shard, rx_port, .. } = tx_ports[port];
             if let Some(captured) = &mut self.captured {
@@ -189,11 +215,7 @@ impl<'a> Shard<'a> {
             }
             let start = start + wire.delay;
             let due = start + wire.rate.time_of(frame.length().into());
-            if shard == *own_shard {
-                self.nodes.receive(rx_port, start, due, frame);
-            } else {
-                outgoing.add(shard, Message { to: rx_port, kind: Kind::Wire, start, due, frame });
-            }
+            outgoing.add(shard, Message { to: rx_port, kind: Kind::Wire, start, due, frame });
         }
         frames
     }
@@ -209,11 +231,7 @@ impl<'a> Shard<'a> {
             {
                 let (start, frame) = (start + tx_port.wire.delay, Frame::new(bytes.to_vec()));
                 let message = Message { to: tx_port.rx_port, kind: Kind::Preview, start, due: Picos::MAX, frame };
-                if tx_port.shard == self.recorder.shard {
-                    self.nodes.dispatch(message);
-                } else {
-                    self.recorder.outgoing.add(tx_port.shard, message);
-                }
+                self.recorder.outgoing.add(tx_port.shard, message);
             }
         }
     }
@@ -228,23 +246,18 @@ impl Nodes<'_> {
     #[inline]
     fn dispatch(&mut self, Message { to, kind, start, due, frame }: Message) {
         let node = to.node as usize;
-        match kind {
-            Kind::Wire => self.receive(to, start, due, frame),
-            Kind::Preview => self.switches[node].preview(to.port.into(), start, frame.head()),
-            Kind::InsideServer => {
-                self.wake(node, due);
-                self.hosts[node - self.switches.len()].receive_inside_server(due, frame);
+        let due = match (kind, node.checked_sub(self.switches.len())) {
+            (Kind::Preview, _) => return self.switches[node].preview(to.port.into(), start, frame.head()),
+            (Kind::Wire, Some(host)) => self.hosts[host].receive(start, frame),
+            (Kind::InsideServer, Some(host)) => {
+                self.hosts[host].receive_inside_server(due, frame);
+                due
             }
-        }
-    }
-
-    #[inline(always)]
-    fn receive(&mut self, RxPort { node, port }: RxPort, start: Picos, mut due: Picos, frame: Frame) {
-        let node = node as usize;
-        match node.checked_sub(self.switches.len()) {
-            Some(host) => due = self.hosts[host].receive(start, frame),
-            None => self.switches[node].receive(port.into(), start, frame),
-        }
+            (_, None) => {
+                self.switches[node].receive(to.port.into(), start, frame);
+                due
+            }
+        };
         self.wake(node, due);
     }
 }
@@ -269,10 +282,7 @@ impl HostContext for ShardRecorder {
             _ => {}
         }
         match (event, &self.flow_shards) {
-            (FlowEvent::Sent(mark), Some(shards)) => match Departed::new(flow, mark, now) {
-                departed if shards[flow] == self.shard => self.order.sent(departed),
-                departed => self.outgoing.add_departure(shards[flow], departed),
-            },
+            (FlowEvent::Sent(mark), Some(shards)) => self.outgoing.add_departure(shards[flow], Departed::new(flow, mark, now)),
             (FlowEvent::Arrived(mark), Some(_)) => self.order.arrived(now, flow, mark),
             _ => self.trace.record_event(now, flow, event),
         }

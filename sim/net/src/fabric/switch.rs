@@ -102,6 +102,12 @@ impl<'a> Switch<'a> {
         self.engine.receive(port, self.origin + start, frame);
     }
 
+    /// So many frames are about to come, and then it runs.
+    #[inline]
+    pub fn prefetch(&mut self, frames: usize) {
+        self.engine.prefetch(frames);
+    }
+
     pub fn preview(&mut self, port: usize, start: Picos, bytes: &[u8]) {
         self.engine.preview(port, self.origin + start, bytes);
     }

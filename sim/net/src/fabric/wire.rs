@@ -12,6 +12,9 @@ use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
 use std::ops::Range;
 
+/// In a fabric of more links, each wire's record over time is coarser.
+const MAX_FINELY_RECORDED_LINKS: usize = 1024;
+
 /// What was sent on a wire.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WireLog {
@@ -36,6 +39,7 @@ pub(super) struct Wire {
     pub rate: LineRate,
     pub log: WireLog,
     load: Option<LoadWatch>,
+    is_coarse: bool,
     faults: Option<Box<Faults>>,
 }
 
@@ -63,14 +67,21 @@ impl Wire {
             let (loss, corruption, outages) = (link.loss, link.corruption, link.outages.clone());
             Box::new(Faults { loses_next: random.random_bool(loss), random, loss, corruption, outages })
         });
+        let is_coarse = scenario.links.len() > MAX_FINELY_RECORDED_LINKS;
         let between_routers = scenario.balancing.is_some() && link.ends.iter().all(|end| end.switch().is_some());
         Self {
             delay: link.delay(),
             rate: LineRate::from_bps(link.rate_bps),
             log: WireLog::default(),
-            load: between_routers.then(LoadWatch::default),
+            load: between_routers.then(|| LoadWatch::new(is_coarse)),
+            is_coarse,
             faults,
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        self.load.iter().for_each(LoadWatch::prefetch);
     }
 
     pub fn into_log(self, hosts: &[Host]) -> WireLog {
@@ -98,7 +109,7 @@ impl Wire {
             return false;
         }
         if let Some(pause) = Pause::read(frame).filter(|_| !frame.bad) {
-            self.log.pauses.get_or_insert_default().record(start, pause, self.rate);
+            self.log.pauses.get_or_insert_with(|| Box::new(PauseLog::new(self.is_coarse))).record(start, pause, self.rate);
         }
         true
     }

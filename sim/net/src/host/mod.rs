@@ -36,7 +36,7 @@ use roce_model::frame::Frame;
 use roce_model::packet::pause::Pause;
 use roce_model::packet::roce::{Opcode, Roce};
 use roce_model::packet::{Address, Ecn, L2L3Header, Packet};
-use roce_model::prefetch::prefetch_headers;
+use roce_model::prefetch::{prefetch_all, prefetch_front, prefetch_headers, prefetch_whole};
 use roce_spec::settings::PauseKind;
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
@@ -197,6 +197,15 @@ impl Host {
 
     pub fn flow_of(&self, connection: usize) -> Option<usize> {
         Some(self.connections.get(connection)?.binding.flow)
+    }
+
+    /// A hint that it is about to run.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        const FEW: usize = 4;
+        prefetch_whole(self);
+        prefetch_all(&self.connections[..self.connections.len().min(FEW)]);
+        prefetch_front(&self.arrivals, FEW);
     }
 
     /// Gives the host a frame, in order, and returns when it acts on it.

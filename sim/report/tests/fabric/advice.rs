@@ -27,7 +27,7 @@ flow.f = { pattern = "permutation", from = "host", size = "2MB" }
 
 const WORKERS: &str = r#"
 design = "8x25g"
-settings.aggregation = { mac = "02:00:00:00:00:64", ip = "192.0.2.100", slots = 16 }
+settings.aggregation = { mac = "02:00:00:00:00:64", ip = "192.0.2.100", slots = 32 }
 switch.s = {}
 host.w.count = 3
 link.l.between = ["w", "s"]

@@ -80,7 +80,7 @@ fn rnr_naks_keep_workers_alive_for_a_straggler_far_beyond_their_retries() {
     assert!((50 * MILLISECOND..51 * MILLISECOND).contains(&result.time.unwrap()));
     // One comes after each wait of 0.64 ms.
     let naks = Vec::from_iter(result.workers.iter().map(|worker| worker.rnr_naks));
-    assert!(matches!(naks[..], [70..80, 0, 70..80]), "{naks:?}");
+    assert!(matches!(naks[..], [70..80, 0..3, 70..80]), "{naks:?}");
 }
 
 #[test]

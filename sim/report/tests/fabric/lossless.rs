@@ -55,14 +55,17 @@ fn pause_and_stop(overrides: &str) -> [Picos; 2] {
 
 #[test]
 fn a_pause_waits_in_the_mac_and_a_host_takes_as_long_as_802_3_allows() {
-    let [pause, stop] = pause_and_stop("pfc.xoff=100KB pfc.mac_tx_fifo=0 pfc.mac_latency=0ns");
+    let [pause, stop] = pause_and_stop("pfc.xoff=100KB pfc.mac_tx_fifo=0 pfc.mac_latency=0ns nic.latency=9us");
     // At 25 Gb/s: the pause frame, 5 m of cable and 80 quanta. The last frame begins up to 354 ns before that.
     let allowed = (23 + 25 + 1638) * NANOSECOND;
     assert!((allowed - 354 * NANOSECOND..allowed + NANOSECOND).contains(&(stop - pause)), "{}", stop - pause);
 
-    let delay = |keys: &str| pause_and_stop(&format!("pfc.xoff=100KB {keys}"))[0] - pause;
-    assert_eq!(delay(""), 16_384 * 320 + 500 * NANOSECOND);
-    assert_eq!(delay("port.0.pfc.mac_tx_fifo=1000 port.0.pfc.mac_latency=2us"), 2320 * NANOSECOND);
+    let times = |keys: &str| pause_and_stop(&format!("pfc.xoff=100KB nic.latency=9us {keys}"));
+    assert_eq!(times("pfc.mac_latency=0ns")[0] - pause, 16_384 * 320);
+    // Half of the latency is on the way in, and half on the way out.
+    let [late_pause, late_stop] = times("pfc.mac_tx_fifo=0 pfc.mac_latency=3.2us");
+    assert!((late_pause - pause).abs_diff(1600 * NANOSECOND) < 400 * NANOSECOND, "{}", late_pause - pause);
+    assert!((late_stop - late_pause).abs_diff(allowed + 1600 * NANOSECOND) < 355 * NANOSECOND);
 }
 
 #[test]

@@ -288,11 +288,11 @@ fn conweaves_flow_file_brings_its_buffer_its_acks_and_its_clock() {
 
 #[test]
 fn a_crowded_switch_sheds_idle_hosts_and_a_host_with_two_links_uses_the_nearer() {
-    let links: String = (2..=80).map(|host| format!("0 {host} 100Gbps 1us 0\n")).collect();
+    let links: String = (2..=150).map(|host| format!("0 {host} 100Gbps 1us 0\n")).collect();
     let topology =
-        format!("82 2 83\n0 1\n{links}0 1 100Gbps 1us 0\n2 1 100Gbps 1us 0\n81 1 100Gbps 1us 0\n3 1 100Gbps 1us 0");
-    let scenario = load([&topology[..], "2\n2 81 3 9000 2\n2 4 3 9000 2", ""], "").unwrap().scenario;
-    assert_eq!([scenario.flow_name(0), scenario.flow_name(1)], ["host2-1 to host81", "host2 to host4"]);
+        format!("152 2 153\n0 1\n{links}0 1 100Gbps 1us 0\n2 1 100Gbps 1us 0\n151 1 100Gbps 1us 0\n3 1 100Gbps 1us 0");
+    let scenario = load([&topology[..], "2\n2 151 3 9000 2\n2 4 3 9000 2", ""], "").unwrap().scenario;
+    assert_eq!([scenario.flow_name(0), scenario.flow_name(1)], ["host2-1 to host151", "host2 to host4"]);
     assert_eq!((scenario.switches[0].design.ports(), run(&scenario).totals().flows_unfinished), (3, 0));
 }
 

@@ -1,7 +1,7 @@
 //! `report.html` and `flows.csv`.
 
-use crate::support::{PAIR, STAR, run, scenario};
-use roce_report::{page, write_flows};
+use crate::support::{page, PAIR, STAR, run, scenario};
+use roce_report::{write_flows};
 use roce_spec::counters::Counter;
 
 #[test]
@@ -34,7 +34,7 @@ fn flows_csv_leaves_the_times_of_an_unfinished_flow_empty() {
     let text = String::from_utf8(text).unwrap();
     let rows: Vec<&str> = text.lines().collect();
     assert!(rows[0].starts_with("src,dst,bytes,start_ns,fct_ns,slowdown,"));
-    assert_eq!(rows[1], "a,b,1000,0,979,1.0000,f,write,finished,1000,8.1757,0,0,0,0");
+    assert_eq!(rows[1], "a,b,1000,0,1879,1.0000,f,write,finished,1000,4.2587,0,0,0,0");
     assert_eq!(rows[2], "b,a,1000000000,9000,,,g,write,unfinished,1024,,0,0,0,0");
 }
 

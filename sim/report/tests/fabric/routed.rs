@@ -1,10 +1,10 @@
 //! Routed fabrics: their tables, the three ways of balancing, outages, and what the report makes of them.
 
-use crate::support::{STAR, example, examples, run, run_and_capture, scenario, words};
+use crate::support::{page, STAR, example, examples, run, run_and_capture, scenario, words};
 use roce_model::packet::Packet;
 use roce_net::fabric::{Captured, FlowStatus, Outcome};
 use roce_net::scenario::{End, Scenario, WireId, host_address};
-use roce_report::{Finding, Verdict, page, write_flows};
+use roce_report::{Finding, Verdict, write_flows};
 use roce_spec::time::MICROSECOND;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

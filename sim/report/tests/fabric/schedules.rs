@@ -40,7 +40,7 @@ fn every_schedule_checks_every_element_at_any_size_under_loss() {
 #[test]
 fn a_wrong_bit_or_a_dead_worker_fails_any_schedule() {
     for keys in [".algorithm=tree", ".operation=all-to-all", ".operation=broadcast .workers=[\"w1\",\"w0\",\"w2\"]"] {
-        let scenario = three(keys);
+        let scenario = three(&format!("{keys} .type=int32"));
         assert!(failure(&scenario, &meddle(&scenario, 1, true)).contains("wrong element"), "{keys}");
         let scenario = three(&format!("{keys} .dead.w2=1us .timeout=2ms"));
         assert!(failure(&scenario, &run(&scenario)).contains("Dead: w2"), "{keys}");
@@ -50,15 +50,10 @@ fn a_wrong_bit_or_a_dead_worker_fails_any_schedule() {
 #[test]
 fn large_vectors_fill_the_links_and_small_ones_go_sooner_by_tree() {
     // 1,024 bytes of payload take 1,106 on the wire, and their ACK 86 the other way.
-    let (one_way, both_ways) = (25.0 / 8.0 * 1024.0 / 1106.0, 25.0 / 8.0 * 1024.0 / 1192.0);
-    for (keys, limit) in [
-        (".operation=broadcast nic.ack_every=64", one_way),
-        (".operation=all-to-all", both_ways),
-        (".queue_pairs=4", both_ways),
-        // A worker sends the vector twice, where a ring of eight sends it 1.75 times.
-        (".algorithm=tree nic.ack_every=64", one_way * 1.75 / 2.0),
-    ] {
-        let scenario = three(&format!("host.w.count=8 .size=4MiB .payloads=false nic.timeout=4ms {keys}"));
+    let full = 25.0 / 8.0 * 1024.0 / 1192.0;
+    // In the trees a worker sends the vector twice, where in a ring of eight it sends it 1.75 times.
+    for (keys, limit) in [(".operation=broadcast", full), (".operation=all-to-all", full), (".queue_pairs=4", full), (".algorithm=tree", full * 1.75 / 2.0)] {
+        let scenario = three(&format!("host.w.count=8 .size=4MiB .payloads=false nic={{timeout='4ms',congestion='none'}} {keys}"));
         let bandwidth = scenario.collectives[0].bus_bandwidth(right(&scenario).0.time.unwrap());
         assert!((0.93 * limit..1.06 * limit).contains(&bandwidth), "{keys}: {bandwidth} for {limit}");
     }

@@ -59,6 +59,10 @@ pub fn run(scenario: &Scenario) -> Outcome {
     run_on_model(scenario).unwrap()
 }
 
+pub fn page(scenario: &Scenario, outcome: &Outcome, warnings: &[String]) -> String {
+    roce_report::page(scenario, outcome, &roce_report::Verdict::new(scenario, outcome), warnings)
+}
+
 pub fn run_and_capture(scenario: &Scenario) -> (Outcome, Vec<Captured>) {
     let engines = scenario.switches.iter().map(|switch| Box::new(Model::new(&switch.design)) as _);
     capture_on(scenario, engines.collect())

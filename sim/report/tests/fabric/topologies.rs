@@ -1,9 +1,9 @@
 //! `[topology]`: what each kind comes to, the routes in its switches, and links that fail.
 
-use crate::support::{example, run, scenario, words};
+use crate::support::{page, example, run, scenario, words};
 use roce_net::fabric::{FlowStatus, Outcome};
 use roce_net::scenario::{Scenario, host_address};
-use roce_report::{Verdict, page};
+use roce_report::{Verdict};
 use roce_scenario::TopologyStats;
 use roce_spec::counters::Counter;
 use roce_spec::time::MICROSECOND;
@@ -145,9 +145,9 @@ fn a_lone_flow_of_small_messages_has_the_whole_link_of_a_wide_switch() {
     let topology = "topology={kind='leaf-spine',hosts=64,hosts_per_leaf=32,rate='400G'} nic.path_mtu=4096";
     let flow = "flow.f={pattern='pairs',from='host0',to='host1',size='2MiB',message='1KiB'}";
     let outcome = run(&scenario(ANY_KIND, &format!("{topology} {flow}")));
-    // Each of the 2,048 messages is 1,024 + 74 + 24 bytes on the wire, at 20 ps a byte.
-    let (time, sending) = (outcome.flows[0].completion().unwrap(), 2048 * 1122 * 20);
-    assert!((sending..sending + 500_000).contains(&time) && outcome.totals().pfc_pause_sent == 0, "{time}");
+    // Each of the 2,048 messages is 1,024 + 74 + 24 bytes on the wire, at 20 ps a byte. A round trip takes 2 us.
+    let (time, sending) = (outcome.flows[0].completion().unwrap(), 2048 * 1122 * 20 + 2 * MICROSECOND);
+    assert!((sending..sending + 100_000).contains(&time) && outcome.totals().pfc_pause_sent == 0, "{time}");
 }
 
 #[test]

@@ -12,9 +12,9 @@ const KINDS: [&str; 4] = ["write", "send", "read", "tcp"];
 
 #[test]
 fn a_lone_write_takes_the_time_worked_out_by_hand() {
-    // 1,122 + 1,106 + 538 wire bytes less the last gap, a 74-byte ACK, and 1 us each way.
+    // 1,122 + 1,106 + 538 wire bytes less the last gap, a 74-byte ACK, and each way 1 us and a NIC.
     let outcome = run(&scenario(PAIR, "flow.f.size=2501 link.l.length=198m"));
-    let expected = (1122 + 1106 + 538 - 12 + 74) * 800 + 2 * MICROSECOND;
+    let expected = (1122 + 1106 + 538 - 12 + 74) * 800 + 2 * (MICROSECOND + 450 * NANOSECOND);
     assert_eq!(outcome.flows[0].status, FlowStatus::Finished { completion: expected, ideal: expected });
 }
 

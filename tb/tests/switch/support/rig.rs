@@ -109,7 +109,7 @@ impl Rig {
     /// Runs until everything sent is out or dropped and every cell is free, and takes the departures.
     pub fn drain(&mut self) -> Vec<Departure> {
         self.run_input();
-        for doubling in 6..22 {
+        for doubling in 6..26 {
             if self.drive(|driver| driver.is_drained()).unwrap() {
                 return self.take();
             }

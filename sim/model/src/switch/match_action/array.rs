@@ -6,6 +6,7 @@ use super::values::{Destination, Layout, Source, Tests, mask};
 use roce_spec::program::{self, Operand, Operation};
 use roce_spec::registers::BitField;
 
+#[derive(Clone)]
 pub(super) struct Array {
     numbers: Vec<u64>,
     mask: u64,

@@ -1,5 +1,7 @@
 //! Chooses one port of a group: by hash, by flowlet, or for each frame anew.
 
+use crate::prefetch::prefetch_all;
+use super::pages::Pages;
 use super::LaunchState;
 use super::values::Layout;
 use crate::switch::{has_bit, set_bits};
@@ -7,12 +9,14 @@ use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, BalanceMode, HASH_BITS};
 use roce_spec::time::Cycle;
 
+#[derive(Clone)]
 pub(super) struct Balancer {
     members: usize,
     mode: usize,
     hash: usize,
     /// Each flowlet's port, and the low bits of the cycle of its last frame.
-    flowlets: Vec<Option<(u8, u32)>>,
+    flowlets: Pages<Option<(u8, u32)>>,
+    index_mask: usize,
     period_log2: u32,
     loads: Vec<Load>,
     /// The last frame's cycle, port and length. It is not in `loads` yet, as the frame right behind it misses it.
@@ -46,11 +50,17 @@ impl Balancer {
             members: layout.slot(balancer.members),
             mode: layout.slot(balancer.mode),
             hash: layout.slot(balancer.hash),
-            flowlets: vec![None; 1 << balancer.flowlet_index_bits],
+            flowlets: Pages::new(1 << balancer.flowlet_index_bits),
+            index_mask: (1 << balancer.flowlet_index_bits) - 1,
             period_log2: balancer.load_period_log2,
             loads: vec![Load::default(); layout.program.ports],
             unseen: None,
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_all(&self.loads);
     }
 
     /// `None` for a frame that is not to be balanced.
@@ -74,7 +84,7 @@ impl Balancer {
         } else if mode == BalanceMode::Spray as u8 {
             least_loaded()
         } else {
-            let (index, time) = (hash % self.flowlets.len(), now.cycle as u32);
+            let (index, time) = (hash & self.index_mask, now.cycle as u32);
             let recent = self.flowlets[index].filter(|&(_, last)| time.wrapping_sub(last) < gap_cycles);
             let (port, remembered) = match recent.map(|(port, _)| usize::from(port)) {
                 // A flow of another group has the entry, and both must keep their ports.

@@ -3,11 +3,13 @@
 use super::values::{Destination, Layout, Source, mask};
 use roce_spec::program::{self, Expression, Operator, Slice};
 
+#[derive(Clone)]
 pub(super) struct Compute {
     result: Destination,
     value: Value,
 }
 
+#[derive(Clone)]
 enum Value {
     Binary(Source, Operator, Source),
     Select(Source, Source, Source),

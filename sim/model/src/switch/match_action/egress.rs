@@ -4,6 +4,7 @@ use super::values::{Layout, Source, mask, slot};
 use super::{LaunchState, MatchAction};
 use roce_spec::program::{Deparser, TIME_BITS};
 
+#[derive(Clone)]
 pub(super) struct EgressProgram {
     /// The slots of the variables that are stored beside a frame.
     bridged: Vec<usize>,

@@ -4,6 +4,7 @@
 //! [`KEY_BYTES`], and patches no ICRC. Learning and the balancer's choice are still done for every frame. A frame that
 //! touches an array is never cached, and the cache is flushed when something changes that an answer depended on.
 
+use crate::prefetch::{Recent, prefetch};
 use super::balancer::Request;
 use super::values::Layout;
 use super::{LaunchState, Verdict};
@@ -68,10 +69,12 @@ pub(super) enum Change {
     Any,
 }
 
+#[derive(Clone)]
 pub(super) struct FlowCache {
     /// `None` if the program sees more than a key holds.
     key_mask: Option<KeyMask>,
     entries: FxHashMap<Key, Entry>,
+    recent: Recent,
     /// The ageing epoch and the hash seed that the entries are for.
     setting: (u32, u32),
     any_read_learned: bool,
@@ -94,6 +97,7 @@ impl FlowCache {
         Self {
             key_mask: KeyMask::new(layout, parser),
             entries,
+            recent: Recent::default(),
             setting,
             any_read_learned: false,
             settled: 0,
@@ -125,8 +129,17 @@ impl FlowCache {
     }
 
     #[inline]
-    pub fn lookup(&self, key: &Key) -> Option<&Entry> {
-        self.entries.get(key)
+    pub fn lookup(&mut self, key: &Key) -> Option<&Entry> {
+        let (key, entry) = self.entries.get_key_value(key)?;
+        self.recent.note(key, entry);
+        Some(entry)
+    }
+
+    /// Asks for the entries that were used since the last call.
+    #[inline]
+    pub fn prefetch(&mut self) {
+        prefetch(self.entries.keys().next());
+        self.recent.prefetch(size_of::<(Key, Entry)>());
     }
 
     pub fn insert(&mut self, now: Cycle, key: Key, entry: Entry) {

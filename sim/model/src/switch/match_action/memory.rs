@@ -2,7 +2,8 @@
 
 use super::LaunchState;
 use super::flow_cache::Change;
-use super::hash::byte_tables;
+use super::hash::Matrix;
+use super::pages::Pages;
 use super::packed::Packed;
 use super::ternary::TernaryIndex;
 use crate::switch::{NEVER, has_bit};
@@ -26,13 +27,14 @@ pub(super) struct Slot<P> {
     pub link_downs: u16,
 }
 
+#[derive(Clone)]
 pub(super) struct Memory<P> {
     pub ways: usize,
     index_bits: u32,
     lookup: Lookup,
-    /// For each byte of the key and each value of it, what it adds to the indices of all ways.
-    hashes: Vec<[u64; 256]>,
-    slots: Vec<Slot<P>>,
+    /// From the key to the indices of all ways.
+    hashes: Matrix<u64>,
+    slots: Pages<Slot<P>>,
     /// Beside each slot of a ternary table, or of one of ranges.
     masks: Vec<P>,
     /// Made by the first lookup after a write.
@@ -73,8 +75,8 @@ impl<P: Packed> Memory<P> {
             ways: shape.ways(),
             index_bits: shape.index_bits(),
             lookup: shape.lookup,
-            hashes: byte_tables(&columns),
-            slots: vec![Slot::default(); shape.ways() << shape.index_bits()],
+            hashes: Matrix::new(if matches!(shape.lookup, Lookup::Hashed { .. }) { &columns } else { &[] }),
+            slots: Pages::new(shape.ways() << shape.index_bits()),
             masks: vec![P::default(); if shape.mask_bits() > 0 { shape.depth() as usize } else { 0 }],
             ternary_index: OnceCell::new(),
             stale_cycle: NEVER,
@@ -147,8 +149,8 @@ impl<P: Packed> Memory<P> {
                 .map(|place| self.read(now, place))
                 .find(|slot| slot.key == key && self.is_live(now, slot)),
             Lookup::Ternary { .. } => {
-                let valid = self.slots.iter().zip(&self.masks).enumerate().filter(|(_, (slot, _))| slot.valid);
-                let entries = valid.map(|(place, (slot, &mask))| (place, slot.key, mask));
+                let valid = self.masks.iter().enumerate().filter(|&(place, _)| self.slots[place].valid);
+                let entries = valid.map(|(place, &mask)| (place, self.slots[place].key, mask));
                 let place = self.ternary_index.get_or_init(|| TernaryIndex::new(entries)).find(key)?;
                 Some(&self.slots[place])
             }
@@ -210,8 +212,7 @@ impl<P: Packed> Memory<P> {
 
     #[inline]
     fn places(&self, key: P) -> impl Iterator<Item = usize> {
-        let bytes = self.hashes.iter().zip(key.bytes());
-        let indices = bytes.fold(0, |indices, (by_value, byte)| indices ^ by_value[usize::from(byte)]);
+        let indices = self.hashes.times(key.bytes());
         (0..self.ways).map(move |way| self.place(way, (indices >> (INDEX_BITS * way)) as u32))
     }
 }

@@ -8,6 +8,7 @@ mod flow_cache;
 mod hash;
 mod memory;
 mod packed;
+mod pages;
 mod staging;
 mod table;
 mod table_trace;
@@ -84,6 +85,7 @@ impl Tagging {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct MatchAction {
     /// The present frame's variables, in the order of [`Layout`].
     values: Vec<u128>,
@@ -129,6 +131,12 @@ impl MatchAction {
             fields: layout.fields.iter().map(|field| field.source()).collect(),
             flow_cache: FlowCache::new(&layout, &design.settings().parser),
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&mut self) {
+        self.balancer.iter().for_each(Balancer::prefetch);
+        self.flow_cache.prefetch();
     }
 
     /// Also writes the header fields that the program sets into the frame.

@@ -1,5 +1,6 @@
 //! One table of a program: its conditions, keys and actions around its memory.
 
+use std::sync::Arc;
 use super::LaunchState;
 use super::flow_cache::{Change, LearnUpdate, SideEffects};
 use super::memory::{Memory, Room, Slot};
@@ -12,6 +13,7 @@ use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, EntryBits, Variable};
 use roce_spec::registers::BitField;
 
+#[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "nearly every table is narrow, and is used without a further pointer")]
 pub(super) enum Table {
     /// Its key and its data each fit in 128 bits.
@@ -71,11 +73,12 @@ impl Table {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct PackedTable<P> {
     memory: Memory<P>,
     key: Packing,
     conditions: Tests,
-    actions: Vec<Vec<Step>>,
+    actions: Arc<[Vec<Step>]>,
     default: Option<(usize, P)>,
     hit: Option<Destination>,
     learning: Option<Learning>,
@@ -85,6 +88,7 @@ pub(super) struct PackedTable<P> {
     stored_bits: [u32; 3],
 }
 
+#[derive(Clone)]
 struct Learning {
     key: Packing,
     conditions: Tests,

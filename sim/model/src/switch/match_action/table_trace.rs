@@ -9,6 +9,7 @@ use roce_spec::program::{Node, Program, Variable};
 pub(super) type TableTrace = Vec<Visit>;
 
 /// How a node's lookup went, and the variables before and after it. A computation keeps none: nothing else sets its result.
+#[derive(Clone)]
 pub(in crate::switch) struct Visit {
     node: Node,
     lookup: Lookup,

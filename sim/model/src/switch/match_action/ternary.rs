@@ -4,8 +4,10 @@ use super::packed::Packed;
 use rustc_hash::FxHashMap;
 
 /// The entries of each mask, in the order of their first places.
+#[derive(Clone)]
 pub(super) struct TernaryIndex<P>(Vec<Group<P>>);
 
+#[derive(Clone)]
 struct Group<P> {
     mask: P,
     first_place: usize,

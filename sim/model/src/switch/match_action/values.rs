@@ -1,5 +1,6 @@
 //! A frame's variables as one array of numbers, and the parts of a program that read and set them by index.
 
+use std::sync::Arc;
 use super::packed::Packed;
 use roce_spec::headers::Field;
 use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
@@ -41,12 +42,14 @@ pub(super) struct Layout<'a> {
 }
 
 /// Variables side by side, each with the position of its lowest bit.
-pub(super) struct Packing(Vec<(usize, u32)>);
+#[derive(Clone)]
+pub(super) struct Packing(Arc<[(usize, u32)]>);
 
+#[derive(Clone)]
 pub(super) struct Tests {
     /// Most tests are of this kind: a slot, a mask, and what the masked value must equal.
-    equalities: Vec<(usize, u128, u128)>,
-    others: Vec<(usize, u128, Relation, Source)>,
+    equalities: Arc<[(usize, u128, u128)]>,
+    others: Arc<[(usize, u128, Relation, Source)]>,
 }
 
 #[derive(Clone, Copy)]
@@ -137,14 +140,14 @@ impl<'a> Layout<'a> {
     }
 
     pub fn tests(&self, conditions: &[Condition]) -> Tests {
-        let mut tests = Tests { equalities: Vec::new(), others: Vec::new() };
+        let (mut equalities, mut others) = (Vec::new(), Vec::new());
         for &Condition { variable, mask, relation, other } in conditions {
             match (relation, self.source(other, None)) {
-                (Relation::Equal, Source::Constant(value)) => tests.equalities.push((self.slot(variable), mask, value)),
-                (_, other) => tests.others.push((self.slot(variable), mask, relation, other)),
+                (Relation::Equal, Source::Constant(value)) => equalities.push((self.slot(variable), mask, value)),
+                (_, other) => others.push((self.slot(variable), mask, relation, other)),
             }
         }
-        tests
+        Tests { equalities: equalities.into(), others: others.into() }
     }
 
     pub fn steps(&self, action: &Action) -> Vec<Step> {
