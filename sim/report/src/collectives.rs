@@ -99,7 +99,10 @@ impl Run<'_> {
             let shares = || (0..plan.members.len()).filter_map(|rank| result.busy(rank)).flatten();
             let (least, most) = (percent(shares().fold(1.0, f64::min)), percent(shares().fold(0.0, f64::max)));
             let range = if least == most { least } else { format!("{least} to {most}") };
-            sentences.push(format!("Its workers' links were busy for {range} of that time, each way."));
+            sentences.push(match shares().any(|share| share > 0.0) {
+                true => format!("Its workers' links were busy for {range} of that time, each way."),
+                false => "It stayed inside a server.".into(),
+            });
         }
         let right = || match plan.has_payloads {
             true => format!("{} checked, and none was wrong.", count(result.checked_elements(), "element")),

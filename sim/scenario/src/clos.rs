@@ -58,13 +58,25 @@ impl Clos {
         };
         check_form_has_keys(table, form)?;
         let half_k = table.k.as_ref().map(half).transpose()?;
-        let rails = if form == Form::Rails { table.rails.as_ref().map_or(DEFAULT_RAILS, |rails| rails.0) } else { 1 };
-        let (given_size, size_key, least) =
-            if form == Form::Rails { (&table.servers, "servers", 1) } else { (&table.hosts, "hosts", 2) };
-        let size = match given_size {
-            Some(size) => size.within(least..=MAX_HOSTS / rails)?,
-            None => 2 * half_k.ok_or_else(|| origin.missing(size_key))?.pow(3),
+        if let Some((rails, _)) = table.rails.as_ref().zip(table.hosts_per_server.as_ref()) {
+            return Err(rails.origin.key_error("`hosts_per_server` says the same", "leave out one of the two"));
+        }
+        let given = table.rails.as_ref().or(table.hosts_per_server.as_ref()).map(|hosts| hosts.0);
+        let hosts_per_server = given.unwrap_or(if form == Form::Rails { DEFAULT_RAILS } else { 1 });
+        let hosts = match (&table.servers, &table.hosts) {
+            (Some(servers), None) => hosts_per_server * servers.within(1..=MAX_HOSTS / hosts_per_server)?,
+            (None, Some(hosts)) => hosts.within(2..=MAX_HOSTS)?,
+            (Some(_), Some(hosts)) => {
+                return Err(hosts.origin.key_error("`servers` decides this", "leave out one of the two"));
+            }
+            (None, None) => {
+                2 * half_k.ok_or_else(|| origin.missing(if form == Form::Rails { "servers" } else { "hosts" }))?.pow(3)
+            }
         };
+        let servers = divide(origin, hosts, "hosts", hosts_per_server, "hosts_per_server")?;
+        // A leaf has its share of one rail, or of all hosts.
+        let (rails, size, size_key) =
+            if form == Form::Rails { (hosts_per_server, servers, "servers") } else { (1, hosts, "hosts") };
         let most_per_leaf = if form == Form::Rails { size } else { size / 2 }.min(DEFAULT_HOSTS_PER_LEAF);
         let hosts_per_leaf =
             table.hosts_per_leaf.map(|hosts| hosts.0).or(half_k).unwrap_or(largest_factor(size, most_per_leaf));
@@ -92,8 +104,6 @@ impl Clos {
             let down_bps = (leaves_per_pod * spines.links_to_each) as u64 * uplink_bps;
             cores = uplinks(origin, ratio, down_bps, uplink_bps, each_plane.transpose()?)?;
         }
-        let hosts_per_server = table.hosts_per_server.as_ref().map_or(rails, |hosts| hosts.0);
-        divide(origin, size * rails, "hosts", hosts_per_server, "hosts_per_server")?;
         let server_bps =
             table.server_rate.as_ref().map_or(Some(DEFAULT_SERVER_BPS), |rate| rate.0.as_ref().map(Bounded::get));
         let latency = table.server_latency.as_ref().map_or(DEFAULT_SERVER_LATENCY, Bounded::get);
@@ -263,7 +273,7 @@ impl Clos {
 fn check_form_has_keys(table: &TopologyTable, form: Form) -> Result<()> {
     let own_keys: &[&str] = match form {
         Form::LeafSpine => &["hosts", "hosts_per_server"],
-        Form::Rails => &["servers", "rails"],
+        Form::Rails => &["servers", "rails", "hosts", "hosts_per_server"],
         Form::FatTree => &["hosts", "hosts_per_server", "k", "leaves_per_pod", "cores", "core_oversubscription"],
     };
     let given = [

@@ -88,7 +88,8 @@ impl Design {
 
     #[inline]
     pub fn registers(&self) -> &RegisterMap {
-        self.registers.get_or_init(|| RegisterMap::new(&self.settings, &self.geometry, &self.program, &self.buffer_plan))
+        self.registers
+            .get_or_init(|| RegisterMap::new(&self.settings, &self.geometry, &self.program, &self.buffer_plan))
     }
 
     /// What a checkpoint holds, if the design has a checkpointer.

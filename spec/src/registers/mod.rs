@@ -160,7 +160,9 @@ impl RegisterMap {
             }
         }
         let hash = design_hash::design_hash(&targets, settings, program);
-        if let (_, Target::Register(placed)) = &mut targets[places[Register::DesignHash.address(0, 0) as usize / 4] as usize] {
+        if let (_, Target::Register(placed)) =
+            &mut targets[places[Register::DesignHash.address(0, 0) as usize / 4] as usize]
+        {
             placed.reset = hash;
         }
         Self { targets: targets.into(), places: places.into() }
@@ -189,6 +191,8 @@ impl RegisterMap {
     /// Every register but the counters, in order of address.
     #[inline]
     pub fn registers(&self) -> impl Iterator<Item = Placed> {
-        self.targets.iter().filter_map(|(_, target)| if let Target::Register(placed) = target { Some(*placed) } else { None })
+        self.targets
+            .iter()
+            .filter_map(|(_, target)| if let Target::Register(placed) = target { Some(*placed) } else { None })
     }
 }

@@ -200,7 +200,12 @@ fn create(output: &Output, name: &str) -> Result<BufWriter<File>, InputError> {
     File::create(output.path(name)?).map(BufWriter::new).map_err(|error| output.failure(&error))
 }
 
-fn write_reports(Input { scenario, fct, .. }: &Input, outcome: &Outcome, verdict: &Verdict, output: &Output) -> Result<(), InputError> {
+fn write_reports(
+    Input { scenario, fct, .. }: &Input,
+    outcome: &Outcome,
+    verdict: &Verdict,
+    output: &Output,
+) -> Result<(), InputError> {
     report::write_flows(scenario, outcome, &mut create(output, "flows.csv")?)
         .map_err(|error| output.failure(&error))?;
     if let Some(fct) = fct {

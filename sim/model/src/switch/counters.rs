@@ -36,7 +36,9 @@ impl Counters {
         match place(counter) {
             Place::Received(place) => self.received[place],
             Place::Sent(place) => self.sent[queue][place],
-            Place::Rare => self.rare.iter().find(|(key, _)| *key == (counter, queue as u8)).map_or(0, |(_, count)| *count),
+            Place::Rare => {
+                self.rare.iter().find(|(key, _)| *key == (counter, queue as u8)).map_or(0, |(_, count)| *count)
+            }
         }
     }
 

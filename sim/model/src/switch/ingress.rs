@@ -3,8 +3,8 @@
 use super::Switch;
 use super::admission::Request;
 use super::packets::Packet;
-use super::timer_wheel::Step;
 use super::set_bits;
+use super::timer_wheel::Step;
 use crate::frame::Frame;
 use crate::parser::{Headers, parse};
 use crate::prefetch::{prefetch, prefetch_headers};

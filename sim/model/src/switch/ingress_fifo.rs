@@ -1,10 +1,10 @@
 //! The frames of one port that wait for its slot, and the guard that keeps room there for lossless ones.
 
-use crate::prefetch::prefetch_front;
 use super::packets::Handle;
 use super::{NEVER, Registered, has_bit};
 use crate::frame::Frame;
 use crate::parser::Headers;
+use crate::prefetch::prefetch_front;
 use roce_spec::buffer_plan::{Backlog, GUARD_OPCODES, PortPlan};
 use roce_spec::headers::Field;
 use roce_spec::schedule::ARRIVAL_TO_LAUNCH;

@@ -1,9 +1,9 @@
 //! The frames inside a switch. Unlike in a slab, finding a frame's place reads nothing there, so it can be prefetched.
 
-use crate::prefetch::prefetch;
 use super::match_action::Tagging;
 use crate::frame::Frame;
 use crate::parser::Headers;
+use crate::prefetch::prefetch;
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

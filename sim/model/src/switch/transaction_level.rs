@@ -1,6 +1,5 @@
 //! The model as an [`Engine`]: works out the cycle of each frame's last beat, and skips all those before it.
 
-use std::sync::Arc;
 use super::MatchAction;
 use super::NEVER;
 use super::Switch;
@@ -16,6 +15,7 @@ use roce_spec::design::Design;
 use roce_spec::geometry::PortMask;
 use roce_spec::schedule::BUS_START_TO_EFFECT;
 use roce_spec::time::{Clock, Cycle, Picos};
+use std::sync::Arc;
 
 pub struct Model {
     switch: Switch,
@@ -126,8 +126,8 @@ impl Engine for Model {
     fn prefetch(&mut self, frames: usize) {
         prefetch_whole(self);
         if frames >= self.pacers.len() / 4 {
- prefetch_all(&self.pacers);
- }
+            prefetch_all(&self.pacers);
+        }
         self.switch.prefetch(frames);
     }
 

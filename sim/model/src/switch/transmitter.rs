@@ -1,9 +1,9 @@
 //! One port's egress FIFO and output register.
 
-use crate::prefetch::prefetch_front;
 use super::NEVER;
 use crate::frame::Frame;
 use crate::pacing::TxPacer;
+use crate::prefetch::prefetch_front;
 use roce_spec::schedule::PICK_TO_FETCH;
 use roce_spec::time::{Cycle, Picos};
 use std::collections::VecDeque;

@@ -38,9 +38,12 @@ impl Switch {
             prefetch_front(port.queues[priority].frames(), each);
         }
         let queued = || ports().flat_map(|port| set_bits(port.queues.occupied()).map(|queue| &port.queues[queue]));
-        let next = || queued().flat_map(|queue| queue.frames().iter().take(each + 4)).map(|&handle| &self.packets[handle]);
+        let next =
+            || queued().flat_map(|queue| queue.frames().iter().take(each + 4)).map(|&handle| &self.packets[handle]);
         next().for_each(|packet| prefetch(Some(packet)));
-        ports().flat_map(|port| port.incoming.iter().take(each)).for_each(|incoming| prefetch_headers(incoming.frame.head()));
+        ports()
+            .flat_map(|port| port.incoming.iter().take(each))
+            .for_each(|incoming| prefetch_headers(incoming.frame.head()));
         next().for_each(|packet| prefetch_headers(packet.frame.head()));
     }
 }

@@ -56,7 +56,8 @@ impl<'a> StopCondition<'a> {
             scenario.links.iter().flat_map(|link| &link.outages).flat_map(|outage| [outage.start, outage.end]);
         let storms = scenario.hosts.iter().filter_map(|host| Some(host.storm?.end));
         let changes = scenario.flows.iter().map(|flow| flow.transfer.start).chain(outages).chain(storms);
-        let rates = scenario.links.iter().map(|link| link.rate_bps).chain(scenario.servers.map(|servers| servers.rate_bps));
+        let rates =
+            scenario.links.iter().map(|link| link.rate_bps).chain(scenario.servers.map(|servers| servers.rate_bps));
         let mut stop_condition = Self {
             scenario,
             deadlock_after: DEADLOCK_AFTER + watchdog_time.max().map_or(0, |watchdog_time| 2 * watchdog_time + timeout),
@@ -87,7 +88,8 @@ impl<'a> StopCondition<'a> {
 
     /// The flows cannot all finish sooner.
     pub fn least_time_left(&self, now: Picos, flow_progress: FlowProgress) -> Picos {
-        let running = (self.scenario.flows.len() - self.pathless - flow_progress.flows_ended).clamp(1, self.scenario.hosts.len());
+        let running =
+            (self.scenario.flows.len() - self.pathless - flow_progress.flows_ended).clamp(1, self.scenario.hosts.len());
         let bytes = self.planned_bytes.saturating_sub(flow_progress.delivered_bytes) / running as u64;
         self.fastest.time_of(bytes).max(self.planned_until.saturating_sub(now))
     }

@@ -1,11 +1,11 @@
 //! When a wire between two routers was busy, and which flows it carried.
 
-use roce_model::prefetch::prefetch;
 use super::bins::Bins;
 use crate::host::Host;
 use crate::scenario::host_with;
 use roce_model::frame::Frame;
 use roce_model::packet::Packet;
+use roce_model::prefetch::prefetch;
 use roce_spec::time::Picos;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;

@@ -116,11 +116,15 @@ impl<'a> Shards<'a> {
     /// The phase that runs next and how far, if anything is due before `end`.
     fn next_round(&self, end: Picos) -> Option<(usize, Picos)> {
         let mut due = [Picos::MAX; 2];
-        self.mailboxes.iter().zip(&self.partition.phases).for_each(|(own, &phase)| due[phase] = due[phase].min(own.due()));
+        self.mailboxes
+            .iter()
+            .zip(&self.partition.phases)
+            .for_each(|(own, &phase)| due[phase] = due[phase].min(own.due()));
         let phase = usize::from(due[1] < due[0]);
         let first = Some(due[phase]).filter(|&first| first < end)?;
         // The earliest time at which a neighbour can send.
-        let sending = if self.partition.phases.last() == Some(&1) { due[1 - phase].min(first + self.look_ahead) } else { first };
+        let sending =
+            if self.partition.phases.last() == Some(&1) { due[1 - phase].min(first + self.look_ahead) } else { first };
         Some((phase, (sending + self.look_ahead).min(end)))
     }
 
@@ -170,8 +174,10 @@ impl<'a> Shards<'a> {
             shard.recorder.order.add_to(&mut reordering);
         }
         trace.reordering = scenario.balancing.map(|_| reordering);
-        let switches = self.partition.switches.iter().filter_map(|at| switches_by_shard[at.shard as usize].next()).collect();
-        let hosts = Vec::from_iter(self.partition.hosts.iter().filter_map(|at| hosts_by_shard[at.shard as usize].next()));
+        let switches =
+            self.partition.switches.iter().filter_map(|at| switches_by_shard[at.shard as usize].next()).collect();
+        let hosts =
+            Vec::from_iter(self.partition.hosts.iter().filter_map(|at| hosts_by_shard[at.shard as usize].next()));
         wires.sort_by_cached_key(|(id, _)| *id);
         let wires = wires.into_iter().map(|(_, wire)| wire.into_log(&hosts)).collect();
         FinalState { hosts, switches, wires, trace }
@@ -255,7 +261,8 @@ impl Network<'_, '_, '_> {
         let all = self.shards;
         while let Some((phase, until)) = all.next_round(whole.until) {
             let window = Window { until, ..whole };
-            let due = (0..all.shards.len()).filter(|&shard| all.partition.phases[shard] == phase && all.mailboxes[shard].due() < until);
+            let due = (0..all.shards.len())
+                .filter(|&shard| all.partition.phases[shard] == phase && all.mailboxes[shard].due() < until);
             if all.threads > 1 && all.work_done.load(Relaxed) >= LEAST_PARALLEL_WORK && due.clone().nth(1).is_some() {
                 all.work_done.store(0, Relaxed);
                 self.thread_pool.share(window, due);

@@ -30,8 +30,14 @@ impl Partition {
         let weight = |node: usize| scenario.switches.get(node).map_or(1, |switch| 1 + switch.wires.len());
         let (mut phases, mut locations) = (Vec::new(), vec![NodeLocation::default(); switches + scenario.hosts.len()]);
         for phase in 0..2 {
-            let nodes = Vec::from_iter((0..locations.len()).filter(|&node| phase_of.as_ref().map_or(0, |all| all[node]) == phase));
-            let wanted = (nodes.len() / NODES_PER_SHARD).max(if threads > 1 { threads.saturating_mul(SHARDS_PER_THREAD) } else { 1 });
+            let nodes = Vec::from_iter(
+                (0..locations.len()).filter(|&node| phase_of.as_ref().map_or(0, |all| all[node]) == phase),
+            );
+            let wanted = (nodes.len() / NODES_PER_SHARD).max(if threads > 1 {
+                threads.saturating_mul(SHARDS_PER_THREAD)
+            } else {
+                1
+            });
             let share = nodes.iter().map(|&node| weight(node)).sum::<usize>().div_ceil(wanted);
             let (mut filled, mut size) = (share, 0);
             for node in nodes {

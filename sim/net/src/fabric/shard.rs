@@ -1,6 +1,5 @@
 //! Some switches and hosts, and the wires that leave them: what one thread works on at a time.
 
-use roce_model::prefetch::prefetch_whole;
 use super::FabricError;
 use super::mailbox::{Inbox, Kind, Mailbox, Message, Outgoing, RxPort};
 use super::order::{Departed, OrderWatch};
@@ -14,6 +13,7 @@ use crate::scenario::{End, Scenario, WireId};
 use roce_model::engine::Departure;
 use roce_model::frame::Frame;
 use roce_model::packet;
+use roce_model::prefetch::prefetch_whole;
 use roce_spec::time::Picos;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -105,7 +105,16 @@ impl<'a> Shard<'a> {
             deliveries: None,
         };
         let (nodes, first_tx_ports, tx_ports, incoming) = Default::default();
-        Self { nodes, first_tx_ports, tx_ports, recorder, captured: plan.capture.then(Vec::new), incoming, is_large: plan.scenario.links.len() > CACHED_LINKS, error: None }
+        Self {
+            nodes,
+            first_tx_ports,
+            tx_ports,
+            recorder,
+            captured: plan.capture.then(Vec::new),
+            incoming,
+            is_large: plan.scenario.links.len() > CACHED_LINKS,
+            error: None,
+        }
     }
 
     /// All switches are added before any host.
@@ -186,7 +195,8 @@ impl<'a> Shard<'a> {
         };
         let work_done = switch.work_until(until);
         wakes[node] = switch.advance(until, epoch_end, &mut recorder.sent)?;
-        let before_first_mark = recorder.sent.iter().filter(|sent| recorder.trace.first_mark.is_none_or(|first| sent.start < first));
+        let before_first_mark =
+            recorder.sent.iter().filter(|sent| recorder.trace.first_mark.is_none_or(|first| sent.start < first));
         let first_mark = before_first_mark.filter(|sent| packet::is_marked(&sent.frame)).map(|sent| sent.start).min();
         recorder.trace.first_mark = first_mark.or(recorder.trace.first_mark);
         let is_pin_level = switch.is_pin_level;
@@ -282,7 +292,9 @@ impl HostContext for ShardRecorder {
             _ => {}
         }
         match (event, &self.flow_shards) {
-            (FlowEvent::Sent(mark), Some(shards)) => self.outgoing.add_departure(shards[flow], Departed::new(flow, mark, now)),
+            (FlowEvent::Sent(mark), Some(shards)) => {
+                self.outgoing.add_departure(shards[flow], Departed::new(flow, mark, now))
+            }
             (FlowEvent::Arrived(mark), Some(_)) => self.order.arrived(now, flow, mark),
             _ => self.trace.record_event(now, flow, event),
         }

@@ -109,7 +109,10 @@ impl Wire {
             return false;
         }
         if let Some(pause) = Pause::read(frame).filter(|_| !frame.bad) {
-            self.log.pauses.get_or_insert_with(|| Box::new(PauseLog::new(self.is_coarse))).record(start, pause, self.rate);
+            self.log
+                .pauses
+                .get_or_insert_with(|| Box::new(PauseLog::new(self.is_coarse)))
+                .record(start, pause, self.rate);
         }
         true
     }

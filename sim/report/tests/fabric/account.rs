@@ -2,15 +2,15 @@
 //!
 //! The judge is the capture of the links, which knows nothing of the switches' counters.
 
-use crate::support::{page, STAR, example, run, run_and_capture, scenario};
+use crate::support::{STAR, example, page, run, run_and_capture, scenario};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 use roce_model::packet::Packet;
 use roce_model::packet::pause::Pause;
 use roce_net::fabric::Captured;
+use roce_report::Verdict;
 use roce_report::sweep::{Measures, Point, Sweep};
-use roce_report::{Verdict};
 use roce_spec::counters::Counter;
 
 /// Three sources, and a sink on two switches. Each switch has a monitor on port 1.

@@ -1,6 +1,6 @@
 //! Collectives: their results on the wire, their times, what stops them, and what a file may not ask for.
 
-use crate::support::{page, example, run, run_and_capture, scenario, words};
+use crate::support::{example, page, run, run_and_capture, scenario, words};
 use roce_model::Model;
 use roce_model::engine::{Access, Engine, Mismatch, Outbox};
 use roce_model::frame::Frame;
@@ -9,7 +9,7 @@ use roce_model::packet::roce::rnr_wait;
 use roce_net::collective::{CollectiveResult, Vectors};
 use roce_net::fabric::{Ending, Fabric, FabricError, Outcome};
 use roce_net::scenario::Scenario;
-use roce_report::{Verdict};
+use roce_report::Verdict;
 use roce_spec::reduction::{Element, Operator};
 use roce_spec::time::{MICROSECOND, MILLISECOND, Picos};
 use std::num::NonZeroUsize;

@@ -1,7 +1,7 @@
 //! `report.html` and `flows.csv`.
 
-use crate::support::{page, PAIR, STAR, run, scenario};
-use roce_report::{write_flows};
+use crate::support::{PAIR, STAR, page, run, scenario};
+use roce_report::write_flows;
 use roce_spec::counters::Counter;
 
 #[test]

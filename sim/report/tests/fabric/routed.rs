@@ -1,6 +1,6 @@
 //! Routed fabrics: their tables, the three ways of balancing, outages, and what the report makes of them.
 
-use crate::support::{page, STAR, example, examples, run, run_and_capture, scenario, words};
+use crate::support::{STAR, example, examples, page, run, run_and_capture, scenario, words};
 use roce_model::packet::Packet;
 use roce_net::fabric::{Captured, FlowStatus, Outcome};
 use roce_net::scenario::{End, Scenario, WireId, host_address};

@@ -52,8 +52,14 @@ fn large_vectors_fill_the_links_and_small_ones_go_sooner_by_tree() {
     // 1,024 bytes of payload take 1,106 on the wire, and their ACK 86 the other way.
     let full = 25.0 / 8.0 * 1024.0 / 1192.0;
     // In the trees a worker sends the vector twice, where in a ring of eight it sends it 1.75 times.
-    for (keys, limit) in [(".operation=broadcast", full), (".operation=all-to-all", full), (".queue_pairs=4", full), (".algorithm=tree", full * 1.75 / 2.0)] {
-        let scenario = three(&format!("host.w.count=8 .size=4MiB .payloads=false nic={{timeout='4ms',congestion='none'}} {keys}"));
+    for (keys, limit) in [
+        (".operation=broadcast", full),
+        (".operation=all-to-all", full),
+        (".queue_pairs=4", full),
+        (".algorithm=tree", full * 1.75 / 2.0),
+    ] {
+        let scenario =
+            three(&format!("host.w.count=8 .size=4MiB .payloads=false nic={{timeout='4ms',congestion='none'}} {keys}"));
         let bandwidth = scenario.collectives[0].bus_bandwidth(right(&scenario).0.time.unwrap());
         assert!((0.93 * limit..1.06 * limit).contains(&bandwidth), "{keys}: {bandwidth} for {limit}");
     }

@@ -1,9 +1,9 @@
 //! `[topology]`: what each kind comes to, the routes in its switches, and links that fail.
 
-use crate::support::{page, example, run, scenario, words};
+use crate::support::{example, page, run, scenario, words};
 use roce_net::fabric::{FlowStatus, Outcome};
 use roce_net::scenario::{Scenario, host_address};
-use roce_report::{Verdict};
+use roce_report::Verdict;
 use roce_scenario::TopologyStats;
 use roce_spec::counters::Counter;
 use roce_spec::time::MICROSECOND;

@@ -1,9 +1,9 @@
 //! Patterns of flows, files of flow sizes, and completion times by size.
 
-use crate::support::{page, example, run, scenario, words};
+use crate::support::{example, page, run, scenario, words};
 use roce_net::host::settings::Amount;
 use roce_net::scenario::Flow;
-use roce_report::{Completion};
+use roce_report::Completion;
 use roce_spec::source::InputError;
 use std::collections::BTreeSet;
 

@@ -32,7 +32,7 @@ pub struct TopologyTable {
     pub length: Option<LinkLength>,
     /// The length of the links between switches. Default: `length`.
     pub uplink_length: Option<LinkLength>,
-    /// Leaf-spine and fat tree: the number of hosts.
+    /// The number of hosts.
     #[schemars(range(min = 2, max = MAX_HOSTS))]
     pub hosts: Option<Spanned<i128>>,
     /// Fat tree: the classic one of switches with this many ports, which has k³/4 hosts.
@@ -48,7 +48,7 @@ pub struct TopologyTable {
     pub servers: Option<Spanned<i128>>,
     /// Rail-optimised: the number of rails. Default: 8.
     pub rails: Option<Spanned<PortCount>>,
-    /// Leaf-spine and fat tree: so many hosts in a row are one server. Default: 1.
+    /// The hosts of each server. Default: 1. In a rail-optimised fabric it is the same as `rails`.
     pub hosts_per_server: Option<Spanned<PortCount>>,
     /// The rate of a host's links to the others in its server, all together, up to 100 Tb/s. Default: "3.6Tbps".
     pub server_rate: Option<OrOff<Bounded<Rate, 1_000_000_000, 100_000_000_000_000>>>,

@@ -242,7 +242,9 @@ impl<'a> Routing<'a> {
             [Set(Header(Field::EthDst), Parameter(0)), Set(Header(Field::EthSrc), Constant(self.router.mac.into()))];
         let mut send = Action::new("send", &[("mac", 48)], addresses);
         let mut send_tagged = Action::new("send_tagged", &[("mac", 48), ("vlan", program.bits(TagId))], addresses);
-        send_tagged.steps.extend([Set(TagId, Parameter(1)), Set(PushTagPorts, Constant(roce_dataflow::ones(program.ports as u32)))]);
+        send_tagged
+            .steps
+            .extend([Set(TagId, Parameter(1)), Set(PushTagPorts, Constant(roce_dataflow::ones(program.ports as u32)))]);
         send.steps.extend(has_vlans.then_some(Set(PushTagPorts, Constant(0))));
         let mut actions = vec![self.discard("no_next_hop", DropReason::NoRoute), send];
         actions.extend(has_vlans.then_some(send_tagged));

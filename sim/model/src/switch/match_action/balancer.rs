@@ -1,9 +1,9 @@
 //! Chooses one port of a group: by hash, by flowlet, or for each frame anew.
 
-use crate::prefetch::prefetch_all;
-use super::pages::Pages;
 use super::LaunchState;
+use super::pages::Pages;
 use super::values::Layout;
+use crate::prefetch::prefetch_all;
 use crate::switch::{has_bit, set_bits};
 use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, BalanceMode, HASH_BITS};

@@ -4,12 +4,12 @@
 //! [`KEY_BYTES`], and patches no ICRC. Learning and the balancer's choice are still done for every frame. A frame that
 //! touches an array is never cached, and the cache is flushed when something changes that an answer depended on.
 
-use crate::prefetch::{Recent, prefetch};
 use super::balancer::Request;
 use super::values::Layout;
 use super::{LaunchState, Verdict};
 use crate::frame::Frame;
 use crate::parser::{Headers, PLAIN_IP_OFFSET, PLAIN_PAYLOAD_OFFSET};
+use crate::prefetch::{Recent, prefetch};
 use crate::rewriter::Changes;
 use roce_spec::headers::{Derived, Field, Header, Layer, ParserSettings, Source};
 use roce_spec::program::Variable;

@@ -1,8 +1,8 @@
 //! A seeded hash of some variables.
 
-use std::sync::Arc;
 use super::values::{Destination, Layout};
 use roce_spec::program::{self, HASH_MULTIPLIERS};
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(super) struct Hash {

@@ -3,8 +3,8 @@
 use super::LaunchState;
 use super::flow_cache::Change;
 use super::hash::Matrix;
-use super::pages::Pages;
 use super::packed::Packed;
+use super::pages::Pages;
 use super::ternary::TernaryIndex;
 use crate::switch::{NEVER, has_bit};
 use roce_spec::geometry::PortMask;

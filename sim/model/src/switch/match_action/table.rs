@@ -1,6 +1,5 @@
 //! One table of a program: its conditions, keys and actions around its memory.
 
-use std::sync::Arc;
 use super::LaunchState;
 use super::flow_cache::{Change, LearnUpdate, SideEffects};
 use super::memory::{Memory, Room, Slot};
@@ -12,6 +11,7 @@ use crate::switch::has_bit;
 use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, EntryBits, Variable};
 use roce_spec::registers::BitField;
+use std::sync::Arc;
 
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "nearly every table is narrow, and is used without a further pointer")]

@@ -1,10 +1,10 @@
 //! A frame's variables as one array of numbers, and the parts of a program that read and set them by index.
 
-use std::sync::Arc;
 use super::packed::Packed;
 use roce_spec::headers::Field;
 use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// Where the variables that every program has are. The metadata follows them, and then the header fields.
 pub(super) mod slot {
