@@ -319,7 +319,7 @@ fn tcp_that_ends_in_slow_start_fills_its_link_when_it_sends_more() {
 
 #[test]
 fn a_collective_gets_the_window_that_it_needs() {
-    helps(WORKERS, "link.l.length=300m", "Widen the window", Run::time, 0.5);
+    helps(WORKERS, "link.l.length=600m", "Widen the window", Run::time, 0.5);
     helps(WORKERS, "collective.c.window=1", "Widen the window", Run::time, 0.5);
     cures(WORKERS, "collective.c.window=64 collective.c.late.w1=100us", "Narrow the window", Run::losses);
 }

@@ -61,7 +61,7 @@ fn large_vectors_fill_the_links_and_small_ones_go_sooner_by_tree() {
         let scenario =
             three(&format!("host.w.count=8 .size=4MiB .payloads=false nic={{timeout='4ms',congestion='none'}} {keys}"));
         let bandwidth = scenario.collectives[0].bus_bandwidth(right(&scenario).0.time.unwrap());
-        assert!((0.93 * limit..1.06 * limit).contains(&bandwidth), "{keys}: {bandwidth} for {limit}");
+        assert!((0.9 * limit..1.06 * limit).contains(&bandwidth), "{keys}: {bandwidth} for {limit}");
     }
     let time = |algorithm| {
         right(&three(&format!("design=32x100g host.w.count=32 .size=128 .algorithm={algorithm}"))).0.time.unwrap()

@@ -145,7 +145,7 @@ mod tests {
 
     /// The choice, and the port written to the entry.
     fn outcome(x: &PathSelector) -> (u64, Option<u64>) {
-        (x.choice.val().to_u64(), x.write.val().then(|| x.write_port.val().to_u64()))
+        (x.choice.val().to_u128() as u64, x.write.val().then(|| x.write_port.val().to_u128() as u64))
     }
 
     #[test]

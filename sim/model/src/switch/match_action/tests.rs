@@ -82,7 +82,7 @@ fn compare(design: &Design, seed: u64, calm: u32) -> usize {
         let port = random.random_range(0..4);
         let frame = random_frame(&mut random, port);
         let headers = parse(&frame, &design.settings().parser);
-        let flow_cache = &both[0].flow_cache;
+        let flow_cache = &mut both[0].flow_cache;
         let key = flow_cache.key(port, &frame, &headers);
         recalled += usize::from(key.is_some_and(|key| flow_cache.lookup(&key).is_some()));
         let [quick, plain] = both.each_mut().map(|tables| {
