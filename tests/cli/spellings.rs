@@ -74,7 +74,7 @@ fn input_past_a_limit_is_refused() {
             format!("[pfc]\n{}", (0..200_000).map(|number| format!("k{number} = 1\n")).collect::<String>()),
             "unknown key",
         ),
-        ("ports = 65".into(), "2 to 64"),
+        ("ports = 129".into(), "2 to 128"),
         ("buffer = \"1TB\"".into(), "cannot be built"),
     ];
     for (text, words) in cases {

@@ -19,8 +19,8 @@ side = { after = "first", start = "400us", from = "w0", to = "w1", size = 100, k
 [collective]
 sum = { after = "first", compute = "70us", workers = "w", size = 4000, late.w1 = "3us" }
 "#;
-/// A cable of 10 m, and a shortest frame at 1 Gb/s.
-const LEAST_GAP_NS: u64 = 50 + 480;
+/// A cable of 10 m, half a MAC's latency, and a shortest frame at 1 Gb/s.
+const LEAST_GAP_NS: u64 = 50 + 500 + 480;
 
 fn scratch(traffic: &str) -> Scratch {
     let scratch = Scratch::new();
