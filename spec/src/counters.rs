@@ -47,6 +47,7 @@ pub(crate) enum Feature {
     Feram,
     Interrupt,
     EgressDrops,
+    Trim,
 }
 
 impl Feature {
@@ -61,6 +62,7 @@ impl Feature {
             Self::Feram => settings.feram.is_some(),
             Self::Interrupt => settings.interrupt,
             Self::EgressDrops => settings.user.drops_at_egress(),
+            Self::Trim => settings.trim.is_some(),
         }
     }
 }
@@ -112,6 +114,7 @@ counters! {
     AggMismatches "agg_mismatches" Port 47 Aggregation "Packets with a wrong length or opcode, or one unlike their slot's, and answers to results that were never sent.";
     AggAnswers "agg_answers" Port 48 Aggregation "ACKs, NAKs, CNPs and ARP requests that the peer acted on.";
     DropEgress "drop_egress" Port 24 EgressDrops "Frames from this port's queues that the program dropped at egress.";
+    Trimmed "trimmed" Port 25 Trim "Frames that a queue of this port refused, and that joined another once they were trimmed.";
 }
 
 impl Counter {

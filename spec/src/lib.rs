@@ -40,6 +40,7 @@ pub mod feram;
 mod feram_parts;
 pub mod geometry;
 pub mod headers;
+pub mod int;
 pub mod mac;
 pub mod p4;
 pub mod program;

@@ -20,6 +20,10 @@ pub struct Router {
     pub memory: PrefixMemory,
     pub hash_seed: u32,
     pub flowlet_gap: Picos,
+    /// Whether the least loaded port is the one with the shortest queues.
+    pub by_queue_depth: bool,
+    /// Whether ECMP moves only the flows of a member that goes or comes.
+    pub is_resilient: bool,
     pub routes: Vec<Route>,
     pub groups: Vec<Group>,
     pub next_hops: Vec<NextHop>,

@@ -6,6 +6,7 @@ use crate::aggregation::Aggregation;
 use crate::event_log::Log;
 use crate::feram_parts::Part;
 use crate::headers::ParserSettings;
+use crate::int::Int;
 use crate::program::{UserProgram, Variable};
 use crate::routing::{Router, Vlan};
 use crate::time::Picos;
@@ -41,6 +42,10 @@ pub struct Settings {
     pub interrupt: bool,
     /// `None` leaves the aggregation engine out of the hardware.
     pub aggregation: Option<Aggregation>,
+    /// `None` leaves in-band telemetry out of the hardware.
+    pub int: Option<Int>,
+    /// `None` leaves packet trimming out of the hardware.
+    pub trim: Option<Trim>,
     /// `false` leaves the marker out of the hardware.
     pub ecn: bool,
     /// `None` leaves flow control out of the hardware, and every priority is then lossy.
@@ -135,7 +140,20 @@ pub struct Class {
     /// A lossy queue, or with dynamic XOFF a port's lossless frames, may hold up to 2^`alpha_log2` times the free part
     /// of the lossy pool: -7 to 3.
     pub alpha_log2: i32,
+    /// A fixed bound on that share.
+    pub limit_bytes: Option<u64>,
     pub marking: Option<Marking>,
+}
+
+/// What becomes of a lossy frame that finds no room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trim {
+    /// Bit N is set if frames of priority N are trimmed.
+    pub priorities: u8,
+    /// What is kept of a frame, and the DSCP and the queue that it then gets.
+    pub bytes: u32,
+    pub dscp: u8,
+    pub queue: usize,
 }
 
 /// An ECN profile: the probability that a frame is picked, as a function of the bytes queued behind it.

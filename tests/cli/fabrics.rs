@@ -36,7 +36,7 @@ fn ns3_files_give_fct_and_one_warning() {
     let summary = scratch.json("out/run/summary.json");
     assert_eq!((&summary["fabric"]["cables"], &summary["completion"]["all"]["finished"]), (&12.into(), &7.into()));
 
-    scratch.refuse(&format!("{line} --set CC_MODE=3 --out other"), "(HPCC) is not supported");
+    scratch.refuse(&format!("{line} --set CC_MODE=10 --out other"), "(HPCC-PINT) is not supported");
     assert!(!scratch.path("other").exists());
     assert!(scratch.run("run --topology topology.txt").stderr.contains("add --flows FILE"));
 }

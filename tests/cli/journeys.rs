@@ -4,7 +4,7 @@ use crate::support::Scratch;
 use crate::waves::{Waves, congested};
 
 /// The cycle of the first row that has these words.
-fn cycle_of(journey: &str, words: &str) -> u64 {
+pub fn cycle_of(journey: &str, words: &str) -> u64 {
     let above = journey.split_once(words).unwrap_or_else(|| panic!("no {words:?} in {journey}")).0;
     above.lines().rev().find_map(|line| line.split_whitespace().next()?.parse().ok()).unwrap()
 }

@@ -23,5 +23,6 @@ mod spellings;
 mod support;
 mod table_examples;
 mod tables;
+mod telemetry;
 mod waves;
 mod workloads;

@@ -21,12 +21,15 @@ struct Change<'m> {
 }
 
 interface! {
-    pub struct OccupancyPorts(width: u32, count: u32, storage: Storage) {
+    pub struct OccupancyPorts(width: u32, count: u32, storage: Storage, fixed: Option<u32>) {
         /// An increment. upcoming selects its sum a cycle ahead, one-hot, and before_add is that sum.
         in upcoming: [count],
         in add: [1],
         in add_amount: [width],
         out before_add: [width],
+        /// Instead, an increment of the one sum that needs no notice.
+        in add_fixed: [1] if fixed.is_some(),
+        in fixed_amount: [width] if fixed.is_some(),
         /// A decrement. named selects its sum, one-hot, and before_take is that sum, with or without take.
         in named: [count],
         /// The same as a number, which the RAMs then need not work out.
@@ -41,14 +44,14 @@ interface! {
     }
 }
 
-/// `count` sums. Each choice among them is one-hot.
-pub fn occupancy_counters(width: u32, count: usize, storage: Storage) -> Component<OccupancyPorts> {
+/// `count` sums. Each choice among them is one-hot. The sum `fixed` has an adder of its own.
+pub fn occupancy_counters(width: u32, count: usize, storage: Storage, fixed: Option<u32>) -> Component<OccupancyPorts> {
     let m = Module::new(
         "occupancy_counters",
         "Running sums that share their adders. In one cycle one sum can grow and one, or the same, can shrink. The sum \
          that may grow is named a cycle ahead, so before_add comes straight from a register, and add may come late.",
     );
-    let io = m.ports(OccupancyPorts::new(width, count as u32, storage));
+    let io = m.ports(OccupancyPorts::new(width, count as u32, storage, fixed));
     let OccupancyPorts { upcoming, add, add_amount, named, take, take_amount, .. } = io;
     let taking = m.wire("taking", named.gate(take));
 
@@ -65,7 +68,10 @@ pub fn occupancy_counters(width: u32, count: usize, storage: Storage) -> Compone
     io.sums.drive(m.concat(sums.iter().copied()));
     let banks = (storage == Storage::LutRam).then(|| Banks::new(changes));
     let read = |name, place, number: Option<_>| match &banks {
-        Some(banks) => banks.read(name, place, number.unwrap_or_else(|| number_of(place))),
+        Some(banks) => {
+            let stored = banks.read(name, place, number.unwrap_or_else(|| number_of(place)));
+            fixed.map_or(stored, |fixed| Sig::bit(place, fixed).mux(*sums[fixed as usize], stored))
+        }
         None => chosen(place, sums.iter().copied()),
     };
 
@@ -73,6 +79,12 @@ pub fn occupancy_counters(width: u32, count: usize, storage: Storage) -> Compone
     before_add.set(read("upcoming", upcoming, None));
     before_add.set_if((taking & upcoming).any(), taken);
     before_add.set_if(add & (adding & upcoming).any(), added);
+    if let Some((fixed, (add_fixed, amount))) = fixed.zip(io.add_fixed.zip(io.fixed_amount)) {
+        let sum = sums[fixed as usize];
+        let grown = m.wire("grown", sum + amount - take_amount.gate(taking.bit(fixed)));
+        sum.set_if(add_fixed, grown);
+        before_add.set_if(add_fixed & upcoming.bit(fixed), grown);
+    }
     io.before_add.drive(before_add);
     io.polled_sum.drive(read("polled", io.polled, None));
     m.finish()

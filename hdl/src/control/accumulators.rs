@@ -29,7 +29,7 @@ pub(super) fn accumulator_bits(cx: Context, counter: Counter) -> u32 {
         RxBytes | TxBytes => cycles * u64::from(g.beat_bytes) * 9 / 8 + 2 * u64::from(g.mtu_bytes + g.inserted_bytes),
         RxControl | DropOversize | DropBacklog | DropBacklogLossless | RoceDropBacklog | TxControl | TxPause
         | PauseSent | PauseReceived => one_in(g.beats(MIN_FRAME_BYTES).into()),
-        DropFull | DropWatchdog => per_slot * (g.ports as u64 + 1),
+        DropFull | DropWatchdog | Trimmed => per_slot * (g.ports as u64 + 1),
         Storms => one_in(2 * MIN_TICK_CYCLES),
         DropReserved | DropTable | DropNoPort | DropTtl | DropBadHeader | DropNoRoute | DropVlan | DropHeadroom
         | RoceDropBuffer | LearnFailed | EventsRaised | EventsLost => per_slot,

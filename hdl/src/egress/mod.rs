@@ -7,6 +7,7 @@ pub(crate) mod ecn_marker;
 pub(crate) mod ecn_profiles;
 mod ecn_rewriter;
 pub(crate) mod editor;
+pub(crate) mod port_depth;
 pub(crate) mod queue_depths;
 pub(crate) mod queues;
 pub(crate) mod retagger;

@@ -2,7 +2,7 @@
 
 use crate::common::{Storage, bits, chosen, number_of, occupancy_counters, one_hot};
 use crate::control::address::addressed_queue;
-use crate::signals::{Congestion, Grant, Release, Request, cell_bits};
+use crate::signals::{Congestion, Grant, Release, Request, Trimmed, cell_bits};
 use crate::unit::{Built, Context, Unit};
 use roce_spec::counters::Counter;
 use roce_spec::geometry::bits_for;
@@ -18,6 +18,10 @@ interface! {
         out admission_depth: [g.byte_count_bits()],
         in admitted: [1],
         in refused_full: [1],
+        /// The same for the frame as it is if it is trimmed.
+        in trimmed: Trimmed(g) if cx.design.settings().trim.is_some(),
+        out trim_room: [1] if cx.design.settings().trim.is_some(),
+        in own_trimmed: [1] if cx.design.settings().trim.is_some(),
         /// Enqueue, a cycle later.
         in grant: Grant(g),
         in own_grant: [1],
@@ -58,8 +62,9 @@ pub(crate) fn queues(cx: Context) -> Built<QueuesPorts> {
 
     let polled = one_hot(m.flop("polled_queue", addressed_queue(io.bus_address)), g.priorities);
     let storage = if g.priorities < 4 { Storage::FlipFlops } else { Storage::LutRam };
+    let trim_queue = cx.design.settings().trim.map(|trim| trim.queue as u32);
     let sums = |name: &str, width: u32, added: Sig<'_>, [named, named_number]: [Sig<'_>; 2], taken: Sig<'_>| {
-        let sums = m.place(name, &occupancy_counters(width, g.priorities, storage));
+        let sums = m.place(name, &occupancy_counters(width, g.priorities, storage, trim_queue));
         connect!(sums {
             upcoming: request.next_queue,
             add: admitted,
@@ -83,6 +88,13 @@ pub(crate) fn queues(cx: Context) -> Built<QueuesPorts> {
     io.admission_depth.drive(bytes.before_add);
     io.release_depth.drive(bytes.before_take.gate(released));
     io.below_threshold.drive(cells.before_add.resize(request.threshold.width()).lt(request.threshold));
+    if let Some(((trimmed, own_trimmed), queue)) = io.trimmed.zip(io.own_trimmed).zip(trim_queue) {
+        connect!(cells { add_fixed: own_trimmed, fixed_amount: trimmed.cells });
+        connect!(bytes { add_fixed: own_trimmed, fixed_amount: trimmed.length.resize(g.byte_count_bits()) });
+        let held = cells.sums.slice(queue * g.cell_count_bits(), g.cell_count_bits());
+        io.trim_room.drive(held.resize(trimmed.threshold.width()).lt(trimmed.threshold));
+        m.count(Counter::Trimmed, own_trimmed);
+    }
     for (register, counters) in [(Register::QueueCells, &cells), (Register::QueueBytes, &bytes)] {
         m.status(register, counters.sums);
         m.polled_status(register, counters.polled_sum);

@@ -2,11 +2,11 @@
 
 use crate::common::{one_hot, pieces};
 use crate::signals::{
-    Decision, Diverted, FrameInfo, Grant, Loss, Mirrors, PoolOffer, PoolUse, Release, Request, Room, Verdict,
+    Decision, Diverted, FrameInfo, Grant, Loss, Mirrors, PoolOffer, PoolUse, Release, Request, Room, Trimmed, Verdict,
 };
 use crate::unit::{Built, Context};
 use roce_spec::registers::{ALPHA_MAX_LOG2, Register};
-use roce_verilog::{Record, connect, interface};
+use roce_verilog::{Record, Sig, connect, interface};
 
 interface! {
     pub(crate) struct AdmissionPorts(cx: Context; g = cx.geometry(), program = cx.design.program()) {
@@ -20,6 +20,9 @@ interface! {
         in room: Room(g) for g.ports,
         out pool_offer: PoolOffer(g) if cx.design.settings().has_dynamic_xoff(),
         in pool_use: PoolUse(g) if cx.design.settings().has_dynamic_xoff(),
+        /// Each port's queue for trimmed frames is below its threshold.
+        out trimmed: Trimmed(g) if cx.design.settings().trim.is_some(),
+        in trim_room: [g.ports as u32] if cx.design.settings().trim.is_some(),
         /// The frame has raised an event, and the event queue had no room for it.
         in event_raised: [1] if program.raises_events(),
         in event_lost: [1] if program.raises_events(),
@@ -64,6 +67,7 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     let next_cells = m.wire("next_cells", pieces(frame.length, g.cell_bytes, count_bits));
     let cells = m.flop("asked_cells", next_cells);
     let next_queue = m.wire("next_queue", one_hot(priority, g.priorities));
+    let next_length = frame.length;
     let (wanted, frame) = (m.flag("wanted", wanted), frame.flop("asked"));
     let mirrors = io.mirrors.map_or(m.zero(g.ports as u32), |mirrors| mirrors.flop("asked_mirror").ports);
     let asked = Verdict { priority, ..verdict }.flop("asked");
@@ -74,8 +78,8 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     let pool_balance = m.reg("pool_balance", count_bits + 1, 0);
     let pool_left = m.wire("pool_left", pool_balance.resize(count_bits).gate(!pool_balance.bit(count_bits)));
     let (largest, alpha_shifts) = (m.concat([m.zero(ALPHA_MAX_LOG2), pool_left]), m.setting(Register::AlphaShift));
-    let scaled = largest >> m.of_priority(alpha_shifts, priority);
-    let (threshold, queue) = (m.flop("threshold", scaled), m.flop("asked_queue", next_queue));
+    let threshold_of = |priority| limited(cx, priority, largest >> m.of_priority(alpha_shifts, priority));
+    let (threshold, queue) = (m.flop("threshold", threshold_of(priority)), m.flop("asked_queue", next_queue));
     io.request.drive(Request {
         valid: asked.valid,
         port: asked.port,
@@ -117,7 +121,25 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
         io.pool_offer
             .drive(PoolOffer { has_room: pool_fits & forwarded.any() & (open & mirrors).is_zero(), release_threshold });
     }
-    let refused_full = m.wire("refused_full", lossy & !with_room);
+    let trimming = cx.design.settings().trim.zip(io.trim_room).map(|(trim, trim_room)| {
+        m.comment("A lossy frame that no queue takes tries the queue for trimmed frames.");
+        let (size, trim_queue) =
+            (m.lit(g.length_bits(), trim.bytes.into()), m.lit(priority.width(), trim.queue as u128));
+        let next_length = m.wire("next_trimmed_length", next_length.lt(size).mux(next_length, size));
+        let cells = m.flop("asked_trimmed_cells", pieces(next_length, g.cell_bytes, count_bits));
+        let may_trim = m.flag("may_trim", m.lit(u8::BITS, trim.priorities.into()).bit_at(priority));
+        let trims = m.wire("trims", may_trim & !lossless & !takes_lossy & cells.le(free) & cells.le(pool_left));
+        let trimmed = Trimmed {
+            length: m.flop("asked_trimmed_length", next_length),
+            cells,
+            threshold: m.flop("asked_trimmed_threshold", threshold_of(trim_queue)),
+            ports: m.wire("admitted_trimmed", (lossy & trim_room).gate(trims)),
+        };
+        io.trimmed.drive(trimmed);
+        (trimmed, trim_queue)
+    });
+    let refused = trimming.map_or(lossy, |(trimmed, _)| lossy & !trimmed.ports);
+    let refused_full = m.wire("refused_full", refused & !with_room);
     let lacks_headroom = m.wire("lacks_headroom", lossless & !lossless_fits & forwarded.any());
     let refused_storm = m.wire("refused_storm", reachable & in_storm);
     let decision = |port| Decision {
@@ -139,9 +161,17 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
         event_lost: io.event_lost.unwrap_or(m.zero(1)),
     };
     io.loss.drive(loss);
+    let (mut frame, mut cells, mut priority, mut admitted, mut takes_lossy) =
+        (frame, cells, asked.priority, admitted, takes_lossy);
+    if let Some((trimmed, trim_queue)) = trimming {
+        let is_trimmed = m.wire("is_trimmed", trimmed.ports.any());
+        (frame.length, cells) = (is_trimmed.mux(trimmed.length, frame.length), is_trimmed.mux(trimmed.cells, cells));
+        priority = is_trimmed.mux(trim_queue, priority);
+        (admitted, takes_lossy) = (admitted | trimmed.ports, takes_lossy | is_trimmed);
+    }
     let takes = takes_lossless | takes_lossy;
     let lossless = if io.mirrors.is_some() { takes_lossless } else { lossless };
-    let grant = Grant { valid: takes, ports: admitted, ingress_port: asked.port, priority: asked.priority, lossless };
+    let grant = Grant { valid: takes, ports: admitted, ingress_port: asked.port, priority, lossless };
     connect!(io {
         grant: grant.flop("granted"),
         done: frame.flop("granted"),
@@ -163,4 +193,13 @@ pub(crate) fn admission(cx: Context) -> Built<AdmissionPorts> {
     m.status(Register::LossyCells, lossy_used);
     io.all_free.drive(free.eq(u64::from(g.usable_cells())));
     m.finish()
+}
+
+/// A dynamic threshold, or the priority's fixed limit if that is lower.
+fn limited<'m>(cx: Context, priority: Sig<'m>, threshold: Sig<'m>) -> Sig<'m> {
+    let limits = (0..cx.geometry().priorities).filter_map(|own| Some((own as u64, cx.design.limit_cells(own)?)));
+    limits.fold(threshold, |others, (own, limit)| {
+        let limit = threshold.module().lit(threshold.width(), limit.into());
+        (priority.eq(own) & limit.lt(threshold)).mux(limit, others)
+    })
 }

@@ -9,7 +9,7 @@ use crate::ingress::ingress_fifo::{edit_width, vector};
 use crate::signals::{
     Alarm, Burst, BurstEnd, Bus, BusResponse, Congestion, CounterSelect, Decision, Diverted, Fetch, FrameInfo,
     Generated, Grant, Loss, Pick, PoolOffer, PoolUse, QueueDepths, Release, Request, Reservation, Retag, Room,
-    RxStream, Stored, TxStream, cell_bits,
+    RxStream, Stored, Trimmed, TxStream, cell_bits,
 };
 use crate::unit::{Assembly, Context};
 use roce_verilog::{Inside, Module, Record, Sig, interface};
@@ -49,6 +49,8 @@ interface! {
         in loss: Loss(g),
         in pool_offer: PoolOffer(g) if settings.has_dynamic_xoff(),
         out pool_use: PoolUse(g) if settings.has_dynamic_xoff(),
+        in trimmed: Trimmed(g) if settings.trim.is_some(),
+        out trim_room: [1] if settings.trim.is_some(),
         /// The admitted frame a cycle later, with its first cell and its header edit, and then its beats.
         in grant: Grant(g),
         in first_cell: [cell_bits(g)],

@@ -50,6 +50,8 @@ impl<'m> Builder<'m> {
             release_cycle: m.delay_flag("release_cycle", slot, PICK_TO_RELEASE as u32 % cx.geometry().slots),
             bus_address: io.bus.address
         });
+        connect!(queues { trimmed: io.trimmed, own_trimmed: io.trimmed.map(|it| it.ports.bit_at(number)) });
+        connect!(io { trim_room: queues.trim_room });
         connect!(io { congestion: queues.congestion, release_depth: queues.release_depth });
 
         let own_fetch = m.wire("own_fetch", fetch.valid & fetch.port.eq(number));

@@ -188,3 +188,14 @@ record! {
         returns: g.cell_count_bits(),
     }
 }
+
+record! {
+    /// The request's frame as it is if it is trimmed, and the ports that take it so.
+    pub(crate) struct Trimmed(g: Geometry) {
+        length: g.length_bits(),
+        cells: g.cell_count_bits(),
+        /// That of the queue for trimmed frames.
+        threshold: g.cell_count_bits() + 3,
+        ports: g.ports as u32,
+    }
+}

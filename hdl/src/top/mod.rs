@@ -11,9 +11,10 @@ mod telemetry;
 use crate::control::interrupt::Interrupt;
 use crate::control::setting_store::setting_store;
 use crate::egress::ecn_profiles::ecn_profiles;
+use crate::egress::port_depth::PortDepth;
 use crate::pipeline::event_queue::event_queue;
 use crate::pipeline::match_action::egress_stages;
-use crate::signals::{AxiRequest, BusResponse, Pick, RxStream};
+use crate::signals::{AxiRequest, BusResponse, Decision, Pick, RxStream};
 use crate::unit::Assembly;
 use blocks::Blocks;
 use roce_spec::design::Design;
@@ -88,12 +89,29 @@ fn tables(blocks: &Blocks) {
         now: sequencer.now,
         epoch_step: read!(ticker.epoch_step),
         link_up: m.concat(blocks.each(|port| port.is_up)),
+        depths: port_depths(blocks),
         settings_written: registers.settings_written,
         table_access: registers.table_access,
     });
     for port in ports {
         connect!(port { table_access: registers.table_access, edit: tables.edit });
     }
+}
+
+/// For a balancer that goes by the queues.
+fn port_depths<'m>(Blocks { m, cx, admission, buffer, .. }: &Blocks<'m>) -> Option<Sig<'m>> {
+    let ((bits, unit_log2), g, release) = (cx.design.balanced_depth()?, cx.geometry(), buffer.release);
+    let depth = |(port, decision): (u32, &Decision<'m>)| {
+        let unit = m.place_block(&format!("depth_{port}"), "port_depth", PortDepth::default());
+        let trimmed = admission.trimmed.map(|trimmed| trimmed.length.gate(trimmed.ports.bit(port)));
+        connect!(unit {
+            mask: m.ones(g.byte_count_bits()),
+            admitted: m.or_all(trimmed.into_iter().chain([admission.request.length.gate(decision.admitted)])),
+            released: release.length.gate(release.valid & release.port.eq(u64::from(port)))
+        });
+        read!(unit.depth).slice(unit_log2, bits)
+    };
+    Some(m.concat((0..).zip(&admission.decision).map(depth)))
 }
 
 /// Every port answers each request, and learns the decision, within the cycle.
@@ -107,11 +125,12 @@ fn admission<'m>(blocks: &Blocks<'m>, parts: &mut Assembly<'m>) {
         link_up: m.concat(blocks.each(|port| port.is_up)),
         room: blocks.each(|port| port.room),
         pool_use: blocks.merge("pool_use", |port| port.pool_use),
+        trim_room: admission.trimmed.map(|_| m.concat(ports.iter().filter_map(|port| port.trim_room))),
         release: buffer.release
     });
     for (port, &decision) in ports.iter().zip(&admission.decision) {
         connect!(port { request: admission.request, decision, loss: admission.loss, grant: admission.grant });
-        connect!(port { pool_offer: admission.pool_offer });
+        connect!(port { pool_offer: admission.pool_offer, trimmed: admission.trimmed });
     }
     if let Some(event) = tables.event {
         let queue = parts.place(event_queue(*cx));

@@ -44,6 +44,8 @@ pub struct Totals {
     pub drops_lossless: u64,
     /// Lossy frames that found no room, or that WRED dropped.
     pub drops_lossy: u64,
+    /// Frames that went on without their payload.
+    pub trimmed: u64,
     pub ecn_marked: u64,
     /// Frames that ask for a pause. Those that only end one are not among them.
     pub pfc_pause_sent: u64,
@@ -146,6 +148,7 @@ impl Statistics {
             discards: Discards(std::array::from_fn(|index| discarded(Counter::ALL[index]))),
             drops_lossless: sum(&[DropHeadroom, DropBacklogLossless, DropWatchdog]),
             drops_lossy: sum(&[DropFull, DropBacklog, DropWred]),
+            trimmed: sum(&[Trimmed]),
             ecn_marked: sum(&[EcnMarked]),
             pfc_pause_sent: sum(&[TxPause]),
             roce_drops: sum(&[RoceDropBacklog, RoceDropBuffer]),
@@ -182,6 +185,7 @@ impl std::ops::AddAssign for Totals {
         self.discards.0.iter_mut().zip(other.discards.0).for_each(|(own, count)| *own += count);
         self.drops_lossless += other.drops_lossless;
         self.drops_lossy += other.drops_lossy;
+        self.trimmed += other.trimmed;
         self.ecn_marked += other.ecn_marked;
         self.pfc_pause_sent += other.pfc_pause_sent;
         self.cnp_received += other.cnp_received;

@@ -34,6 +34,13 @@ impl Frame {
         self
     }
 
+    /// Keeps only its first `length` bytes.
+    pub fn truncate(&mut self, length: u32) {
+        let captured = self.captured();
+        *self = Self { bad: self.bad, ..Self::sparse(std::mem::take(&mut self.head).into(), length) };
+        self.set_captured(captured);
+    }
+
     #[inline]
     pub fn length(&self) -> u32 {
         self.length

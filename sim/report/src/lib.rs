@@ -17,6 +17,7 @@ mod facts;
 mod figures;
 mod finding;
 mod format;
+mod hops;
 mod losses;
 mod page;
 mod plot;

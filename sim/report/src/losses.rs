@@ -41,7 +41,7 @@ impl<'a> Losses<'a> {
     }
 
     pub fn is_lossless(&self) -> bool {
-        !self.any_but_watchdog && self.facts.totals.discards.get(DropWatchdog) == 0
+        !self.any_but_watchdog && self.facts.totals.discards.get(DropWatchdog) + self.facts.totals.trimmed == 0
     }
 
     pub fn finding(&self) -> Finding {
@@ -71,6 +71,9 @@ impl<'a> Losses<'a> {
             let names = switches.filter(|(_, counts)| counts.sum(counter) > 0).map(|(switch, _)| switch.name.clone());
             format!("`{}` counts {}, in {}.", counter.name(), count(frames, "frame"), some_of(names))
         }));
+        if totals.trimmed > 0 {
+            details.push(format!("Switches trimmed {}.", count(totals.trimmed, "frame")));
+        }
         if facts.total(Storms) > 0 {
             details.push(format!("The watchdog found {}.", count(facts.total(Storms), "stuck queue")));
         }

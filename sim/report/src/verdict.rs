@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::finding::{Finding, Tone};
 use super::format::{count, percent, some_of, thousands, time, wire_name};
 use super::losses::Losses;
-use super::{advice, balance, collectives, steps};
+use super::{advice, balance, collectives, hops, steps};
 use roce_driver::statistics::Totals;
 use roce_net::fabric::{Ending, FlowStatus, Outcome};
 use roce_net::scenario::{Link, Scenario};
@@ -23,7 +23,10 @@ impl Verdict {
     pub fn new(scenario: &Scenario, outcome: &Outcome) -> Self {
         let facts = Facts::new(scenario, outcome);
         let losses = Losses::new(&facts);
-        let findings = [losses.finding(), ecn_first(&facts)].into_iter().chain(balance::finding(&facts));
+        let findings = [losses.finding(), ecn_first(&facts)]
+            .into_iter()
+            .chain(balance::finding(&facts))
+            .chain(hops::finding(&facts));
         let findings = steps::finding(&facts).into_iter().chain(collectives::finding(&facts)).chain(findings);
         let failure = collectives::failure(&facts).into_iter().chain(failure(&facts)).chain(overflow(&facts.totals));
         let failure = failure.reduce(|first, second| format!("{first} {}", second.trim_end()));
@@ -81,7 +84,9 @@ fn ecn_first(facts: &Facts) -> Finding {
     };
     let marks = first_mark.map_or("No frame was marked.".into(), |first| {
         let (frames, cnps) = (count(totals.ecn_marked, "frame"), count(totals.cnp_received, "CNP"));
-        format!("From {}, switches marked {frames}, and senders got {cnps}.", time(first))
+        let is_echoed = facts.scenario.hosts.iter().all(|host| host.nic.congestion.needs_acks());
+        let told = if is_echoed { "ACKs told the senders".into() } else { format!("senders got {cnps}") };
+        format!("From {}, switches marked {frames}, and {told}.", time(first))
     });
     let pauses = first_pause.map_or("No switch sent a pause.".into(), |first| {
         format!("From {}, switches sent {}.", time(first), count(totals.pfc_pause_sent, "pause"))

@@ -38,6 +38,7 @@ struct Uplinks {
 pub(super) struct Clos {
     origin: Origin,
     form: Form,
+    loss: f64,
     hosts_per_server: usize,
     servers: Option<Servers>,
     hosts_per_leaf: usize,
@@ -116,6 +117,7 @@ impl Clos {
         let clos = Self {
             origin,
             form,
+            loss: table.loss.as_ref().map_or(0.0, |probability| probability.0),
             hosts_per_server,
             servers,
             hosts_per_leaf,
@@ -207,7 +209,7 @@ impl Clos {
             (0..times).try_for_each(|_| {
                 let ends = connect(scenario, [lower, (DeviceKind::Switch, upper)]);
                 let ends = ends.map_err(|(reason, help)| self.origin.key_error(reason, help))?;
-                scenario.links.push(Link::new(ends, rate_bps, length));
+                scenario.links.push(Link { loss: self.loss, ..Link::new(ends, rate_bps, length) });
                 Ok(())
             })
         };

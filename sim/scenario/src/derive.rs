@@ -26,7 +26,7 @@ const CLOCKS_MHZ: [u64; 21] = [
 ];
 /// Up to this clock a narrower core is better, as it takes less logic. Above it, a slower one is.
 const EASY_CLOCK_MHZ: u64 = 1_600;
-const CELL_BYTES: u32 = 256;
+pub(super) const CELL_BYTES: u32 = 256;
 const LARGEST_BUFFER_BYTES: u64 = 256 << 20;
 /// A switch chip holds about so much of all its ports, and these are the sizes of small and large ones.
 const CHIP_BUFFER_TIME: Picos = 40 * MICROSECOND;

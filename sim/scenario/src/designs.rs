@@ -1,8 +1,8 @@
 //! Loads the design of each switch, and fits it to the switch's links and routes.
 
-use crate::Result;
 use crate::derive::{self, BufferNeeds, Cable, Needs};
 use crate::format::{ScenarioFile, SwitchTable};
+use crate::{Result, transports};
 use roce_net::scenario::only_port;
 use roce_net::scenario::{End, Link, Scenario, Switch};
 use roce_spec::design::Design;
@@ -12,12 +12,15 @@ use roce_spec::program::PrefixMemory;
 use roce_spec::routing::RouterSizes;
 use roce_spec::settings::Marking;
 use roce_spec::source::{Deferred, Origin, Spanned};
+use roce_spec::time::{NANOSECOND, Picos};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// All routers have the same address, so that equal ones are one design.
 const ROUTER_MAC: u64 = 0x0200_0000_00fe;
 const MAX_ROUTER_ENTRIES: usize = 4096;
+/// About what a frame takes in a switch chip and its ports, to size queues by before there is a design.
+const USUAL_SWITCH_LATENCY: Picos = 500 * NANOSECOND;
 
 type Table = Spanned<SwitchTable>;
 
@@ -35,7 +38,7 @@ impl Designs<'_> {
     }
 
     /// Gives each port its link's rate and length, from which the design works out its headroom, and each router
-    /// tables that hold its routes. Each link gets its ports' latency. `tables` has the table of each switch.
+    /// tables that hold its routes. Each link gets its ports' latency, and the scenario its round trip. `tables` has the table of each switch.
     pub fn fit(
         &self,
         scenario: &mut Scenario,
@@ -45,6 +48,8 @@ impl Designs<'_> {
         let sizes = if self.routed { router_sizes(&scenario.switches) } else { RouterSizes::default() };
         let payloads = || scenario.hosts.iter().map(|host| host.nic.path_mtu_bytes);
         let payload_bytes = payloads().min().unwrap_or(1024)..=payloads().max().unwrap_or(1024);
+        scenario.base_rtt = transports::base_rtt(scenario, if scenario.imported { 0 } else { USUAL_SWITCH_LATENCY });
+        let for_hosts = transports::design_keys(scenario);
         let mut fitted: BTreeMap<(*const Table, Vec<Cable>), Arc<Design>> = BTreeMap::new();
         for (switch, &table) in scenario.switches.iter_mut().zip(tables) {
             let links = switch.wires.iter().map(|wire| &scenario.links[wire.link()]);
@@ -60,7 +65,7 @@ impl Designs<'_> {
                 None => {
                     let needs = Needs { cables, payload_bytes: payload_bytes.clone(), buffer: buffer_needs(cables) };
                     let router = self.routed.then(|| router(RouterSizes { ipv6_routes: 0, ..sizes }));
-                    derive::design(&needs, &self.layers(router.as_ref(), table), &table.origin)?
+                    derive::design(&needs, &self.layers(router.iter().chain([&for_hosts]), table), &table.origin)?
                 }
             };
             if design.ports() < cables.len() {
@@ -82,14 +87,17 @@ impl Designs<'_> {
             };
             link.port_latency = link.ends.map(of_end).iter().sum();
         }
+        let latency = |design: &Arc<Design>| design.clock().start_of(design.idle_latency_cycles());
+        scenario.base_rtt = transports::base_rtt(scenario, fitted.values().map(latency).max().unwrap_or(0));
         Ok(())
     }
 
     /// Gives each port of a derived switch the ECN thresholds of its own rate.
     pub fn mark_derived(&self, scenario: &mut Scenario, tables: &[&Table]) -> Result<()> {
+        let for_hosts = transports::design_keys(scenario);
         for (switch, &table) in scenario.switches.iter_mut().zip(tables) {
             if self.named(table)?.is_none() {
-                let (layers, marking) = (self.layers(None, table), |rate_bps| Ok(derive::marking(rate_bps)));
+                let (layers, marking) = (self.layers([&for_hosts], table), |rate_bps| Ok(derive::marking(rate_bps)));
                 mark_by_rate(switch, &scenario.links, derive::MARKED_PRIORITY, &layers, marking)?;
             }
         }
@@ -117,9 +125,9 @@ impl Designs<'_> {
         load(&self.layers(router.as_ref(), table))
     }
 
-    fn layers<'a>(&'a self, router: Option<&'a Layer>, table: &'a Table) -> Vec<&'a Layer> {
-        let layers = [router, self.file.settings.as_ref(), table.settings.as_ref(), Some(self.overrides)];
-        layers.into_iter().flatten().collect()
+    /// What is `implied`, and over that the user's keys.
+    fn layers<'a>(&'a self, implied: impl IntoIterator<Item = &'a Layer>, table: &'a Table) -> Vec<&'a Layer> {
+        implied.into_iter().chain(&self.file.settings).chain(&table.settings).chain([self.overrides]).collect()
     }
 }
 

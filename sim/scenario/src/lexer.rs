@@ -79,6 +79,11 @@ pub(super) struct Token<'a> {
 }
 
 impl Token<'_> {
+    /// What stands before and after `separator`.
+    pub fn split_once(self, separator: &str) -> Option<[Self; 2]> {
+        self.text.split_once(separator).map(|parts| <[&str; 2]>::from(parts).map(|text| Self { text, ..self }))
+    }
+
     pub fn error(self, reason: impl Into<String>, help: impl Into<String>) -> InputError {
         let place =
             if self.file.starts_with("--set") { self.file.into() } else { format!("{}:{}", self.file, self.line) };

@@ -6,21 +6,24 @@
 //! | Step | Modules |
 //! |---|---|
 //! | `[topology]` becomes tables of switches and hosts, and their links | `clos` |
-//! | Switches, hosts and links get their names and ports, and hosts their NICs | `topology`, `names`, `ports`, `nic` |
+//! | Switches, hosts and links get their names and ports, and hosts their NICs | `topology`, `names`, `ports`, `nic`, `congestion` |
 //! | Links get their outages, and routers their routes | `outages`, `shortest` |
-//! | Each switch gets a design that fits its links: a named one, or a derived one | `designs`, `derive` |
+//! | Each switch gets a design that fits its links: a named one, or a derived one | `designs`, `derive`, `transports` |
 //! | Workloads become flows, each with its path | `flows`, `patterns`, `sizes`, `collectives`, `paths` |
 //! | The whole is checked | `priorities`, `limits` |
 //!
-//! [`ns3`] imports the files of the ns-3 RDMA simulator: it fills the same structs, and takes the same steps.
+//! [`ns3`] and [`htsim`] import the files of those simulators: they fill the same structs, and take the same steps.
 //! [`TopologyStats`] gives the tiers, oversubscription and bisection bandwidth of a fabric.
 
 mod clos;
 mod collectives;
+mod congestion;
 mod derive;
 mod designs;
 mod flows;
 mod format;
+pub mod htsim;
+mod import;
 mod lexer;
 mod limits;
 mod load;
@@ -37,6 +40,7 @@ mod sizes;
 mod tasks;
 mod topology;
 mod topology_stats;
+mod transports;
 
 pub use derive::marking as default_ecn_profile;
 pub use limits::MAX_TIME;

@@ -3,7 +3,7 @@
 use crate::clos::Clos;
 use crate::format::{Balancing, FORMAT, ScenarioFile};
 use crate::names::Names;
-use crate::{Result, collectives, flows, limits, priorities, tasks, topology};
+use crate::{Result, collectives, flows, limits, priorities, tasks, topology, transports};
 use roce_net::scenario::Scenario;
 use roce_spec::design_file::Layer;
 use roce_spec::program::BalanceMode;
@@ -74,6 +74,7 @@ pub(super) fn empty_scenario(file: &ScenarioFile, name: &str) -> Scenario {
         switches: Vec::new(),
         hosts: Vec::new(),
         links: Vec::new(),
+        base_rtt: 0,
         servers: None,
         flows: Vec::new(),
         collectives: Vec::new(),
@@ -84,6 +85,7 @@ pub(super) fn empty_scenario(file: &ScenarioFile, name: &str) -> Scenario {
 /// The steps that need all the flows. Their errors are shown at `file`.
 pub(super) fn finish(scenario: &mut Scenario, file: &Origin) -> Result<()> {
     let checked = priorities::assign(scenario).and_then(|()| limits::check_packets(scenario));
+    let checked = checked.and_then(|()| transports::check(scenario));
     checked.map_err(|(reason, help)| file.error(reason, help))
 }
 

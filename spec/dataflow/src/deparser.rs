@@ -5,7 +5,7 @@
 #[derive(Clone, Debug, PartialEq)]
 pub struct Deparser<T> {
     pub shift: Option<Shift<T>>,
-    /// No two write the same byte.
+    /// Of two that write the same byte, the later one wins.
     pub patches: Vec<Patch<T>>,
     pub checksums: Vec<ChecksumPatch<T>>,
     /// What is kept of the frame: at most all that the shift leaves.
@@ -47,6 +47,11 @@ pub struct ChecksumPatch<T> {
 }
 
 impl<T: Copy> Deparser<T> {
+    /// One that changes no byte.
+    pub fn of_length(length: T) -> Self {
+        Self { shift: None, patches: Vec::new(), checksums: Vec::new(), length }
+    }
+
     pub fn map<U>(&self, mut each: impl FnMut(T) -> U) -> Deparser<U> {
         let shift = self.shift.as_ref().map(|&Shift { at, amount, most_inserted, most_removed }| Shift {
             at: each(at),

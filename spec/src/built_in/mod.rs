@@ -2,10 +2,12 @@
 
 mod bridge;
 mod cpu_port;
+mod egress;
 mod router;
 mod vlans;
 
 pub use bridge::{BridgeAction, BridgeTable};
+pub(crate) use egress::add_egress;
 pub use router::{EntryError, FromEntry, ROUTER_TABLES, RouterEntry};
 
 use crate::geometry::Geometry;

@@ -2,6 +2,7 @@
 
 mod aggregation;
 mod checks;
+mod egress;
 mod names;
 
 use crate::buffer_plan::BufferPlan;
@@ -30,7 +31,12 @@ pub struct Design {
 
 impl Design {
     pub fn new(settings: Settings) -> Result<Self, ConfigError> {
-        Self::with_program(settings, |settings| settings.user.after(built_in::program(settings)?))
+        Self::with_program(settings, |settings| {
+            let mut program = settings.user.after(built_in::program(settings)?)?;
+            egress::check(settings, &program)?;
+            built_in::add_egress(settings, &mut program);
+            Ok(program)
+        })
     }
 
     /// A design whose program is made by `program`, once the settings have passed their checks.
@@ -51,7 +57,8 @@ impl Design {
         let program = program(&settings)?;
         let geometry = geometry.with_egress_of(&program);
         if geometry.has_egress && settings.aggregation.is_some() {
-            let reason = "the aggregation engine cannot be built with a program that changes frames at egress";
+            let reason =
+                "the aggregation engine cannot be built with INT, trimming, or a program that changes frames at egress";
             return Err(ConfigError::new("aggregation", reason, "leave out one of the two"));
         }
         let schedule = Schedule::new(&settings, &geometry, &program);
@@ -115,13 +122,26 @@ impl Design {
     /// The most cells of the lossy pool that one queue, or with dynamic XOFF one port's lossless priority, can hold.
     pub fn pool_share_cells(&self, priority: usize) -> u32 {
         let alpha = 2_f64.powi(self.settings.classes[priority].alpha_log2);
-        (f64::from(self.buffer_plan.lossy_pool_cells) * alpha / (1.0 + alpha)) as u32
+        let share = (f64::from(self.buffer_plan.lossy_pool_cells) * alpha / (1.0 + alpha)) as u32;
+        self.limit_cells(priority).map_or(share, |limit| limit.min(share))
+    }
+
+    /// The fixed bound on that share, if it has one.
+    pub fn limit_cells(&self, priority: usize) -> Option<u32> {
+        let cells = self.settings.classes[priority].limit_bytes?.div_ceil(self.geometry.cell_bytes.into());
+        Some(cells.min(self.geometry.cells.into()) as u32)
     }
 
     /// What a port's lossless priority holds when it is paused, if nothing else is in the buffer.
     pub fn highest_xoff_cells(&self, port: usize, priority: usize) -> u32 {
         self.buffer_plan.ports[port].xoff_cells
             + if self.settings.has_dynamic_xoff() { self.pool_share_cells(priority) } else { 0 }
+    }
+
+    /// The width of the depth of a port's queues as the balancer sees it, and its unit as a power of two, if it does.
+    pub fn balanced_depth(&self) -> Option<(u32, u32)> {
+        let unit_log2 = self.program.balancer.as_ref()?.depth_unit_log2?;
+        Some((self.geometry.byte_count_bits().saturating_sub(unit_log2).max(1), unit_log2))
     }
 
     pub fn ports(&self) -> usize {

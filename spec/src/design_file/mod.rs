@@ -5,6 +5,7 @@
 
 mod aggregation;
 mod document;
+mod egress;
 mod features;
 pub mod format;
 mod layers;

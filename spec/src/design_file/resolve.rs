@@ -3,8 +3,9 @@
 
 use super::format::{ClassingTable, DesignFile, P4Table, PfcTable, PortTable, PriorityTable};
 use super::numbered::Count;
-use super::{aggregation, features, program, routing};
-use crate::headers::ParserSettings;
+use super::{aggregation, egress, features, program, routing};
+use crate::headers::{ParserSettings, UserHeader};
+use crate::int;
 use crate::p4;
 use crate::program::UserProgram;
 use crate::settings::{Class, Classing, Marking, PauseKind, Port, Settings, Shaper, Trust};
@@ -36,6 +37,9 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
         class(table, if port_settings.iter().any(|port| port.is_lossless(priority)) { lossless_alpha_log2 } else { 0 })
     };
     let classes = (0..).zip(priorities.entries(file.priority.as_ref())?).map(class).collect::<Result<_>>()?;
+    let classing = classing(file.classing.unwrap_or_default(), priorities)?;
+    let (int, trim) =
+        (file.int.filter(|it| it.enabled != Some(false)), file.trim.filter(|it| it.enabled != Some(false)));
     let mut settings = Settings {
         name,
         clock_hz: file.clock.as_ref().ok_or_else(|| missing(top, "clock", "\"62.5MHz\""))?.0,
@@ -53,7 +57,9 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
             user_headers: Vec::new(),
         },
         classes,
-        classing: classing(file.classing.unwrap_or_default(), priorities)?,
+        int: int.map(|table| egress::int(table, ports)).transpose()?,
+        trim: trim.map(|table| egress::trim(&table, priorities, &classing)).transpose()?,
+        classing,
         bridge: features::bridge(file.bridge.unwrap_or_default(), ports)?,
         router: file.router.map(|table| routing::router(table, ports, &vlans)).transpose()?,
         vlans,
@@ -83,6 +89,8 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
         }
         settings.user = p4::compile(program, entries.as_ref(), attached, &settings)?;
     }
+    let int_header = |int: &int::Int| UserHeader { name: "int".into(), after: int.trigger(), bytes: int::HEADER_BYTES };
+    settings.parser.user_headers.extend(settings.int.as_ref().map(int_header));
     if !settings.ecn {
         settings.classes.iter_mut().for_each(|class| class.marking = None);
     }
@@ -148,6 +156,7 @@ fn class(table: Option<&Deferred<PriorityTable>>, default_alpha_log2: i32) -> Re
         strict: table.strict.unwrap_or(false),
         weight: table.weight.unwrap_or(1),
         alpha_log2: table.alpha.as_ref().map_or(Ok(default_alpha_log2), alpha_log2)?,
+        limit_bytes: table.limit.as_ref().and_then(|limit| Some(limit.0.as_ref()?.0)),
         marking: marking(&table)?,
     })
 }

@@ -1,6 +1,6 @@
 //! The settings of the router and of VLANs, with their defaults and with names resolved.
 
-use super::format::{NextHopValue, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
+use super::format::{NextHopValue, PortLoad, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
 use super::numbered::Count;
 use crate::program::BalanceMode;
 use crate::routing::{Group, NextHop, Prefix, Route, Router, RouterSizes, Target, VLAN_IDS, Vlan};
@@ -63,6 +63,8 @@ pub fn router(table: RouterTable, ports: Count, vlans: &[Vlan]) -> Result<Router
         memory: table.memory.unwrap_or_default(),
         hash_seed: table.hash_seed.unwrap_or((mac ^ mac >> 32) as u32),
         flowlet_gap: table.flowlet_gap.map_or(100 * MICROSECOND, |time| time.0),
+        by_queue_depth: table.load == Some(PortLoad::Queued),
+        is_resilient: table.resilient.unwrap_or(false),
         routes: routes.collect::<Result<_>>()?,
         groups,
         next_hops: neighbours.next_hops,

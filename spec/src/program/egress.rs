@@ -16,7 +16,7 @@ impl Variable {
     /// Whether egress starts with a value of the copy's own: the cycle of its pick, its port, its queue, and no drop.
     pub fn is_of_copy(self) -> bool {
         use Variable::*;
-        matches!(self, Time | EgressPort | Dropped | QueueBytes | QueueFrames | EnqueueFrames)
+        matches!(self, Time | EgressPort | Dropped | Queue | QueueBytes | QueueFrames | EnqueueFrames)
     }
 }
 

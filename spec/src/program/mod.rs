@@ -6,9 +6,11 @@
 
 mod action;
 mod compute;
+mod edits;
 mod egress;
 mod entry_bits;
 mod icrc;
+mod logic;
 mod lowering;
 mod nodes;
 mod placement;
@@ -19,8 +21,10 @@ mod user;
 
 pub use action::{Action, Condition, DropReason, Operand, Primitive, Relation};
 pub use compute::{Compute, Expression, Slice};
+pub(crate) use edits::Edits;
 pub use egress::Egress;
 pub use entry_bits::EntryBits;
+pub(crate) use logic::Logic;
 pub(crate) use lowering::{Lowering, dependencies};
 pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash, Operation};
 pub use placement::{Placed, Uses};
@@ -85,7 +89,7 @@ pub struct Named {
     pub bits: u32,
 }
 
-/// Something that a node can read. It can set all but `IngressPort`, `Length`, `Time`, the depths of a queue and the
+/// Something that a node can read. It can set all but `IngressPort`, `Length`, `Time`, a queue and its depths, and the
 /// header fields that are not writable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variable {
@@ -117,6 +121,8 @@ pub enum Variable {
     /// If this is not 0 in the end, an event with this number and `EventValue` is queued.
     Event,
     EventValue,
+    /// At egress: the number of the copy's queue, which is `Priority` unless the frame was trimmed.
+    Queue,
     /// At egress: the bytes and the frames that wait behind the copy, and the frames that waited when it joined them.
     QueueBytes,
     QueueFrames,
@@ -133,7 +139,7 @@ impl Program {
             IngressPort | EgressPort => bits_for(self.ports as u64 - 1),
             EgressPorts | MirrorPorts | PushTagPorts => self.ports as u32,
             Hairpin | PopTag | TagDei => 1,
-            Priority | TagPcp | Dropped => 3,
+            Priority | Queue | TagPcp | Dropped => 3,
             Event => 8,
             TagId => 12,
             Length => 14,

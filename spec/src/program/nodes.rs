@@ -106,6 +106,24 @@ pub struct Balancer {
     pub flowlet_gap_cycles: u32,
     /// A port's load is the bytes that the balancer has sent it, halved every 2 to the power of this cycles: 4 to 24.
     pub load_period_log2: u32,
+    /// If it has one, the port's queues come first: their bytes at the frame's launch, in units of 2 to this power.
+    pub depth_unit_log2: Option<u32>,
+    /// The hash picks the member with the lowest [`Self::score`], so a member that goes or comes moves only its own flows.
+    pub is_resilient: bool,
+}
+
+impl Balancer {
+    /// What a port's number is XORed into the hash as, and the odd number by which that is then multiplied.
+    pub fn score_constants(port: usize) -> [u16; 2] {
+        let mixed = crc32fast::hash(&[port as u8]).wrapping_mul(0x9e37_79b1);
+        [mixed as u16, (mixed >> 16) as u16 | 0x8001]
+    }
+
+    /// A flow's score for a port in rendezvous hashing: the two halves of that product, XORed.
+    pub fn score(hash: u16, [salt, multiplier]: [u16; 2]) -> u16 {
+        let product = u32::from(hash ^ salt) * u32::from(multiplier);
+        (product ^ product >> 16) as u16
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -9,6 +9,7 @@ use roce_spec::headers::{
     After, ETHERTYPE_ARP, ETHERTYPE_IPV4, ETHERTYPE_IPV6, ETHERTYPE_ROCE_V1, IPV6_EXTENSIONS, PROTOCOL_BTH,
     PROTOCOL_TCP, PROTOCOL_UDP, UDP_PORT_ROCE_V2, VLAN_ETHERTYPES,
 };
+use roce_spec::int::{Int, SHIM_TYPE, VERSION, hop_words};
 use roce_spec::wire::{
     BPDU_ADDRESS, ETHERTYPE_MAC_CONTROL, GROUP_BIT, MIN_FRAME_BYTES, OPCODE_LINK_PAUSE, OPCODE_PFC, PAUSE_ADDRESS,
 };
@@ -76,6 +77,9 @@ impl<'a> Frames<'a> {
             (_, 2 | 3) => builder.ipv6(ETHERTYPE_ROCE_V1, class, port),
             (_, 4..10) => builder.ipv6(ETHERTYPE_IPV6, class, port),
             _ => builder.ipv4(class, port),
+        }
+        if let Some(int) = self.design.settings().int.as_ref().filter(|int| own == Some(int.trigger())) {
+            builder.int(int);
         }
         let mut frame = builder.bytes;
         frame.truncate(length);
@@ -219,6 +223,21 @@ impl FrameBuilder<'_> {
             self.add_noise(4 + 8 * usize::from(extra_units));
         }
         self.transport(port);
+    }
+
+    /// An INT-MD header that mostly makes sense. Its stack is the noise that follows.
+    fn int(&mut self, int: &Int) {
+        let (random, own) = (&mut *self.random, int.instructions);
+        let any: u16 = random.random();
+        let bitmap = pick(random, &[own, own, any & 0xff00, any & 0xf000, any]);
+        let words = (hop_words(bitmap) as u8).saturating_add_signed(pick(random, &[0, 0, 0, 0, 1, 3, -1]));
+        let length = words.wrapping_mul(pick(random, &[0, 0, 1, 1, 2, int.max_hops, int.max_hops + 1])).wrapping_add(3);
+        let (shim, flags) = (pick(random, &[SHIM_TYPE, SHIM_TYPE, SHIM_TYPE, 0x18]), pick(random, &[0, 0, 0, 2, 4, 8]));
+        let hops_left = pick(random, &[0, 1, 8, 255]);
+        self.bytes.extend([shim, length]);
+        self.add(UDP_PORT_ROCE_V2);
+        self.bytes.extend([VERSION << 4 | flags, 0, words, hops_left]);
+        self.add(bitmap);
     }
 
     /// A UDP header, or the start of another.

@@ -208,8 +208,16 @@ impl Generator {
         self.program.hashes.push(Hash { name, inputs, output: hash });
         self.program.hash_seed = self.random.random();
         let (flowlet_index_bits, load_period_log2) = (self.random.random_range(1..5), self.random.random_range(4..10));
-        self.program.balancer =
-            Some(Balancer { members, mode, hash, flowlet_index_bits, flowlet_gap_cycles: 50, load_period_log2 });
+        self.program.balancer = Some(Balancer {
+            members,
+            mode,
+            hash,
+            flowlet_index_bits,
+            flowlet_gap_cycles: 50,
+            load_period_log2,
+            depth_unit_log2: Some(6).filter(|_| load_period_log2 % 2 == 0),
+            is_resilient: flowlet_index_bits % 2 == 0,
+        });
         self.program.order.extend([Node::Hash(0), Node::Balancer]);
     }
 

@@ -130,6 +130,34 @@ fn a_member_whose_link_is_down_is_skipped_in_every_mode() {
 }
 
 #[test]
+fn resilient_ecmp_spreads_evenly_and_moves_only_the_flows_of_a_member_that_goes() {
+    let mut bench = Bench::router(Model, &["router.resilient=true"]);
+    let taken = |bench: &mut Bench| bench.ports_taken(flows(Packet::to(FAR[0]), 1000));
+    let before = taken(&mut bench);
+    assert_even(&before, 3, 15);
+    bench.drive(|driver| driver.set_group(&Group { number: 0, ports: vec![2, 3], mode: Ecmp })).unwrap();
+    let without = taken(&mut bench);
+    assert!(before.iter().zip(&without).all(|(before, after)| before == after || *before == 1));
+    assert_even(&without, 2, 15);
+    bench.drive(|driver| driver.set_group(&Group { number: 0, ports: vec![1, 2, 3], mode: Ecmp })).unwrap();
+    bench.set_link(1, false);
+    assert_eq!(taken(&mut bench), without);
+}
+
+#[test]
+fn spraying_by_the_queues_gives_a_slow_port_only_what_it_can_send() {
+    let share_of_slow_port = |load| {
+        let mut bench = Bench::router(Model, &["port.1.shaper=50M", load]);
+        bench.drive(|driver| driver.set_group(&Group { number: 0, ports: vec![1, 2], mode: Spray })).unwrap();
+        (0..400).for_each(|_| _ = bench.send(0, &Packet { length: 1000, ..Packet::to(FAR[0]) }.sent()));
+        400 - bench.departures().iter().filter(|departure| departure.port == 2).count()
+    };
+    // In the time of 400 frames it sends 20, and it holds a few more.
+    let shares = ["router.load=queued", "router.load=sent"].map(share_of_slow_port);
+    assert!(matches!(shares, [21..=26, 190..=210]), "{shares:?}");
+}
+
+#[test]
 fn a_flowlet_moves_only_after_the_gap_and_then_to_the_least_loaded_port() {
     let mut bench = bench_in(Both, Flowlet);
     let gap = bench.design.settings().router.as_ref().unwrap().flowlet_gap;

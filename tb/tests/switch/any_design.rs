@@ -50,7 +50,7 @@ prop_compose! {
 
 prop_compose! {
     fn class()(strict: bool, weight in extreme(1, 127), alpha_log2 in -7..=3, marking in weighted(0.5, marking())) -> Class {
-        Class { strict, weight: weight as u32, alpha_log2, marking }
+        Class { strict, weight: weight as u32, alpha_log2, limit_bytes: None, marking }
     }
 }
 

@@ -30,7 +30,7 @@ fn all_blocks() -> Module {
     for (width, count) in COUNTERS {
         for (kind, storage) in [("counters", Storage::FlipFlops), ("ram_counters", Storage::LutRam)] {
             let name = format!("{kind}{count}");
-            m.place(&name, &occupancy_counters(width, count as usize, storage)).expose(&format!("pin_{name}_"));
+            m.place(&name, &occupancy_counters(width, count as usize, storage, None)).expose(&format!("pin_{name}_"));
         }
     }
     m

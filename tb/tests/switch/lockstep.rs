@@ -50,6 +50,14 @@ fn it_holds_on_odd_designs_and_reaches_every_counter() {
     assert_eq!(unreached(&designs::odd().map(|design| holds(&design, 6, 100_000))), []);
 }
 
+#[test]
+fn it_holds_with_int_and_trimming_and_reaches_them() {
+    let statistics = holds(&designs::telemetry(), 7, 300_000);
+    assert!(statistics.sum(Counter::Trimmed) > 20 && statistics.sum(Counter::DropFull) > 0);
+    // Only a sink's probes are dropped so.
+    assert!(statistics.sum(Counter::DropTable) > 0);
+}
+
 fn verilated(design: &Design, rtl: &Rtl) -> Verilated {
     Verilated::new(design, rtl, Default::default()).unwrap_or_else(|error| panic!("{error}"))
 }

@@ -62,7 +62,7 @@ pub(crate) fn pause_generator(cx: Context) -> Built<PauseGeneratorPorts> {
         let masks = [io.request.next_queue, read!(filter.queue)];
         let [upcoming, named] = masks.map(|mask| m.concat(cx.pausable().map(|priority| mask.bit(priority))));
         let counters = |name, add| {
-            let cells = m.place(name, &occupancy_counters(width, cx.pausable().count(), Storage::FlipFlops));
+            let cells = m.place(name, &occupancy_counters(width, cx.pausable().count(), Storage::FlipFlops, None));
             connect!(cells { upcoming, add, add_amount: io.request.cells, polled: 0 });
             connect!(cells { named, take: read!(filter.returns) });
             cells

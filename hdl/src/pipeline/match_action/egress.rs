@@ -85,6 +85,7 @@ pub(crate) fn egress_stages(cx: Context, egress: &Egress) -> Built<EgressStagesP
         (Variable::Length, length),
         (Variable::EgressPort, picked.port),
         (Variable::Time, m.delay("picked_at", io.now, PICK_TO_EGRESS as u32)),
+        (Variable::Queue, picked.priority),
         (Variable::QueueBytes, io.depths.bytes),
         (Variable::QueueFrames, io.depths.frames),
         (Variable::EnqueueFrames, io.depths.enqueue_frames),
@@ -92,7 +93,13 @@ pub(crate) fn egress_stages(cx: Context, egress: &Egress) -> Built<EgressStagesP
         launched.set(variable, value);
     }
     let (table_access, settings_written) = (io.table_access, io.settings_written);
-    let sideband = Sideband { table_access, settings_written, epoch_step: m.zero(1), link_up: m.zero(g.ports as u32) };
+    let sideband = Sideband {
+        table_access,
+        settings_written,
+        epoch_step: m.zero(1),
+        link_up: m.zero(g.ports as u32),
+        depths: None,
+    };
     let results = Vec::from_iter(egress.deparser.values().into_iter().filter_map(Operand::variable));
     let (mut stages, placed) = (stages(&m, cx, io.startup), program.egress_stages());
     let phv = stages.run(&placed, &launched, sideband.delay("launch", PICK_TO_EGRESS as u32), &results);

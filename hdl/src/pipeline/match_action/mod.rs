@@ -50,6 +50,7 @@ interface! {
         in now: [TIME_BITS],
         in epoch_step: [1],
         in link_up: [g.ports as u32],
+        in depths: [cx.design.balanced_depth().map_or(0, |(bits, _)| g.ports as u32 * bits)] if cx.design.balanced_depth().is_some(),
         /// The verdict on the frame.
         out verdict: Verdict(g),
         out done: FrameInfo(g),
@@ -92,7 +93,7 @@ pub(crate) fn match_action(cx: Context) -> Built<MatchActionPorts> {
     for field in program.header_fields() {
         launched.set_parsed(field, fields[&field]);
     }
-    let sideband = Sideband { table_access, settings_written, epoch_step, link_up };
+    let sideband = Sideband { table_access, settings_written, epoch_step, link_up, depths: io.depths };
 
     let mut stages = stages(&m, cx, io.startup);
     stages.checkpoint =

@@ -20,6 +20,8 @@ pub(super) struct Sideband<'m> {
     pub settings_written: Sig<'m>,
     pub epoch_step: Sig<'m>,
     pub link_up: Sig<'m>,
+    /// Of each port's queues, for a balancer that goes by them.
+    pub depths: Option<Sig<'m>>,
 }
 
 impl<'m> Sideband<'m> {
@@ -30,6 +32,7 @@ impl<'m> Sideband<'m> {
             settings_written: delay("settings_written", self.settings_written),
             epoch_step: delay("epoch_step", self.epoch_step),
             link_up: delay("link_up", self.link_up),
+            depths: self.depths.map(|depths| delay("depths", depths)),
         }
     }
 }
@@ -223,7 +226,10 @@ impl<'m> Stages<'m> {
 
     fn balancer(&self, start: &Phv<'m>, sideband: Sideband<'m>, phv: &mut Phv<'m>) {
         let Some(shape) = &self.cx.design.program().balancer else { return };
-        let unit = self.m.place("balancer", &balancer(self.cx.geometry(), shape));
+        let unit = self.m.place(
+            "balancer",
+            &balancer(self.cx.geometry(), shape, self.cx.design.balanced_depth().map_or(0, |(bits, _)| bits)),
+        );
         let get = |variable, port: Sink<Sig<'m>>| start.get(variable).resize(port.width());
         connect!(unit {
             mode: get(shape.mode, unit.mode).gate(start.valid),
@@ -231,6 +237,7 @@ impl<'m> Stages<'m> {
             hash: get(shape.hash, unit.hash),
             length: get(Variable::Length, unit.length),
             now: get(Variable::Time, unit.now),
+            depths: sideband.depths,
             link_up: sideband.link_up,
             startup: self.startup,
             flowlet_gap: self.flowlet_gap,

@@ -1,5 +1,6 @@
 //! The frames that hosts build and read: RoCEv2 and TCP over untagged IPv4, and pauses.
 
+pub mod int;
 pub mod pause;
 pub mod roce;
 pub mod tcp;
@@ -12,6 +13,7 @@ const ETHERNET_BYTES: usize = 14;
 const IPV4_BYTES: usize = 20;
 /// Where the UDP or TCP header starts.
 const TRANSPORT_OFFSET: usize = ETHERNET_BYTES + IPV4_BYTES;
+const UDP_BYTES: usize = 8;
 const ETHERTYPE_IPV4: [u8; 2] = headers::ETHERTYPE_IPV4.to_be_bytes();
 const VERSION_AND_LENGTH: u8 = 0x45;
 const DONT_FRAGMENT: u8 = 0x40;
@@ -70,6 +72,12 @@ impl Packet {
             identification: number(&header[18..20]) as u16,
         };
         Some((l2l3, packet))
+    }
+
+    /// The packet as it was sent, if the frame is RoCE and a switch has trimmed it.
+    pub fn before_trimming(frame: &Frame) -> Option<roce::Roce> {
+        let [ip_length, udp_length] = [16, TRANSPORT_OFFSET + 4].map(|at| number(&frame.bytes_at::<2>(at)) as u32);
+        (is_udp(frame) && IPV4_BYTES as u32 + udp_length > ip_length).then(|| roce::Roce::read(frame, udp_length))?
     }
 
     pub fn payload_bytes(&self) -> u32 {

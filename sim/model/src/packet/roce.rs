@@ -1,14 +1,14 @@
 //! RoCEv2 packets of the reliable connection service, and CNPs.
 
-use super::{ETHERNET_BYTES, L2L3Header, TRANSPORT_OFFSET, number};
+use super::{ETHERNET_BYTES, L2L3Header, TRANSPORT_OFFSET, UDP_BYTES, number};
 use crate::frame::Frame;
 use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
 use roce_spec::time::{MICROSECOND, Picos};
 
-const UDP_BYTES: usize = 8;
 const BTH_BYTES: usize = 12;
 const RETH_BYTES: usize = 16;
 const AETH_BYTES: usize = 4;
+const SELECTIVE_BYTES: usize = AETH_BYTES + size_of::<u64>();
 const CNP_RESERVED_BYTES: usize = 16;
 pub(crate) const ICRC_BYTES: usize = roce_spec::headers::ICRC_BYTES as usize;
 const EXTENSION_OFFSET: usize = TRANSPORT_OFFSET + UDP_BYTES + BTH_BYTES;
@@ -58,6 +58,8 @@ pub enum Opcode {
     ReadRequest,
     ReadResponse(Place),
     Acknowledge,
+    /// An opcode of those that are left to manufacturers: an ACK with a bitmap of packets behind its AETH.
+    SelectiveAck,
     Cnp,
 }
 
@@ -87,6 +89,7 @@ impl Opcode {
         0x0d ReadResponse(First), 0x0e ReadResponse(Middle), 0x0f ReadResponse(Last), 0x10 ReadResponse(Only),
         0x11 Acknowledge,
         0x81 Cnp,
+        0xc0 SelectiveAck,
     }
 
     fn extension_bytes(self) -> usize {
@@ -94,6 +97,7 @@ impl Opcode {
             Self::Write(Place::First | Place::Only) | Self::ReadRequest => RETH_BYTES,
             Self::Send(_) | Self::Write(_) | Self::ReadResponse(Place::Middle) => 0,
             Self::ReadResponse(_) | Self::Acknowledge => AETH_BYTES,
+            Self::SelectiveAck => SELECTIVE_BYTES,
             Self::Cnp => CNP_RESERVED_BYTES,
         }
     }
@@ -119,7 +123,7 @@ pub struct Aeth {
     pub messages: u32,
 }
 
-/// Of `reth` and `aeth`, only the one that the opcode calls for is on the wire.
+/// Of `reth`, `aeth` and `bitmap`, only what the opcode calls for is on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Roce {
     pub source_port: u16,
@@ -134,6 +138,7 @@ pub struct Roce {
     pub psn: u32,
     pub reth: Reth,
     pub aeth: Aeth,
+    pub bitmap: u64,
     pub payload_bytes: u32,
 }
 
@@ -152,6 +157,7 @@ impl Roce {
             psn,
             reth,
             aeth,
+            bitmap: 0,
             payload_bytes: 0,
         }
     }
@@ -174,7 +180,10 @@ impl Roce {
             payload_bytes: transport_bytes.checked_sub(overhead)?,
             ..Self::new(opcode, number(&bth[9..12]) as u32)
         };
-        if opcode.extension_bytes() == AETH_BYTES {
+        if opcode == Opcode::SelectiveAck {
+            packet.bitmap = u64::from_be_bytes(frame.bytes_at(EXTENSION_OFFSET + AETH_BYTES));
+        }
+        if matches!(opcode.extension_bytes(), AETH_BYTES | SELECTIVE_BYTES) {
             let aeth: [u8; AETH_BYTES] = frame.bytes_at(EXTENSION_OFFSET);
             packet.aeth = Aeth { syndrome: aeth[0], messages: number(&aeth[1..]) as u32 };
         } else if opcode.extension_bytes() == RETH_BYTES && opcode != Opcode::Cnp {
@@ -235,9 +244,10 @@ impl Roce {
 
     fn extension(&self) -> [u8; RETH_BYTES] {
         let mut bytes = [0; RETH_BYTES];
-        if self.opcode.extension_bytes() == AETH_BYTES {
+        if matches!(self.opcode.extension_bytes(), AETH_BYTES | SELECTIVE_BYTES) {
             bytes[..4].copy_from_slice(&self.aeth.messages.to_be_bytes());
             bytes[0] = self.aeth.syndrome;
+            bytes[AETH_BYTES..SELECTIVE_BYTES].copy_from_slice(&self.bitmap.to_be_bytes());
         } else if self.opcode != Opcode::Cnp {
             bytes[..8].copy_from_slice(&self.reth.address.to_be_bytes());
             bytes[8..12].copy_from_slice(&self.reth.key.to_be_bytes());

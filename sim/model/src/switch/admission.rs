@@ -13,6 +13,7 @@ use roce_spec::geometry::PortMask;
 use roce_spec::headers::Field;
 use roce_spec::registers::ALPHA_MAX_LOG2;
 use roce_spec::schedule::ADMISSION_TO_PICK;
+use roce_spec::settings::Trim;
 use roce_spec::time::Cycle;
 use roce_spec::wire::MAX_PRIORITIES;
 use rustc_hash::FxHashMap;
@@ -34,6 +35,8 @@ pub(super) struct Pool {
     /// What the lossy frames leave of their pool.
     lossy_left: Registered<u32>,
     pub alpha_shift: [u32; MAX_PRIORITIES],
+    limits: [u32; MAX_PRIORITIES],
+    trim: Option<Trim>,
     has_dynamic_xoff: bool,
     has_headroom_pool: bool,
     /// The last lossless frame admitted, which a release in the same cycle does not see.
@@ -62,7 +65,11 @@ pub(super) struct Charge {
 
 impl Pool {
     pub fn new(design: &Design) -> Self {
+        let limit =
+            |priority| (priority < design.geometry().priorities).then(|| design.limit_cells(priority)).flatten();
         Self {
+            limits: std::array::from_fn(|priority| limit(priority).unwrap_or(u32::MAX)),
+            trim: design.settings().trim,
             free: design.geometry().usable_cells(),
             has_dynamic_xoff: design.settings().has_dynamic_xoff(),
             has_headroom_pool: design.settings().has_headroom_pool(),
@@ -74,6 +81,12 @@ impl Pool {
     #[inline]
     fn threshold(&self, cycle: Cycle, priority: usize) -> u32 {
         self.lossy_left.at(cycle) << ALPHA_MAX_LOG2 >> self.alpha_shift[priority]
+    }
+
+    /// Admission's threshold is a cycle old.
+    #[inline]
+    fn admits_below(&self, now: Cycle, priority: usize) -> u32 {
+        self.threshold(now - 1, priority).min(self.limits[priority])
     }
 
     #[inline]
@@ -135,7 +148,10 @@ impl Switch {
             true => self.grant_lossless(open & !lossy, charge),
             false => 0,
         };
-        let pooled = if lossy != 0 { self.grant_lossy(now, lossy, charge) } else { 0 };
+        let mut pooled = if lossy != 0 { self.grant_lossy(now, lossy, charge) } else { 0 };
+        let trimmed = if lossy != 0 && pooled == 0 && !lossless { self.trim(now, lossy, charge, length) } else { None };
+        pooled |= trimmed.map_or(0, |(ports, ..)| ports);
+        set_bits(lossy & !pooled).for_each(|port| self.ports[port].counters.add(Counter::DropFull, priority, 1));
         let granted = reserved | pooled;
         if (open ^ granted) & !verdict.mirrors != 0 {
             if lossless {
@@ -150,6 +166,13 @@ impl Switch {
             return;
         }
         let packet = &mut self.packets[handle];
+        let (charge, length) = trimmed.map_or((charge, length), |(_, charge, length)| {
+            let values = self.match_action.bridged_late(&packet.frame, &packet.headers, priority);
+            self.egress_stages.iter_mut().zip(values).for_each(|(it, values)| _ = it.bridged.insert(handle, values));
+            packet.frame.truncate(length);
+            (charge, length)
+        });
+        let priority = charge.priority;
         // Most frames have one copy, and plain x86-64 has no instruction that counts bits.
         let copies = if granted.is_power_of_two() { 1 } else { granted.count_ones() as u8 };
         (packet.lossless, packet.copies, packet.tagging) = (reserved != 0, copies, verdict.tagging);
@@ -165,7 +188,11 @@ impl Switch {
             self.pool.mirrored.extend((pooled != 0).then_some((handle, reserved)));
         }
         for port in set_bits(granted) {
-            self.watch_admission(now, port, priority, length);
+            match trimmed {
+                Some(_) => self.ports[port].counters.count(Counter::Trimmed),
+                None => self.watch_admission(now, port, priority, length),
+            }
+            self.match_action.count_queued(now, port, length as i32);
             let queues = &mut self.ports[port].queues;
             let was_empty = queues.push(priority, handle, now + ADMISSION_TO_PICK);
             queues[priority].cells += charge.cells;
@@ -218,7 +245,7 @@ impl Switch {
     fn fits_in_pool(&self, now: Cycle, Charge { cells, ingress_port, priority, .. }: Charge) -> bool {
         self.pool.has_dynamic_xoff
             && self.pool.has_room(cells)
-            && self.ports[ingress_port].pause_generator.pooled[priority] < self.pool.threshold(now - 1, priority)
+            && self.ports[ingress_port].pause_generator.pooled[priority] < self.pool.admits_below(now, priority)
     }
 
     /// Any other is subject only to the limit of its ingress port and priority, and to a headroom pool.
@@ -234,20 +261,21 @@ impl Switch {
         0
     }
 
-    /// A lossy frame needs room in the pool, and each copy a queue below its dynamic threshold, which is a cycle old.
+    /// A lossy frame needs room in the pool, and each copy a queue below its threshold.
     #[inline]
-    fn grant_lossy(&mut self, now: Cycle, open: PortMask, charge: Charge) -> PortMask {
-        let (fits, threshold) = (self.pool.has_room(charge.cells), self.pool.threshold(now - 1, charge.priority));
-        let mut granted = 0;
-        for number in set_bits(open) {
-            let port = &mut self.ports[number];
-            if fits && port.queues[charge.priority].cells < threshold {
-                granted |= 1 << number;
-            } else {
-                port.counters.add(Counter::DropFull, charge.priority, 1);
-            }
-        }
-        granted
+    fn grant_lossy(&self, now: Cycle, open: PortMask, Charge { cells, priority, .. }: Charge) -> PortMask {
+        let threshold = if self.pool.has_room(cells) { self.pool.admits_below(now, priority) } else { 0 };
+        let takers = set_bits(open).filter(|&port| self.ports[port].queues[priority].cells < threshold);
+        takers.fold(0, |granted, port| granted | 1 << port)
+    }
+
+    /// The ports that take a refused frame once it is trimmed, if any do, with its charge and its length then.
+    #[cold]
+    fn trim(&self, now: Cycle, open: PortMask, charge: Charge, length: u32) -> Option<(PortMask, Charge, u32)> {
+        let trim = self.pool.trim.filter(|trim| has_bit(trim.priorities, charge.priority))?;
+        let length = length.min(trim.bytes);
+        let charge = Charge { cells: self.geometry.cells_of(length), priority: trim.queue, ..charge };
+        Some((self.grant_lossy(now, open, charge), charge, length)).filter(|&(ports, ..)| ports != 0)
     }
 
     /// Gives back the cells of a frame whose last copy has left.

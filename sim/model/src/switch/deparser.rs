@@ -14,6 +14,11 @@ fn add(left: u16, right: u16) -> u16 {
 /// Makes the changes that the program has asked for at egress.
 #[inline(never)]
 pub(super) fn edit(frame: &mut Frame, deparser: &Deparser<u128>) {
+    let moves = deparser.shift.as_ref().is_some_and(|shift| shift.amount != u128::from(shift.most_inserted));
+    let writes = deparser.patches.iter().any(|it| it.mask != 0) || deparser.checksums.iter().any(|it| it.enable == 1);
+    if !moves && !writes && deparser.length == u128::from(frame.length()) {
+        return;
+    }
     let (length, mut head) = (deparser.length as u32, frame.head().to_vec());
     let mut captured = frame.captured();
     if let Some(Shift { at, amount, most_inserted, .. }) = deparser.shift {

@@ -232,6 +232,7 @@ impl Switch {
         let Release { charge, is_last_copy, frees_ingress, length, sent_length, disposition } = release;
         let queue = charge.priority;
         self.watch_release(now, number, queue, length);
+        self.match_action.count_queued(now, number, -(length as i32));
         let port = &mut self.ports[number];
         port.queues[queue].cells -= charge.cells;
         port.queues[queue].bytes -= length;

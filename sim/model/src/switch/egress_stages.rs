@@ -19,7 +19,7 @@ use std::collections::VecDeque;
 pub(super) struct EgressStages {
     latency: Cycle,
     spare_bytes: u32,
-    /// What ingress has left for egress. That of a handle stays until the handle is used again.
+    /// What ingress has left for egress, if that has anything to do. That of a handle stays until the handle is used again.
     pub bridged: FxHashMap<Handle, Box<[u128]>>,
     ports: Vec<Port>,
 }
@@ -77,11 +77,12 @@ impl Switch {
         let (bytes, found) = &mut own.queues[queue];
         let enqueue_frames = found.pop_front().unwrap_or(0);
         *bytes -= length;
-        let (bridged, queue_frames) = (&stages.bridged[&handle], found.len() as u32);
-        let copy = Dequeue { port: number, length, bridged, queue_bytes: *bytes, queue_frames, enqueue_frames };
-        let mut edit = None;
+        let (queue_bytes, queue_frames, mut edit) = (*bytes, found.len() as u32, None);
         if flushed.is_none() {
-            edit = self.match_action.run_egress(launch_state, &copy);
+            edit = stages.bridged.get(&handle).map_or(Some(Deparser::of_length(length.into())), |bridged| {
+                let copy = Dequeue { port: number, queue, length, bridged, queue_bytes, queue_frames, enqueue_frames };
+                self.match_action.run_egress(launch_state, &copy)
+            });
             port.transmitter.reserve(now, self.geometry.beats(length));
         }
         port.scheduler.charge(queue, length);

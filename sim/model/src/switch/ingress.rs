@@ -109,7 +109,10 @@ impl Switch {
             let for_peer = self.aggregator.as_ref().and_then(|engine| engine.recognise(frame, headers));
             let verdict = self.match_action.run(launch_state, number, frame, headers);
             if let Some(stages) = &mut self.egress_stages {
-                stages.bridged.insert(handle, self.match_action.bridged());
+                match self.match_action.bridged() {
+                    Some(values) => stages.bridged.insert(handle, values),
+                    None => stages.bridged.remove(&handle),
+                };
             }
             let at = now + self.launch_to_admission;
             self.pipeline.push_back(Request { at, handle, for_peer, verdict });

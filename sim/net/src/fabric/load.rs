@@ -5,6 +5,7 @@ use crate::host::Host;
 use crate::scenario::host_with;
 use roce_model::frame::Frame;
 use roce_model::packet::Packet;
+use roce_model::packet::int::Stack;
 use roce_model::prefetch::prefetch;
 use roce_spec::time::Picos;
 use rustc_hash::FxHashMap;
@@ -46,7 +47,9 @@ impl LoadWatch {
 
     #[inline]
     pub fn record(&mut self, span: Range<Picos>, frame: &Frame) {
-        if let Some((l2l3, packet)) = Packet::read(frame).filter(|(_, packet)| packet.payload_bytes() > 0)
+        if let Some((l2l3, packet)) = Packet::read(frame)
+            .or_else(|| Packet::read(&Stack::remove(frame)?.0))
+            .filter(|(_, packet)| packet.payload_bytes() > 0)
             && let Some(connection) = Host::connection_for(&packet)
         {
             let key = (host_with(l2l3.destination.ip) as u32, connection as u32);

@@ -37,7 +37,7 @@ pub use pauses::PauseLog;
 pub use probes::{Probe, Samples};
 pub use series::Series;
 pub use tap::Captured;
-pub use trace::Trace;
+pub use trace::{HopStats, Trace};
 pub use wire::WireLog;
 
 use crate::scenario::Scenario;

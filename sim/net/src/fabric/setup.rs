@@ -8,15 +8,21 @@ use crate::scenario::{End, Scenario, host_address};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use roce_model::engine::Engine;
-use roce_spec::settings::PauseKind;
+use roce_spec::settings::{PauseKind, Trim};
 use roce_spec::time::{MICROSECOND, Picos};
+use std::sync::Arc;
 
 /// The scenario starts at a round time of its engines, to make waveforms easy to read.
 const ORIGIN_STEP: Picos = 10 * MICROSECOND;
 
 /// The hosts, and for each flow the number of its connection in its source and in its destination.
 pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[usize; 2]>) {
-    let mut hosts: Vec<Host> = (0..scenario.hosts.len()).map(|index| host(scenario, index, real_bytes)).collect();
+    let mut trims = Vec::from_iter(scenario.switches.iter().filter_map(|switch| switch.design.settings().trim));
+    trims.dedup();
+    let (trims, int_port) = (Arc::from(trims), scenario.int_port());
+    let mut hosts =
+        Vec::from_iter((0..scenario.hosts.len()).map(|index| host(scenario, index, real_bytes, (&trims, int_port))));
+    let protocols = scenario.protocols();
     let mut order: Vec<usize> = (0..scenario.flows.len()).collect();
     // A TCP port can name only the first connections of a host.
     order.sort_by_key(|&flow| scenario.flows[flow].transfer.kind.is_roce());
@@ -26,7 +32,7 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
     let mut waits = vec![false; order.len()];
     scenario.tasks.iter().for_each(|task| waits[task.flows.clone()].fill(!task.after.is_empty()));
     for index in order {
-        let (flow, entropy) = (&scenario.flows[index], random.random());
+        let (flow, protocol, entropy) = (&scenario.flows[index], protocols[index], random.random());
         if !flow.is_reachable() {
             continue;
         }
@@ -37,8 +43,16 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
             let next_hop = next_hop_mac(scenario, scenario.receiver(scenario.hosts[own].wire));
             address.mac = next_hop.filter(|_| !is_inside_server).unwrap_or(address.mac);
             let (priority, peer_connection) = (scenario.host_priority(flow, role), counts[peer]);
-            let binding =
-                Binding { flow: index, role, peer: address, peer_connection, priority, entropy, is_inside_server };
+            let binding = Binding {
+                flow: index,
+                role,
+                peer: address,
+                peer_connection,
+                priority,
+                entropy,
+                is_inside_server,
+                protocol,
+            };
             let connect = if waits[index] { Host::connect_idle } else { Host::connect };
             connect(&mut hosts[own], binding, &flow.transfer);
         }
@@ -51,7 +65,7 @@ pub(super) fn hosts(scenario: &Scenario, real_bytes: bool) -> (Vec<Host>, Vec<[u
     (hosts, connections)
 }
 
-fn host(scenario: &Scenario, index: usize, real_bytes: bool) -> Host {
+fn host(scenario: &Scenario, index: usize, real_bytes: bool, (trims, int_port): (&Arc<[Trim]>, Option<u16>)) -> Host {
     let host = &scenario.hosts[index];
     let attachment = Attachment {
         address: host_address(index),
@@ -61,6 +75,9 @@ fn host(scenario: &Scenario, index: usize, real_bytes: bool) -> Host {
             End::Port { switch, port } => scenario.switches[switch].design.settings().ports[port].pause,
             End::Host(_) => PauseKind::Priority,
         },
+        base_rtt: scenario.base_rtt,
+        int_port,
+        trims: trims.clone(),
         servers: host.slot.and(scenario.servers),
         real_bytes,
     };

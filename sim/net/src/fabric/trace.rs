@@ -2,9 +2,10 @@
 
 use super::bins::Bins;
 use super::order::Reordering;
-use crate::host::FlowEvent;
+use crate::host::{FlowEvent, Route};
 use crate::scenario::Scenario;
 use roce_spec::time::Picos;
+use std::collections::BTreeMap;
 
 /// How many flows have a record of their own.
 const WATCHED_FLOWS: usize = 16;
@@ -22,9 +23,27 @@ pub struct Trace {
     pub first_mark: Option<Picos>,
     /// Only a routed fabric has more than one way for a flow.
     pub reordering: Option<Reordering>,
+    /// What the packets of NICs with `telemetry` have carried.
+    pub hops: BTreeMap<Route, HopStats>,
     pub(super) flow_progress: FlowProgress,
     /// Every flow whose index is a multiple of this is watched.
     stride: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HopStats {
+    pub frames: u64,
+    /// Of the latency in nanoseconds, and of the queue in bytes.
+    pub sums: [u64; 2],
+    pub peaks: [u32; 2],
+}
+
+impl HopStats {
+    pub fn merge(&mut self, other: Self) {
+        self.frames += other.frames;
+        self.sums = [0, 1].map(|index| self.sums[index] + other.sums[index]);
+        self.peaks = [0, 1].map(|index| self.peaks[index].max(other.peaks[index]));
+    }
 }
 
 /// The progress of all flows.
@@ -69,6 +88,10 @@ impl Trace {
             }
             FlowEvent::Marked => self.marks.add(now, 1),
             FlowEvent::CnpReceived => self.cnps.add(now, 1),
+            FlowEvent::Hop { route, latency_ns, queue_bytes } => {
+                let peaks = [latency_ns, queue_bytes];
+                self.hops.entry(route).or_default().merge(HopStats { frames: 1, sums: peaks.map(u64::from), peaks });
+            }
             FlowEvent::Ended => self.flow_progress.flows_ended += 1,
         }
     }
@@ -79,6 +102,7 @@ impl Trace {
         self.watched.iter_mut().zip(other.watched).for_each(|((_, own), (_, other))| own.merge(other));
         self.marks.merge(other.marks);
         self.cnps.merge(other.cnps);
+        other.hops.into_iter().for_each(|(route, stats)| self.hops.entry(route).or_default().merge(stats));
         self.first_mark = self.first_mark.into_iter().chain(other.first_mark).min();
         self.flow_progress = self.flow_progress.with(other.flow_progress);
     }

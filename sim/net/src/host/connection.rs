@@ -1,19 +1,18 @@
 //! One end of a flow inside its host: the transport, with its addresses, its pacing and its CNPs.
 
 use super::congestion::CongestionControl;
-use super::endpoint::Endpoint;
-use super::path_selection::{PathSelection, PerFlow};
-use super::settings::{FlowKind, Nic, Role, Transfer};
+use super::endpoint::{Endpoint, Sender};
+use super::path_selection::source_port;
+use super::settings::{FlowKind, Nic, Protocol, Role, Transfer, Transport};
 use super::stats::{FlowStats, Status};
-use super::{read, tcp, write_send};
+use super::{Attachment, read, selective, tcp, write_send};
+use roce_model::packet::int::Stack;
 use roce_model::packet::{Address, Packet};
 use roce_spec::time::{Picos, SECOND};
 
 /// A connection's number in its host, plus one of these, is its queue pair or its TCP port.
 const FIRST_QUEUE_PAIR: u32 = 0x100;
 const FIRST_TCP_PORT: u16 = 49_152;
-/// The UDP source ports that RoCE uses.
-const ENTROPY_PORTS: std::ops::RangeInclusive<u16> = 49_152..=65_535;
 
 /// How many TCP flows a host has ports for. They must be its first connections.
 pub const MAX_TCP_FLOWS: usize = (u16::MAX - FIRST_TCP_PORT) as usize + 1;
@@ -32,6 +31,16 @@ pub struct Binding {
     /// Picks the UDP source port.
     pub entropy: u16,
     pub is_inside_server: bool,
+    pub protocol: Protocol,
+}
+
+impl Binding {
+    pub(super) fn sender(&self, transfer: &Transfer, nic: &Nic, attachment: &Attachment) -> Box<dyn Sender> {
+        if self.protocol.transport == Transport::Rc {
+            return Box::new(<write_send::Requester>::new(transfer, nic));
+        }
+        Box::new(selective::Requester::new(transfer, nic, attachment, self.entropy))
+    }
 }
 
 pub(super) struct Connection {
@@ -42,7 +51,6 @@ pub(super) struct Connection {
     /// Only the source of the data has one.
     pub congestion: Option<Box<dyn CongestionControl>>,
     has_window: bool,
-    paths: Box<dyn PathSelection>,
     /// The flow's start, and after that the end of the gap that its rate asks for.
     pub not_before: Picos,
     pub queue: usize,
@@ -53,18 +61,23 @@ pub(super) struct Connection {
     pub cnp_not_before: Picos,
     /// The collective's worker that it serves, among those of its host.
     pub rank: Option<u32>,
+    /// The telemetry of the last data, for the ACKs to bring back.
+    pub stack: Option<Box<Stack>>,
 }
 
 impl Connection {
     pub fn new(
         binding: Binding,
         transfer: &Transfer,
-        nic: &Nic,
+        (nic, attachment): (&Nic, &Attachment),
         congestion: Option<Box<dyn CongestionControl>>,
         queue: usize,
     ) -> Self {
         let endpoint: Box<dyn Endpoint> = match (transfer.kind, binding.role) {
-            (FlowKind::Write | FlowKind::Send, Role::Source) => Box::new(<write_send::Requester>::new(transfer, nic)),
+            (FlowKind::Write | FlowKind::Send, Role::Source) => binding.sender(transfer, nic, attachment),
+            _ if binding.protocol.transport != Transport::Rc => {
+                Box::new(selective::Responder::new(attachment.base_rtt))
+            }
             (FlowKind::Write | FlowKind::Send, Role::Destination) => Box::new(<write_send::Responder>::default()),
             (FlowKind::Read, Role::Source) => Box::new(read::Responder::new(transfer)),
             (FlowKind::Read, Role::Destination) => Box::new(<read::Requester>::new(transfer, nic)),
@@ -78,7 +91,6 @@ impl Connection {
             stats: FlowStats::default(),
             has_window: congestion.as_ref().is_some_and(|congestion| congestion.window_bytes().is_some()),
             congestion,
-            paths: Box::new(PerFlow),
             not_before: transfer.start,
             queue,
             is_queued: false,
@@ -86,6 +98,7 @@ impl Connection {
             cnp_is_queued: false,
             cnp_not_before: 0,
             rank: None,
+            stack: None,
         };
         connection.ask_for_rtt();
         connection
@@ -133,12 +146,13 @@ impl Connection {
         }
     }
 
-    /// Fills in what leads `packet` from connection `number` to its peer.
-    pub fn address(&mut self, number: usize, packet: &mut Packet) {
+    /// Fills in what leads `packet` from connection `number` to its peer. Selective repeat has its own source ports.
+    pub fn address(&self, number: usize, packet: &mut Packet) {
         match packet {
             Packet::Roce(roce) => {
-                let entropy = self.paths.entropy(self.binding.entropy);
-                roce.source_port = ENTROPY_PORTS.start() + entropy % ENTROPY_PORTS.len() as u16;
+                if roce.source_port == 0 {
+                    roce.source_port = source_port(self.binding.entropy);
+                }
                 roce.queue_pair = FIRST_QUEUE_PAIR + self.binding.peer_connection as u32;
             }
             Packet::Tcp(segment) => {

@@ -1,18 +1,17 @@
-//! A sending end of a collective's worker: an RC requester that sends only what its worker has ready, keeps to a
+//! A sending end of a collective's worker: a requester that sends only what its worker has ready, keeps to a
 //! window, waits after an RNR NAK, and gives up when the others stay silent.
 
-use super::endpoint::{Endpoint, Feedback};
+use super::endpoint::{Endpoint, Feedback, Sender};
 use super::segmentation::{Segmentation, psn_lead};
-use super::settings::{Nic, Transfer};
+use super::settings::Transfer;
 use super::stats::{FlowStats, Status};
-use super::write_send::Requester;
 use crate::collective::Worker;
 use roce_model::packet::Packet;
 use roce_model::packet::roce::{Opcode, Place, Reth, Roce, rnr_wait};
 use roce_spec::time::Picos;
 
 pub(super) struct Contributor {
-    requester: Requester,
+    requester: Box<dyn Sender>,
     segmentation: Segmentation,
     window_packets: u64,
     /// The packets whose bytes the worker has.
@@ -27,9 +26,9 @@ pub(super) struct Contributor {
 }
 
 impl Contributor {
-    pub fn new(worker: &Worker, transfer: &Transfer, nic: &Nic) -> Self {
+    pub fn new(worker: &Worker, transfer: &Transfer, requester: Box<dyn Sender>) -> Self {
         let mut contributor = Self {
-            requester: Requester::new(transfer, nic),
+            requester,
             segmentation: Segmentation::new(transfer),
             window_packets: worker.collective().window_packets,
             ready_packets: 0,
@@ -88,7 +87,7 @@ impl Endpoint for Contributor {
     }
 
     fn receive(&mut self, now: Picos, packet: &Packet, stats: &mut FlowStats) -> Feedback {
-        let Packet::Roce(answer @ Roce { opcode: Opcode::Acknowledge, .. }) = *packet else {
+        let Packet::Roce(answer @ Roce { opcode: Opcode::Acknowledge | Opcode::SelectiveAck, .. }) = *packet else {
             return Feedback::default();
         };
         let before = self.requester.acknowledged();

@@ -3,6 +3,7 @@
 use super::congestion::Ack;
 use super::stats::FlowStats;
 use roce_model::packet::Packet;
+use roce_model::packet::roce::Roce;
 use roce_spec::time::Picos;
 use std::any::Any;
 
@@ -24,6 +25,9 @@ pub(super) trait Endpoint: Any + Send {
 
     fn receive(&mut self, now: Picos, packet: &Packet, stats: &mut FlowStats) -> Feedback;
 
+    /// A switch has cut the payload off this packet.
+    fn on_trimmed(&mut self, _packet: &Roce) {}
+
     fn deadline(&self) -> Option<Picos> {
         None
     }
@@ -37,4 +41,13 @@ pub(super) trait Endpoint: Any + Send {
     fn awaited_bytes(&self) -> u64 {
         0
     }
+}
+
+/// The end that sends the data of a WRITE or a SEND.
+pub(super) trait Sender: Endpoint {
+    /// How many packets from the first on are acknowledged.
+    fn acknowledged(&self) -> u64;
+
+    /// Holds back all but the first `packets`.
+    fn release(&mut self, packets: u64);
 }

@@ -3,8 +3,8 @@
 //! It acts on a frame the NIC's latency after its last bit, and takes as long to stop for a pause as 802.3 allows. Of
 //! things that happen at the same time, arrivals come first, then timeouts, then sending.
 //!
-//! A connection has four parts, each behind a trait: its transport (`endpoint`), the transport's `loss_recovery`, its
-//! [`congestion`] control, and its `path_selection`.
+//! A connection has a transport (`endpoint`) and a [`congestion`] control, each behind a trait. So are RC's
+//! `loss_recovery`, and the `path_selection` of the `selective` transports.
 
 pub mod congestion;
 mod connection;
@@ -17,10 +17,12 @@ mod read;
 mod retry_timer;
 mod rtt;
 mod segmentation;
+mod selective;
 mod server_link;
 pub mod settings;
 mod stats;
 mod tcp;
+mod telemetry;
 mod tx_scheduler;
 mod write_send;
 
@@ -28,22 +30,26 @@ pub use connection::{Binding, MAX_TCP_FLOWS};
 pub use read::MAX_OUTSTANDING_READS;
 pub use settings::Role;
 pub use stats::{FlowStats, Status};
+pub use telemetry::Route;
 
 use crate::pending_pauses::PendingPauses;
 use crate::scenario::{Servers, host_with};
+use congestion::Path;
 use connection::Connection;
 use roce_model::frame::Frame;
+use roce_model::packet::int::Stack;
 use roce_model::packet::pause::Pause;
 use roce_model::packet::roce::{Opcode, Roce};
-use roce_model::packet::{Address, Ecn, L2L3Header, Packet};
+use roce_model::packet::{Address, Ecn, L2L3Header, Packet, is_udp};
 use roce_model::prefetch::{prefetch_all, prefetch_front, prefetch_headers, prefetch_whole};
-use roce_spec::settings::PauseKind;
+use roce_spec::settings::{PauseKind, Trim};
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
 use server_link::ServerLink;
 use settings::{Nic, Storm, Transfer};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
 use tx_scheduler::{TxClass, TxScheduler};
 
 /// What every payload starts with. Decoders take it for no protocol of their own.
@@ -63,6 +69,12 @@ pub struct Attachment {
     pub rate_bps: u64,
     pub cnp_priority: u8,
     pub pause: PauseKind,
+    /// The longest round trip in the empty fabric.
+    pub base_rtt: Picos,
+    /// The UDP port that announces INT, if any NIC asks for that.
+    pub int_port: Option<u16>,
+    /// The ways in which switches trim frames.
+    pub trims: Arc<[Trim]>,
     /// The links inside its server, if it is in one.
     pub servers: Option<Servers>,
     /// Whether frames carry their payload and ICRC. It changes no timing.
@@ -89,6 +101,12 @@ pub enum FlowEvent {
     /// A data frame arrived with CE.
     Marked,
     CnpReceived,
+    /// What a data frame has brought from the last switch of `route`.
+    Hop {
+        route: Route,
+        latency_ns: u32,
+        queue_bytes: u32,
+    },
     /// It has finished, or given up.
     Ended,
 }
@@ -103,7 +121,7 @@ pub struct FrameMark {
 impl FrameMark {
     fn of(l2l3: &L2L3Header, packet: &Packet) -> Option<Self> {
         let sequence = match packet {
-            Packet::Roce(roce) => roce.psn & 0xff_ffff,
+            Packet::Roce(roce) => roce.psn & segmentation::PSN_MASK,
             Packet::Tcp(segment) => segment.sequence,
         };
         (packet.payload_bytes() > 0).then_some(Self { identification: l2l3.identification, sequence })
@@ -173,10 +191,15 @@ impl Host {
         let top_bps = transfer.rate_bps.map_or(link_bps, |limit| limit.min(link_bps)) as f64;
         let congestion = (binding.role == Role::Source).then(|| match server_link {
             Some(link) => congestion::fixed(top_bps, Some(link.credit_bytes())),
-            None if transfer.kind.is_roce() => self.nic.congestion.begin(top_bps, transfer.window_bytes),
+            None if transfer.kind.is_roce() => self.nic.congestion.begin(Path {
+                top_rate_bps: top_bps,
+                base_rtt: self.attachment.base_rtt,
+                packet_bytes: transfer.packet_bytes.min(transfer.message_bytes),
+                window_bytes: transfer.window_bytes,
+            }),
             None => congestion::fixed(top_bps, None),
         });
-        Connection::new(binding, transfer, &self.nic, congestion, queue)
+        Connection::new(binding, transfer, (&self.nic, &self.attachment), congestion, queue)
     }
 
     /// `transfer` has the flow's real start, which must not have passed.
@@ -302,6 +325,13 @@ impl Host {
     }
 
     fn receive_frame(&mut self, now: Picos, frame: &Frame, context: &mut impl HostContext) {
+        if let Some((inner, stack)) = self.attachment.int_port.and_then(|_| Stack::remove(frame)) {
+            self.take_stack(now, &inner, stack, context);
+            return self.receive_frame(now, &inner, context);
+        }
+        if !self.attachment.trims.is_empty() && self.take_if_trimmed(now, frame) {
+            return;
+        }
         let Some((l2l3, packet)) = Packet::read(frame).filter(|(l2l3, _)| l2l3.destination == self.attachment.address)
         else {
             return;
@@ -315,6 +345,21 @@ impl Host {
             self.record_frame(now, number, FrameMark::of(&l2l3, &packet).map(FlowEvent::Arrived), context);
             self.receive_packet(now, number, l2l3.ecn, &packet, context);
         }
+    }
+
+    /// RoCE knows a trimmed frame by its UDP length. A TCP segment fails its checksum, which simulated ones may lack.
+    fn take_if_trimmed(&mut self, now: Picos, frame: &Frame) -> bool {
+        let [_, class] = frame.bytes_at(14);
+        let Some(packet) = Packet::before_trimming(frame) else {
+            let is_as_trimmed = |trim: &Trim| (trim.dscp, trim.bytes) == (class >> 2, frame.length());
+            return !is_udp(frame) && self.attachment.trims.iter().any(is_as_trimmed);
+        };
+        let number = Connection::addressed_by(&Packet::Roce(packet)).filter(|&number| number < self.connections.len());
+        if let Some(number) = number.filter(|_| frame.bytes_at(30) == self.attachment.address.ip) {
+            self.connections[number].endpoint.on_trimmed(&packet);
+            self.reschedule(now, number);
+        }
+        true
     }
 
     /// Reports a data frame of a connection that crosses the fabric, where it may be overtaken.
@@ -333,11 +378,13 @@ impl Host {
 
     fn receive_packet(&mut self, now: Picos, number: usize, ecn: Ecn, packet: &Packet, context: &mut impl HostContext) {
         let connection = &mut self.connections[number];
-        let (flow, before) = (connection.binding.flow, connection.stats);
+        let (flow, before, mut packet) = (connection.binding.flow, connection.stats, *packet);
         if ecn == Ecn::Congested && packet.payload_bytes() > 0 {
             connection.stats.marked_frames += 1;
             context.record_event(now, flow, FlowEvent::Marked);
-            if !std::mem::replace(&mut connection.cnp_is_queued, true) {
+            if let (Packet::Roce(data), true) = (&mut packet, connection.binding.protocol.echoes_marks) {
+                data.becn = true;
+            } else if !std::mem::replace(&mut connection.cnp_is_queued, true) {
                 self.tx_scheduler.enqueue(self.cnp_queue, connection.cnp_not_before.max(now), number);
             }
         }
@@ -346,7 +393,7 @@ impl Host {
             connection.congestion.iter_mut().for_each(|congestion| congestion.on_cnp(now));
             context.record_event(now, flow, FlowEvent::CnpReceived);
         } else if connection.is_running() {
-            connection.receive(now, packet);
+            connection.receive(now, &packet);
             let bytes = connection.stats.delivered_bytes - before.delivered_bytes;
             if bytes > 0 {
                 context.record_event(now, flow, FlowEvent::Delivered { bytes });
@@ -388,6 +435,7 @@ impl Host {
         }
         let (packet, dscp) = (connection.endpoint.transmit(now, &mut connection.stats), connection.dscp);
         let frame = self.build(now, number, packet, dscp, context);
+        let frame = self.insert_stack(number, frame);
         self.connections[number].pace(now, frame.length() + OVERHEAD_BYTES);
         self.reschedule(now, number);
         Some(frame)
@@ -401,7 +449,7 @@ impl Host {
         dscp: u8,
         context: &mut impl HostContext,
     ) -> Frame {
-        let connection = &mut self.connections[number];
+        let connection = &self.connections[number];
         connection.address(number, &mut packet);
         self.identification = self.identification.wrapping_add(1);
         let l2l3 = L2L3Header {

@@ -4,7 +4,8 @@
 
 use super::connection::Connection;
 use super::contributor::Contributor;
-use super::settings::Transfer;
+use super::segmentation::PSN_MASK;
+use super::settings::{Transfer, Transport};
 use super::stats::Status;
 use super::{FlowEvent, FrameMark, Host, HostContext, PAYLOAD};
 use crate::collective::{Algorithm, Worker, WorkerResult};
@@ -13,6 +14,8 @@ use roce_model::packet::roce::{Reth, Roce};
 use roce_model::packet::{L2L3Header, Packet};
 use roce_spec::time::Picos;
 use std::any::Any;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 /// A stage of a collective's worker, and the connections of its streams.
 pub(super) struct Rank {
@@ -21,6 +24,8 @@ pub(super) struct Rank {
     receivers: Vec<usize>,
     /// Only for a worker that uses the switch: its queue pair, where results are written, and how many have come.
     in_switch: Option<(u32, Reth, u64)>,
+    /// By connection and PSN, the payloads that have come ahead of an earlier one.
+    early: BTreeMap<(usize, u32), Cow<'static, [u8]>>,
     /// `done` is when all that it receives had come.
     result: WorkerResult,
 }
@@ -40,7 +45,8 @@ impl Host {
             peer.into_iter().for_each(|peer| self.connections[number].redirect(peer, collective.queue_pair(own)));
         }
         for &(sender, transfer) in &senders {
-            self.connections[sender].set_endpoint(Box::new(Contributor::new(&worker, &transfer, &self.nic)));
+            let requester = self.connections[sender].binding.sender(&transfer, &self.nic, &self.attachment);
+            self.connections[sender].set_endpoint(Box::new(Contributor::new(&worker, &transfer, requester)));
             self.reschedule(0, sender);
         }
         self.ranks.push(Rank {
@@ -48,6 +54,7 @@ impl Host {
             result: WorkerResult { done: worker.has_received_all().then_some(0), ..WorkerResult::default() },
             senders: senders.into_iter().map(|(number, _)| number).collect(),
             receivers,
+            early: BTreeMap::new(),
             worker,
         });
     }
@@ -114,7 +121,18 @@ impl Host {
             let acknowledged = rank.senders.iter().map(|&sender| self.connections[sender].stats.acknowledged_bytes);
             rank.worker.forget(acknowledged.min().unwrap_or(0));
         } else if stats.delivered_bytes > before.delivered_bytes {
+            let (mut left, mut psn) = (stats.delivered_bytes - before.delivered_bytes - payload.len() as u64, roce.psn);
             self.take_payload(now, index, number, payload);
+            while left > 0 {
+                psn = (psn + 1) & PSN_MASK;
+                let Some(early) = self.ranks[index].early.remove(&(number, psn)) else { return };
+                self.take_payload(now, index, number, &early);
+                left -= early.len() as u64;
+            }
+        } else if binding.protocol.transport != Transport::Rc && !payload.is_empty() {
+            let has_payloads = rank.worker.collective().has_payloads;
+            let kept = if has_payloads { payload.to_vec().into() } else { PAYLOAD[..payload.len()].into() };
+            rank.early.insert((number, roce.psn), kept);
         }
     }
 

@@ -76,6 +76,7 @@ impl Segmentation {
     }
 }
 
+pub(super) const PSN_MASK: u32 = 0xff_ffff;
 /// Half the range of a PSN: a requester may have no more packets than this outstanding.
 pub(super) const PSN_WINDOW: u64 = 1 << 23;
 

@@ -1,8 +1,9 @@
 //! What a host's NIC is like, and what it is asked to send.
 
-use super::congestion::{Algorithm, dcqcn};
+use super::congestion::{Algorithm, dcqcn, hpcc};
 use roce_model::packet::roce::{Opcode, Place};
 use roce_model::packet::tcp;
+use roce_spec::int::Instruction;
 use roce_spec::time::{MICROSECOND, MILLISECOND, NANOSECOND, Picos};
 use roce_spec::wire::MIN_FRAME_BYTES;
 
@@ -11,7 +12,10 @@ pub const TCP_SEGMENT_BYTES: u32 = 1460;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Nic {
+    pub transport: Transport,
     pub congestion: Algorithm,
+    /// Whether its data asks each switch for its port, latency and queue.
+    pub telemetry: bool,
     /// The payload of a full RoCE packet.
     pub path_mtu_bytes: u32,
     /// Transmit and receive together. The host acts on any frame but a pause this long after its last bit.
@@ -33,10 +37,35 @@ pub struct Nic {
     pub tcp_window_bytes: u64,
 }
 
+/// How a WRITE or a SEND recovers from a loss, and which paths it takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Transport {
+    /// Go-back-N, on one path.
+    #[default]
+    Rc,
+    /// Selective repeat, on one path.
+    Irn,
+    /// Selective repeat, with a path for each packet.
+    Uet,
+}
+
+/// What the two ends of a flow agree on. By default it is plain RoCE with CNPs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Protocol {
+    pub transport: Transport,
+    /// A mark comes back in an ACK, and not as a CNP.
+    pub echoes_marks: bool,
+    /// What the data asks of each switch, and whether ACKs bring the answers back.
+    pub instructions: u16,
+    pub echoes_stack: bool,
+}
+
 impl Default for Nic {
     fn default() -> Self {
         Self {
+            transport: Transport::Rc,
             congestion: Algorithm::Dcqcn(dcqcn::Parameters::PAPER),
+            telemetry: false,
             path_mtu_bytes: 1024,
             latency: 450 * NANOSECOND,
             ack_every: 1,
@@ -59,6 +88,19 @@ pub enum Role {
 }
 
 impl Nic {
+    /// That of the WRITEs and SENDs that it sends to another host across the fabric.
+    pub fn protocol(&self) -> Protocol {
+        let echoes_stack = matches!(self.congestion, Algorithm::Hpcc(_));
+        let monitored = Instruction::Ports.mask() | Instruction::Latency.mask() | Instruction::Queue.mask();
+        Protocol {
+            transport: self.transport,
+            echoes_marks: self.congestion.needs_acks(),
+            instructions: if self.telemetry { monitored } else { 0 }
+                | if echoes_stack { hpcc::INSTRUCTIONS } else { 0 },
+            echoes_stack,
+        }
+    }
+
     /// The DSCP of what one end of a flow sends.
     pub fn dscp(&self, transfer: &Transfer, role: Role) -> u8 {
         self.ack_dscp.filter(|_| role == Role::Destination).unwrap_or(transfer.dscp)

@@ -1,11 +1,11 @@
 //! The two ends of RC WRITE and SEND: the requester sends the data, and the responder acknowledges it.
 
 use super::congestion::Ack;
-use super::endpoint::{Endpoint, Feedback};
+use super::endpoint::{Endpoint, Feedback, Sender};
 use super::loss_recovery::{Arrival, GoBackN, LossRecovery, Reassembly};
 use super::retry_timer::RetryTimer;
 use super::rtt::RttSampler;
-use super::segmentation::{PSN_WINDOW, Segmentation, psn_lead};
+use super::segmentation::{Fragment, PSN_WINDOW, Segmentation, psn_lead};
 use super::settings::{FlowKind, Nic, Transfer};
 use super::stats::{FlowStats, Status};
 use roce_model::packet::Packet;
@@ -17,9 +17,15 @@ pub(super) fn remote_memory(offset: u64, bytes: u32) -> Reth {
     Reth { address: 0x1_0000_0000 + offset, key: 0x100, bytes }
 }
 
+pub(super) fn data_packet(kind: FlowKind, number: u64, fragment: &Fragment) -> Roce {
+    let opcode = if kind == FlowKind::Send { Opcode::Send(fragment.place) } else { Opcode::Write(fragment.place) };
+    let reth = remote_memory(fragment.offset, fragment.rest_of_message_bytes);
+    Roce { reth, payload_bytes: fragment.bytes, ..Roce::new(opcode, number as u32) }
+}
+
 pub(super) struct Requester<R = GoBackN> {
     segmentation: Segmentation,
-    opcode: fn(Place) -> Opcode,
+    kind: FlowKind,
     ack_every: u64,
     timer: RetryTimer,
     recovery: R,
@@ -35,7 +41,7 @@ impl<R: LossRecovery> Requester<R> {
     pub fn new(transfer: &Transfer, nic: &Nic) -> Self {
         Self {
             segmentation: Segmentation::new(transfer),
-            opcode: if transfer.kind == FlowKind::Send { Opcode::Send } else { Opcode::Write },
+            kind: transfer.kind,
             ack_every: nic.ack_every,
             timer: RetryTimer::new(nic),
             recovery: R::default(),
@@ -45,20 +51,21 @@ impl<R: LossRecovery> Requester<R> {
         }
     }
 
-    /// How many packets are acknowledged.
-    pub fn acknowledged(&self) -> u64 {
-        self.recovery.unacknowledged()
-    }
-
-    /// Holds back all but the first `packets`. The last of those asks for an ACK, so that its loss is noticed.
-    pub fn release(&mut self, packets: u64) {
-        self.released = packets;
-    }
-
     fn begin_retry(&mut self) {
         self.asked = self.acknowledged();
         self.timer.deadline = None;
         self.rtt.iter_mut().for_each(|rtt| rtt.on_retransmission());
+    }
+}
+
+impl<R: LossRecovery> Sender for Requester<R> {
+    fn acknowledged(&self) -> u64 {
+        self.recovery.unacknowledged()
+    }
+
+    /// The last of those asks for an ACK, so that its loss is noticed.
+    fn release(&mut self, packets: u64) {
+        self.released = packets;
     }
 }
 
@@ -88,12 +95,7 @@ impl<R: LossRecovery> Endpoint for Requester<R> {
                 self.segmentation.message_done(now, number + 1);
             }
         }
-        Packet::Roce(Roce {
-            ack_request,
-            reth: remote_memory(fragment.offset, fragment.rest_of_message_bytes),
-            payload_bytes: fragment.bytes,
-            ..Roce::new((self.opcode)(fragment.place), number as u32)
-        })
+        Packet::Roce(Roce { ack_request, ..data_packet(self.kind, number, &fragment) })
     }
 
     fn receive(&mut self, now: Picos, packet: &Packet, stats: &mut FlowStats) -> Feedback {
@@ -125,7 +127,8 @@ impl<R: LossRecovery> Endpoint for Requester<R> {
             self.recovery.on_nak(end);
             self.begin_retry();
         }
-        Feedback { ack: Some(Ack { bytes: stats.acknowledged_bytes - bytes_before, rtt, ecn_echo: becn }), loss: gap }
+        let (bytes, in_flight_bytes) = (stats.acknowledged_bytes - bytes_before, self.awaited_bytes());
+        Feedback { ack: Some(Ack { bytes, in_flight_bytes, rtt, ecn_echo: becn }), loss: gap }
     }
 
     fn measure_rtt(&mut self) {
@@ -157,6 +160,8 @@ pub(super) struct Responder<R: LossRecovery = GoBackN> {
     messages: u32,
     nak_due: bool,
     ack_due: bool,
+    /// A packet since the last answer had a mark to echo.
+    is_marked: bool,
 }
 
 impl<R: LossRecovery> Endpoint for Responder<R> {
@@ -170,11 +175,13 @@ impl<R: LossRecovery> Endpoint for Responder<R> {
             if self.nak_due { (SYNDROME_SEQUENCE_ERROR, expected) } else { (SYNDROME_ACK, expected - 1) };
         (self.ack_due, self.nak_due) = (false, false);
         let aeth = Aeth { syndrome, messages: self.messages };
-        Packet::Roce(Roce { aeth, ..Roce::new(Opcode::Acknowledge, number as u32) })
+        let becn = std::mem::take(&mut self.is_marked);
+        Packet::Roce(Roce { aeth, becn, ..Roce::new(Opcode::Acknowledge, number as u32) })
     }
 
     fn receive(&mut self, _now: Picos, packet: &Packet, stats: &mut FlowStats) -> Feedback {
         if let Packet::Roce(data @ Roce { opcode: Opcode::Send(place) | Opcode::Write(place), .. }) = packet {
+            self.is_marked |= data.becn;
             match self.reassembly.on_packet(psn_lead(data.psn, self.reassembly.expected())) {
                 Arrival::OutOfOrder { nak } => self.nak_due |= nak,
                 Arrival::Duplicate => self.ack_due |= data.ack_request,
@@ -214,9 +221,12 @@ mod tests {
         (0..4).for_each(|number| _ = requester.transmit(10 * number, stats));
 
         let Feedback { ack, loss } = requester.receive(100, &answer(SYNDROME_ACK, 1, true), stats);
-        assert_eq!((ack, loss), (Some(Ack { bytes: 2000, rtt: Some(90), ecn_echo: true }), false));
+        assert_eq!(
+            (ack, loss),
+            (Some(Ack { bytes: 2000, in_flight_bytes: 2000, rtt: Some(90), ecn_echo: true }), false)
+        );
         let Feedback { ack, loss } = requester.receive(110, &answer(SYNDROME_SEQUENCE_ERROR, 2, false), stats);
-        assert_eq!((ack, loss), (Some(Ack { bytes: 0, rtt: None, ecn_echo: false }), true));
+        assert_eq!((ack, loss), (Some(Ack { bytes: 0, in_flight_bytes: 0, rtt: None, ecn_echo: false }), true));
 
         (0..3).for_each(|number| _ = requester.transmit(200 + 10 * number, stats));
         assert_eq!(stats.retransmitted_frames, 2);

@@ -2,6 +2,7 @@
 
 mod prefixes;
 mod priorities;
+mod protocols;
 mod routes;
 mod servers;
 mod tasks;
@@ -41,6 +42,8 @@ pub struct Scenario {
     pub switches: Vec<Switch>,
     pub hosts: Vec<Host>,
     pub links: Vec<Link>,
+    /// The longest round trip of a full packet and its ACK in the empty fabric.
+    pub base_rtt: Picos,
     /// Set if servers have links between their own hosts.
     pub servers: Option<Servers>,
     pub flows: Vec<Flow>,

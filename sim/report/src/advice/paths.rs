@@ -4,8 +4,8 @@ use super::Advice;
 use super::settings::{is_worker, table_of, time_value};
 use crate::facts::Facts;
 use crate::format::{count, some_of, time, wire_name};
-use roce_net::host::settings::Amount;
-use roce_net::scenario::{End, Link, Scenario, WireId};
+use roce_net::host::settings::{Amount, Transport};
+use roce_net::scenario::{End, Flow, Link, Scenario, WireId};
 use roce_spec::counters::Counter;
 use roce_spec::program::BalanceMode;
 use std::collections::BTreeSet;
@@ -67,7 +67,9 @@ pub(super) fn faulty_links(facts: &Facts) -> Option<Advice> {
 
 pub(super) fn reordering(facts: &Facts) -> Option<Advice> {
     let (scenario, order) = (facts.scenario, facts.outcome.trace.reordering.as_ref()?);
-    let flows = order.of_flow.iter().zip(&facts.outcome.flows);
+    let is_ordered = |flow: &Flow| scenario.hosts[flow.source].nic.transport != Transport::Uet;
+    let flows = order.of_flow.iter().zip(&facts.outcome.flows).zip(&scenario.flows);
+    let flows = flows.filter_map(|(counts, flow)| is_ordered(flow).then_some(counts));
     let resent: u64 = flows.filter(|(late, _)| **late > 0).map(|(_, result)| result.retransmitted_frames).sum();
     let gap = scenario
         .switches

@@ -177,7 +177,7 @@ fn overload(facts: &Facts, paused: WireId, queue: Queue) -> Option<Advice> {
         Algorithm::Dcqcn(parameters) if parameters.min_rate_bps * at_once >= capacity_bps => {
             format!("DCQCN takes none below its `min_rate` of {}", show_rate(parameters.min_rate_bps))
         }
-        Algorithm::Dcqcn(_) => "they fill the buffer before DCQCN can slow them".into(),
+        algorithm => format!("they fill the buffer before {} can slow them", algorithm.name()),
     };
     let (name, rate) = (wire_name(scenario, queue.wire), show_rate(capacity_bps));
     let cause = format!("{}. {name} has {rate} for {}, and {why}.", paused_for(facts, paused), count(at_once, "flow"));
@@ -193,6 +193,7 @@ fn overload(facts: &Facts, paused: WireId, queue: Queue) -> Option<Advice> {
         })
     };
     let changes = match scenario.imported {
+        true if scenario.hosts[first.source].nic.congestion.needs_acks() => Vec::new(),
         true => {
             let window = size_value(window_packets * u64::from(first.transfer.packet_bytes));
             in_nics_of(scenario, flows, &[format!("dcqcn.window={window}")])

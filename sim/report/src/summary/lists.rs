@@ -4,6 +4,7 @@ use super::Details;
 use super::collectives::WORKER_COLUMNS;
 use roce_driver::statistics::Counts;
 use roce_driver::telemetry::EventDetail;
+use roce_net::fabric::HopStats;
 use std::io::{self, Write};
 
 #[derive(Clone, Copy)]
@@ -12,10 +13,11 @@ pub enum List {
     Counters,
     Events,
     Workers,
+    Hops,
 }
 
 impl List {
-    pub const ALL: [Self; 4] = [Self::Links, Self::Counters, Self::Events, Self::Workers];
+    pub const ALL: [Self; 5] = [Self::Links, Self::Counters, Self::Events, Self::Workers, Self::Hops];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -23,6 +25,7 @@ impl List {
             Self::Counters => "counters.csv",
             Self::Events => "events.csv",
             Self::Workers => "workers.csv",
+            Self::Hops => "hops.csv",
         }
     }
 }
@@ -37,6 +40,7 @@ impl Details {
             List::Links => self.write_links(out),
             List::Counters => self.write_counters(out),
             List::Events => self.write_events(out),
+            List::Hops => self.write_hops(out),
             List::Workers => {
                 writeln!(out, "{WORKER_COLUMNS}")?;
                 let mut rows = self.collectives.iter().enumerate().flat_map(|(index, each)| each.worker_rows(index));
@@ -54,6 +58,20 @@ impl Details {
             writeln!(
                 out,
                 "{from},{port},{to},{frames},{wire_bytes},{lost_frames},{corrupted_frames},{paused_ns},{flows}"
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_hops(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "switch,port,to,frames,mean_latency_ns,max_latency_ns,mean_queue_bytes,max_queue_bytes")?;
+        for (&wire, &HopStats { frames, sums, peaks: [latency, queue] }) in &self.hops {
+            let (super::Direction { from, from_port, to, .. }, [mean_latency, mean_queue]) =
+                (&self.links[wire], sums.map(|sum| sum / frames));
+            writeln!(
+                out,
+                "{from},{},{to},{frames},{mean_latency},{latency},{mean_queue},{queue}",
+                optional(*from_port)
             )?;
         }
         Ok(())

@@ -6,14 +6,15 @@ mod lists;
 pub use lists::List;
 
 use crate::completion::Completion;
-use crate::steps;
+use crate::{hops, steps};
 use roce_driver::statistics::Statistics;
 use roce_driver::telemetry::Telemetry;
-use roce_net::fabric::{Ending, Outcome};
+use roce_net::fabric::{Ending, HopStats, Outcome};
 use roce_net::scenario::{End, Scenario};
 use roce_scenario::TopologyStats;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// With more ports, or more workers in all collectives, their lists are only in the CSV files.
 const MAX_LISTED: usize = 512;
@@ -37,6 +38,9 @@ pub struct Details {
     engine_switches: Vec<String>,
     fabric: TopologyStats,
     completion: Completion,
+    /// By the place in `links`.
+    #[serde(skip)]
+    hops: BTreeMap<usize, HopStats>,
     links: Vec<Direction>,
     switches: Vec<Switch>,
 }
@@ -128,6 +132,7 @@ impl Details {
             engine_switches,
             fabric: TopologyStats::new(scenario),
             completion: Completion::new(&outcome),
+            hops: hops::by_wire(scenario, &outcome),
             links: directions.collect(),
             switches: names
                 .zip(outcome.switches)

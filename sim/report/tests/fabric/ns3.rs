@@ -135,9 +135,9 @@ fn what_is_left_unread_is_told() {
 #[test]
 fn bad_files_are_refused_with_the_line_and_the_cause() {
     for (from, to, cause) in [
-        ("CC_MODE 1", "CC_MODE 3", "config.txt:6: CC_MODE 3 (HPCC) is not supported"),
+        ("CC_MODE 1", "CC_MODE 10", "config.txt:6: CC_MODE 10 (HPCC-PINT) is not supported"),
         ("CC_MODE 1", "LB_MODE 9", "config.txt:6: LB_MODE 9 (ConWeave) is not supported"),
-        ("CC_MODE 1", "ENABLE_IRN 1", "ENABLE_IRN 1 (IRN) is not supported"),
+        ("CC_MODE 1", "ENABLE_IRN 2", "ENABLE_IRN 2 is not supported"),
         ("CC_MODE 1", "L2_BACK_TO_ZERO 1", "L2_BACK_TO_ZERO 1 (go-back-0) is not supported"),
         ("CC_MODE 1", "L2_ACK_INTERVAL 4000", "L2_ACK_INTERVAL 4000 would leave packets without an ACK"),
         ("CC_MODE 1", "PAUSE_TIME 0", "PAUSE_TIME 0 is not supported"),
@@ -329,8 +329,14 @@ fn results(text: &str) -> Vec<[f64; 3]> {
 
 /// Runs a workload of `sim/tests/ns3` with the example's config.
 fn results_of(workload: &str) -> Vec<[f64; 3]> {
+    results_with(workload, "")
+}
+
+fn results_with(workload: &str, overrides: &str) -> Vec<[f64; 3]> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ns3").join(workload);
-    let import = Files { config: Some(examples().join("ns3/config.txt")), ..files_in(&folder) }.load(&[]).unwrap();
+    let import = Files { config: Some(examples().join("ns3/config.txt")), ..files_in(&folder) }
+        .load(&Vec::from_iter(overrides.split_terminator(' ').map(String::from)))
+        .unwrap();
     let outcome = run(&import.scenario);
     assert_eq!((outcome.totals().roce_drops, outcome.totals().flows_unfinished), (0, 0), "{workload}");
     results(&fct_text(&import, &outcome))
@@ -364,4 +370,30 @@ fn accuracy_of_slowdowns_in_fabrics() {
         let mean = rows.iter().map(|[_, time, alone]| time / alone).sum::<f64>() / rows.len() as f64;
         assert_near(&format!("the mean slowdown of {workload}"), mean, of_ns3, 0.25);
     }
+}
+
+/// With the settings of that simulator's `run.py` at 100 Gb/s.
+#[test]
+fn accuracy_of_hpcc_timely_and_dctcp() {
+    let marking = "KMIN_MAP=1\t100G\t300 KMAX_MAP=1\t100G\t300 PMAX_MAP=1\t100G\t1";
+    let dctcp = format!("CC_MODE=8 HAS_WIN=1 VAR_WIN=1 EWMA_GAIN=0.0625 DCTCP_RATE_AI=615Mb/s {marking}");
+    for (name, keys, of_ns3) in [
+        ("HPCC", "CC_MODE=3 HAS_WIN=1 VAR_WIN=1 RATE_AI=40Mb/s MI_THRESH=0 MULTI_RATE=0", [6.50, 2.14]),
+        ("TIMELY", "CC_MODE=7 RATE_AI=100Mb/s RATE_HAI=500Mb/s", [8.12, 3.74]),
+        ("DCTCP", &dctcp, [6.76, 2.15]),
+    ] {
+        for (workload, of_ns3) in ["incast-7", "mixed-32"].into_iter().zip(of_ns3) {
+            let rows = results_with(workload, keys);
+            let mean = rows.iter().map(|[_, time, alone]| time / alone).sum::<f64>() / rows.len() as f64;
+            assert_near(&format!("the mean slowdown of {workload} with {name}"), mean, of_ns3, 0.2);
+        }
+    }
+}
+
+#[test]
+fn enable_irn_selects_selective_repeat() {
+    let scenario = load(example_texts(), "ENABLE_IRN=1 ENABLE_PFC=0").unwrap().scenario;
+    let nic = &scenario.hosts[0].nic;
+    assert_eq!((nic.transport, nic.timeout), (roce_net::host::settings::Transport::Irn, 320 * MICROSECOND));
+    assert!(deepest_queue(&scenario) < 5 * 120_000);
 }

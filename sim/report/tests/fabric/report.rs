@@ -28,7 +28,7 @@ fn the_page_stays_small_for_many_flows() {
 
 #[test]
 fn flows_csv_leaves_the_times_of_an_unfinished_flow_empty() {
-    let scenario = scenario(PAIR, "flow.f.size=1000 flow.g={from='b',to='a',size='1GB',start='9us'} time_limit=10.3us");
+    let scenario = scenario(PAIR, "flow.f.size=1000 flow.g={from='b',to='a',size='1GB',start='9us'} time_limit=10.5us");
     let mut text = Vec::new();
     write_flows(&scenario, &run(&scenario), &mut text).unwrap();
     let text = String::from_utf8(text).unwrap();

@@ -32,6 +32,8 @@ pub struct TopologyTable {
     pub length: Option<LinkLength>,
     /// The length of the links between switches. Default: `length`.
     pub uplink_length: Option<LinkLength>,
+    /// The probability that a frame is lost, on every link. Default: 0.
+    pub loss: Option<Probability>,
     /// The number of hosts.
     #[schemars(range(min = 2, max = MAX_HOSTS))]
     pub hosts: Option<Spanned<i128>>,

@@ -2,14 +2,16 @@
 //!
 //! A key that a file leaves out is `None`. The doc comments are the descriptions in the JSON Schema.
 
+mod congestion;
 mod fabric;
 mod named;
 mod nic;
 mod traffic;
 
+pub use congestion::{Congestion, DctcpTable, HpccTable, NsccTable, TimelyTable};
 pub use fabric::{FailureTable, HostTable, LinkTable, OutageTable, Ratio, SwitchTable, TopologyKind, TopologyTable};
 pub use named::Named;
-pub use nic::{Congestion, DcqcnPreset, DcqcnTable, NicTable, StormTable};
+pub use nic::{DcqcnPreset, DcqcnTable, NicTable, StormTable, TransportName};
 pub use traffic::{
     CollectiveAlgorithm, CollectiveKind, CollectiveOperation, CollectiveTable, FlowTable, Kind, Pattern,
 };

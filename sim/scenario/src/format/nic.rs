@@ -1,5 +1,6 @@
 //! `[nic]`, and a host's `storm`.
 
+use super::{Congestion, DctcpTable, HpccTable, NsccTable, TimelyTable};
 use super::{Dscp, FlowRate, Period, Time};
 use roce_net::host::settings::TCP_SEGMENT_BYTES;
 use roce_spec::source::values::{Bounded, Duration, Integer, Number, OrOff, Rate, Size, Size32};
@@ -16,10 +17,22 @@ type Priority = Integer<0, { MAX_PRIORITIES - 1 }>;
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NicTable {
-    /// The congestion control of RoCE flows. Default: "dcqcn".
+    /// How WRITEs and SENDs recover from a loss, and which paths they take. Default: "rc", or with NSCC "uet".
+    pub transport: Option<TransportName>,
+    /// The congestion control of RoCE flows. Default: "dcqcn", or with the transport "uet" "nscc".
     pub congestion: Option<Congestion>,
     /// The parameters of DCQCN.
     pub dcqcn: Option<DcqcnTable>,
+    /// The parameters of DCTCP.
+    pub dctcp: Option<DctcpTable>,
+    /// The parameters of HPCC.
+    pub hpcc: Option<HpccTable>,
+    /// The parameters of NSCC.
+    pub nscc: Option<NsccTable>,
+    /// The parameters of TIMELY.
+    pub timely: Option<TimelyTable>,
+    /// Whether WRITEs and SENDs gather each hop's latency and queue by INT, for hops.csv. Default: false.
+    pub telemetry: Option<bool>,
     /// The payload of a full RoCE packet: 256, 512, 1024, 2048 or 4096. A flow uses the smaller of its hosts'.
     /// Default: 1024.
     pub path_mtu: Option<Spanned<Size32>>,
@@ -44,9 +57,13 @@ pub struct NicTable {
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Congestion {
-    Dcqcn,
-    None,
+pub enum TransportName {
+    /// RoCE's reliable connection, with go-back-N.
+    Rc,
+    /// Selective repeat, as IRN has it.
+    Irn,
+    /// Selective repeat with a path for each packet, in the style of Ultra Ethernet.
+    Uet,
 }
 
 /// Each key defaults to the value that `preset` has for it.

@@ -12,10 +12,10 @@ const HONOURED: &str = "TOPOLOGY_FILE FLOW_FILE CC_MODE LB_MODE ENABLE_IRN ENABL
     PACKET_PAYLOAD_SIZE BUFFER_SIZE KMIN_MAP KMAX_MAP PMAX_MAP EWMA_GAIN ALPHA_RESUME_INTERVAL RATE_DECREASE_INTERVAL \
     RP_TIMER FAST_RECOVERY_TIMES RATE_AI RATE_HAI MIN_RATE CLAMP_TARGET_RATE HAS_WIN VAR_WIN GLOBAL_T RATE_BOUND \
     ACK_HIGH_PRIO L2_ACK_INTERVAL L2_BACK_TO_ZERO ERROR_RATE_PER_LINK LINK_DOWN SIMULATOR_STOP_TIME FLOWGEN_START_TIME \
-    FLOWGEN_STOP_TIME RANDOM_SEED";
-/// The simulators read these and never use them, or use them only in modes that are refused here.
-const WITHOUT_EFFECT: &str = "USE_DYNAMIC_PFC_THRESHOLD DATA_RATE LINK_DELAY LOAD L2_CHUNK_SIZE DCTCP_RATE_AI FAST_REACT \
-    U_TARGET MI_THRESH INT_MULTI MULTI_RATE SAMPLE_FEEDBACK PINT_LOG_BASE PINT_PROB CONWEAVE_TX_EXPIRY_TIME \
+    FLOWGEN_STOP_TIME RANDOM_SEED DCTCP_RATE_AI FAST_REACT U_TARGET MI_THRESH MULTI_RATE SAMPLE_FEEDBACK";
+/// The simulators read these and never use them, or only in modes that are refused here. `INT_MULTI` scales their header.
+const WITHOUT_EFFECT: &str = "USE_DYNAMIC_PFC_THRESHOLD DATA_RATE LINK_DELAY LOAD L2_CHUNK_SIZE INT_MULTI \
+    PINT_LOG_BASE PINT_PROB CONWEAVE_TX_EXPIRY_TIME \
     CONWEAVE_REPLY_TIMEOUT_EXTRA CONWEAVE_EXTRA_VOQ_FLUSH_TIME CONWEAVE_PATH_PAUSE_TIME \
     CONWEAVE_DEFAULT_VOQ_WAITING_TIME";
 /// What goes into the output files.
@@ -37,26 +37,26 @@ const FOREIGN: [(&str, &str); 2] = [
     ),
 ];
 
-/// A key that picks a mode, of which one is modelled.
+/// A key that picks a mode, of which some are modelled.
 struct Mode {
     key: &'static str,
-    modelled: (u32, &'static str),
+    modelled: &'static [(u32, &'static str)],
     others: &'static [(u32, &'static str)],
 }
 
 const MODES: [Mode; 4] = [
     Mode {
         key: "CC_MODE",
-        modelled: (1, "DCQCN"),
-        others: &[(3, "HPCC"), (7, "TIMELY"), (8, "DCTCP"), (10, "HPCC-PINT")],
+        modelled: &[(1, "DCQCN"), (3, "HPCC"), (7, "TIMELY"), (8, "DCTCP")],
+        others: &[(10, "HPCC-PINT")],
     },
     Mode {
         key: "LB_MODE",
-        modelled: (0, "ECMP"),
+        modelled: &[(0, "ECMP")],
         others: &[(2, "DRILL"), (3, "CONGA"), (6, "LetFlow"), (9, "ConWeave")],
     },
-    Mode { key: "ENABLE_IRN", modelled: (0, "go-back-N"), others: &[(1, "IRN")] },
-    Mode { key: "L2_BACK_TO_ZERO", modelled: (0, "go-back-N"), others: &[(1, "go-back-0")] },
+    Mode { key: "ENABLE_IRN", modelled: &[(0, "go-back-N"), (1, "IRN")], others: &[] },
+    Mode { key: "L2_BACK_TO_ZERO", modelled: &[(0, "go-back-N")], others: &[(1, "go-back-0")] },
 ];
 
 fn is_among(key: &str, keys: &str) -> bool {
@@ -81,13 +81,14 @@ pub(super) fn check(config: &Config) -> Result<()> {
 
 impl Mode {
     fn check(&self, word: Token) -> Result<()> {
-        let Self { key, modelled: (value, name), others } = self;
+        let Self { key, modelled, others } = self;
         let given = word.integer(key, 0..=u32::MAX)?;
-        if given == *value {
+        if modelled.iter().any(|&(value, _)| value == given) {
             return Ok(());
         }
         let known = others.iter().find(|(other, _)| *other == given).map(|(_, name)| format!(" ({name})"));
-        let help = format!("only {name} is: write `{key} {value}`, or add --set {key}={value}");
+        let choices = Vec::from_iter(modelled.iter().map(|(value, name)| format!("{value} ({name})"))).join(", ");
+        let help = format!("write one of these, or add it as in --set {key}={}: {choices}", modelled[0].0);
         Err(word.error(format!("{key} {given}{} is not supported", known.unwrap_or_default()), help))
     }
 }

@@ -7,32 +7,27 @@ mod keys;
 mod scenario_file;
 mod settings;
 mod tables;
-mod wiring;
 
 pub use fct::FctFile;
 
-use super::designs::{Designs, mark_by_rate};
+use super::designs::mark_by_rate;
 use super::lexer::Text;
 use super::paths::PathFinder;
-use crate::format::{ScenarioFile, SwitchTable};
-use crate::limits::{MAX_MESSAGE_BYTES, MAX_TIME};
-use crate::{Result, flows, load, nic, outages};
+use crate::import::{self, Importer, Topology, file_name};
+use crate::limits::MAX_TIME;
+use crate::{Result, load};
 use config::Config;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use roce_net::host::settings::{Amount, FlowKind, Transfer};
 use roce_net::scenario::{Flow, Scenario};
 use roce_spec::design_file::Layer;
-use roce_spec::source::{InputError, Node, Origin, Spanned};
+use roce_spec::source::{InputError, Node, Origin};
 use roce_spec::time::Picos;
 use settings::Settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use tables::{FlowRow, Topology};
-
-/// The keys of a scenario that the files leave open to `--set`.
-const OPEN_KEYS: [&str; 8] = ["title", "seed", "time_limit", "balancing", "reroute_after", "design", "settings", "nic"];
+use tables::FlowRow;
 
 /// A topology or flow file that is not given here is the one that the config file names.
 #[derive(Clone, Debug, Default)]
@@ -68,12 +63,11 @@ impl Files {
         let mut warnings = Vec::new();
         let mut topology = tables::topology(&topology_text, &mut warnings)?;
         let (rows, fork) = tables::flows(&Text::read(&flows_path, "a flow file")?, &topology, &mut warnings)?;
-        wiring::remove_idle_hosts(&mut topology, &rows);
+        import::remove_idle_hosts(&mut topology, rows.iter().map(|row| row.nodes));
         if let Some(default_loss) = config.get("ERROR_RATE_PER_LINK", |word, key| word.probability(key))? {
             topology.links.iter_mut().filter(|link| link.loss == 0.0).for_each(|link| link.loss = default_loss);
         }
-        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let title = format!("{} on {}", name(&flows_path), name(&topology_path));
+        let title = format!("{} on {}", file_name(&flows_path), file_name(&topology_path));
         let settings = Settings::read(&config, is_complete, &rows, fork)?;
         let scenario = build(&title, &topology_text.name, &topology, &rows, &config, &settings, &overrides)?;
         warnings.extend(keys::unwritten(&config));
@@ -106,42 +100,24 @@ fn build(
     overrides: &[String],
 ) -> Result<Scenario> {
     let slowest_bps = topology.links.iter().map(|link| link.rate_bps).min().unwrap_or(1);
-    let mut root =
-        Node::from_struct(Origin::named(&format!("the settings for {source}")), &settings.file(slowest_bps)?);
-    let design_overrides = load::apply(&mut root, overrides)?;
-    root.check_keys(&OPEN_KEYS)?;
-    let file: ScenarioFile = root.deserialize()?;
-    let mut scenario = load::empty_scenario(&file, title);
-    scenario.imported = true;
+    let importer = Importer::new(source, &settings.file(slowest_bps)?, overrides)?;
+    let (mut scenario, hosts) = importer.wire(title, topology, settings.payload_bytes)?;
     scenario.clock_start = rows.iter().map(|row| row.start).min().unwrap_or(0);
-
-    let switch_table = Spanned { value: SwitchTable::default(), origin: Origin::named(source) };
-    let designs = Designs { file: &file, overrides: &design_overrides, routed: scenario.balancing.is_some() };
-    let hosts = wiring::build(topology, &Arc::new(designs.before_links(&switch_table)?), &mut scenario)?;
-    nic::fit(file.nic.as_ref(), &vec![None; scenario.hosts.len()], &mut scenario)?;
-    let has_path_mtu = root.get("nic.path_mtu").is_some();
-    let packet_bytes = if has_path_mtu { scenario.hosts[0].nic.path_mtu_bytes } else { settings.payload_bytes };
-    for host in &mut scenario.hosts {
-        host.nic.path_mtu_bytes = packet_bytes;
-        settings.adjust(&mut host.nic)?;
-    }
+    scenario.hosts.iter_mut().try_for_each(|host| settings.adjust(&mut host.nic))?;
     take_link_down(config, settings.traffic_start()?, topology, &mut scenario)?;
-    outages::route(&file, &mut scenario)?;
-    let tables = vec![&switch_table; scenario.switches.len()];
-    designs.fit(&mut scenario, &tables, |cables| Some(settings.buffer_needs(cables.len())))?;
+    importer.fit(&mut scenario, |cables| settings.buffer_needs(cables.len()))?;
     // Only thresholds from `--set` take the place of the config file's.
     let mut given = Node::empty_table(Origin::default());
     load::apply(&mut given, overrides)?;
     let given_settings = given.get("settings").cloned().map(Layer);
-    let layers: Vec<&Layer> = given_settings.iter().chain([&design_overrides]).collect();
+    let layers: Vec<&Layer> = given_settings.iter().chain([&importer.design_overrides]).collect();
     for switch in &mut scenario.switches {
         for priority in settings.marked_priorities() {
             mark_by_rate(switch, &scenario.links, priority, &layers, |rate_bps| settings.marking(rate_bps))?;
         }
     }
-    add_flows(rows, &hosts, packet_bytes, &mut scenario);
-    flows::check_mtus(&scenario, |_| &switch_table.origin)?;
-    load::finish(&mut scenario, &switch_table.origin)?;
+    add_flows(rows, &hosts, &mut scenario);
+    importer.finish(&mut scenario)?;
     give_windows(config, &mut scenario)?;
     Ok(scenario)
 }
@@ -185,7 +161,7 @@ fn take_link_down(config: &Config, origin: Picos, topology: &Topology, scenario:
 }
 
 /// `hosts` has the hosts of each node.
-fn add_flows(rows: &[FlowRow], hosts: &[Vec<usize>], packet_bytes: u32, scenario: &mut Scenario) {
+fn add_flows(rows: &[FlowRow], hosts: &[Vec<usize>], scenario: &mut Scenario) {
     let (group, mut paths): (Arc<str>, _) = ("ns3".into(), PathFinder::default());
     let mut random = Pcg64Mcg::seed_from_u64(scenario.seed);
     for row in rows {
@@ -193,16 +169,8 @@ fn add_flows(rows: &[FlowRow], hosts: &[Vec<usize>], packet_bytes: u32, scenario
             [&[source], &[destination]] => (source, destination),
             [sources, destinations] => nearest_pair(sources, destinations, &mut paths, scenario, &mut random),
         };
-        let transfer = Transfer {
-            kind: FlowKind::Write,
-            amount: Amount::Bytes(row.bytes),
-            start: row.start - scenario.clock_start,
-            dscp: settings::dscp(row.priority),
-            packet_bytes,
-            message_bytes: MAX_MESSAGE_BYTES as u32 / packet_bytes * packet_bytes,
-            rate_bps: None,
-            window_bytes: None,
-        };
+        let transfer =
+            import::transfer(scenario, row.bytes, row.start - scenario.clock_start, settings::dscp(row.priority));
         scenario.flows.push(Flow::new(group.clone(), source, destination, transfer));
         paths.route(scenario, scenario.flows.len() - 1);
     }

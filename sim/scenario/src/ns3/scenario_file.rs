@@ -3,7 +3,10 @@
 use super::forks::Fork;
 use super::settings::{Settings, TOP_PRIORITY, dscp};
 use crate::Result;
-use crate::format::{Balancing, DcqcnPreset, DcqcnTable, NicTable, ScenarioFile};
+use crate::format::{
+    Balancing, Congestion, DcqcnPreset, DcqcnTable, DctcpTable, HpccTable, NicTable, ScenarioFile, TimelyTable,
+    TransportName,
+};
 use crate::lexer::Token;
 use crate::limits::{FLOW_RATES_BPS, MAX_TIME};
 use roce_spec::design_file::Layer;
@@ -14,6 +17,12 @@ use roce_spec::time::{LineRate, MICROSECOND, MILLISECOND, Picos, SECOND};
 
 /// A sender waits for as long as the buffers of two switches with this many ports take to drain.
 const USUAL_PORTS: usize = 64;
+/// IRN's longer timeout, which it uses where no pause holds packets up.
+const IRN_TIMEOUT: Picos = 320 * MICROSECOND;
+
+fn step(word: Token, key: &str) -> Result<Rate> {
+    word.rate(key, 0..=*FLOW_RATES_BPS.end()).map(Rate)
+}
 
 impl Settings<'_> {
     /// The top level of a scenario. Designs get the ECN thresholds of `slowest_bps`, the slowest link's rate.
@@ -55,11 +64,45 @@ impl Settings<'_> {
             ),
             Fork::ConWeave => (TOP_PRIORITY, 0),
         };
+        let (config, dcqcn) = (self.config, self.dcqcn()?);
+        let is_irn = config.flag("ENABLE_IRN")?.unwrap_or(false);
+        let timeout = match config.flag("ENABLE_PFC")? {
+            Some(false) if is_irn => IRN_TIMEOUT,
+            _ => timeout.clamp(4 * MILLISECOND, SECOND),
+        };
+        let (additive_step, hyper_step) = (|| config.get("RATE_AI", step), config.get("RATE_HAI", step)?);
+        let min_rate = || dcqcn.min_rate.as_ref().map(|rate| Bounded(Rate(rate.get())));
         Ok(NicTable {
+            transport: is_irn.then_some(TransportName::Irn),
+            congestion: config.get("CC_MODE", |word, key| word.integer(key, 0..=u32::MAX))?.and_then(
+                |mode| match mode {
+                    3 => Some(Congestion::Hpcc),
+                    7 => Some(Congestion::Timely),
+                    8 => Some(Congestion::Dctcp),
+                    _ => None,
+                },
+            ),
+            hpcc: Some(HpccTable {
+                target: config.get("U_TARGET", |word, key| word.probability(key).map(Probability))?,
+                max_stage: config.get("MI_THRESH", |word, key| word.integer(key, 0..=u32::MAX))?.or(Some(5)),
+                additive_step: additive_step()?,
+                min_rate: min_rate(),
+            }),
+            timely: Some(TimelyTable {
+                additive_step: additive_step()?,
+                hyper_step,
+                min_rate: min_rate(),
+                ..TimelyTable::default()
+            }),
+            dctcp: Some(DctcpTable {
+                g: dcqcn.g.as_ref().map(|g| Number(g.0).into()),
+                additive_step: config.get("DCTCP_RATE_AI", step)?.or(Some(Rate(1_000_000_000))),
+                min_rate: min_rate(),
+            }),
+            dcqcn: Some(dcqcn),
             cnp_dscp: Some(Integer(dscp(cnp_priority).into())),
-            timeout: Some(Bounded(Duration(timeout.clamp(4 * MILLISECOND, SECOND)))),
+            timeout: Some(Bounded(Duration(timeout))),
             latency: Some(Bounded(Duration(0))),
-            dcqcn: Some(self.dcqcn()?),
             ..NicTable::default()
         })
     }
@@ -67,7 +110,6 @@ impl Settings<'_> {
     fn dcqcn(&self) -> Result<DcqcnTable> {
         let config = self.config;
         let period = |word: Token, key: &str| word.time(key, "us", MICROSECOND..=SECOND).map(Duration).map(Bounded);
-        let step = |word: Token, key: &str| word.rate(key, 0..=*FLOW_RATES_BPS.end()).map(Rate);
         let mut table = DcqcnTable {
             preset: Some(DcqcnPreset::Ns3),
             alpha_timer: config.get("ALPHA_RESUME_INTERVAL", period)?,

@@ -6,6 +6,7 @@ use super::tables::FlowRow;
 use crate::Result;
 use crate::derive::BufferNeeds;
 use crate::limits::MAX_TIME;
+use roce_net::host::congestion::pacer::Window;
 use roce_net::host::congestion::{Algorithm, dcqcn};
 use roce_net::host::settings::Nic;
 use roce_spec::settings::Marking;
@@ -101,11 +102,30 @@ impl<'a> Settings<'a> {
         // HPCC's switches never give ACKs a priority of their own, whatever this key says. ConWeave's always do.
         nic.acks_obey_pause = !self.config.flag("ACK_HIGH_PRIO")?.unwrap_or(false);
         nic.ack_dscp = (self.fork == Fork::ConWeave).then(|| dscp(TOP_PRIORITY));
-        let (variable, paced) = (self.config.flag("VAR_WIN")?, self.config.flag("RATE_BOUND")?);
-        if let Algorithm::Dcqcn(dcqcn::Parameters { periodic: Some(periodic), .. }) = &mut nic.congestion {
-            periodic.window_follows_rate |= variable.unwrap_or(false);
-            periodic.paced = paced.unwrap_or(true);
-        }
+        let flag = |key, default| Result::Ok(self.config.flag(key)?.unwrap_or(default));
+        let (is_variable, is_paced) = (flag("VAR_WIN", false)?, flag("RATE_BOUND", true)?);
+        let pacing = match &mut nic.congestion {
+            Algorithm::Dcqcn(dcqcn::Parameters { periodic: Some(periodic), .. }) => {
+                periodic.window_follows_rate |= is_variable;
+                periodic.paced = is_paced;
+                return Ok(());
+            }
+            Algorithm::Hpcc(hpcc) => {
+                hpcc.reacts_to_each_ack = flag("FAST_REACT", true)?;
+                (hpcc.has_rate_per_hop, hpcc.skips_empty_hops) =
+                    (flag("MULTI_RATE", true)?, flag("SAMPLE_FEEDBACK", false)?);
+                &mut hpcc.pacing
+            }
+            Algorithm::Dctcp(dctcp) => &mut dctcp.pacing,
+            Algorithm::Timely(timely) => &mut timely.pacing,
+            _ => return Ok(()),
+        };
+        pacing.is_paced = is_paced;
+        pacing.window = match flag("HAS_WIN", true)? {
+            true if is_variable => Window::FollowsRate,
+            true => Window::Full,
+            false => Window::None,
+        };
         Ok(())
     }
 }

@@ -2,25 +2,12 @@
 
 use super::forks::{self, DEFAULT_PORT, Fork, StartStopRows};
 use crate::Result;
+use crate::import::{LinkRow, Topology};
 use crate::lexer::{Text, Token, reader};
 use crate::limits::{
     FLOW_BYTES, LINK_MILLIMETRES, LINK_RATES_BPS, MAX_FLOWS, MAX_HOSTS, MAX_PORTS, MAX_SWITCHES, MAX_TIME,
 };
 use roce_spec::time::{Picos, cable_delay};
-
-pub(super) struct Topology<'a> {
-    /// By node.
-    pub is_switch: Vec<bool>,
-    pub links: Vec<LinkRow<'a>>,
-}
-
-pub(super) struct LinkRow<'a> {
-    pub place: Token<'a>,
-    pub nodes: [usize; 2],
-    pub rate_bps: u64,
-    pub delay: Picos,
-    pub loss: f64,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FlowRow {

@@ -80,6 +80,8 @@ impl Balancing {
             flowlet_index_bits: router.sizes.flowlets.ilog2(),
             flowlet_gap_cycles: clock.first_cycle_from(router.flowlet_gap) as u32,
             load_period_log2: clock.first_cycle_from(memory).ilog2().clamp(4, 24),
+            depth_unit_log2: router.by_queue_depth.then(|| settings.mtu_bytes.next_power_of_two().ilog2()),
+            is_resilient: router.is_resilient,
         });
         Ok(())
     }

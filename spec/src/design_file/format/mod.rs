@@ -4,16 +4,18 @@
 //! descriptions in the JSON Schema.
 
 mod aggregation;
+mod egress;
 mod features;
 mod program;
 mod routing;
 
 pub use aggregation::{AggregationGroupTable, AggregationTable, WorkerTable};
+pub use egress::{CollectorTable, IntTable, TrimTable};
 pub use features::{
     BridgeTable, EcnTable, FeramPart, FeramTable, LogTable, PfcTable, PortPfcTable, StaticEntry, WatchdogTable,
 };
 pub use program::{HeaderTable, MatchActionTable, MatchKind, P4Table, RegisterTable};
-pub use routing::{NextHopValue, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
+pub use routing::{NextHopValue, PortLoad, RouteTable, RouterGroupTable, RouterTable, TaggedNextHop, VlanTable};
 
 use crate::geometry::MAX_PORTS;
 use crate::settings::{PauseKind, Trust};
@@ -95,6 +97,10 @@ pub struct DesignFile {
     pub router: Option<RouterTable>,
     /// The engine for all-reduce in the switch.
     pub aggregation: Option<Deferred<AggregationTable>>,
+    /// In-band network telemetry.
+    pub int: Option<IntTable>,
+    /// Packet trimming.
+    pub trim: Option<Spanned<TrimTable>>,
     /// The event log.
     pub log: Option<LogTable>,
     /// Checkpoints of the counters and the log in an SPI FeRAM.
@@ -152,6 +158,8 @@ pub struct PriorityTable {
     /// A lossy queue may hold this many times the free part of the lossy pool: a power of two, "1/128" to 8.
     /// Default: 1, or `pfc.alpha` if the priority is lossless.
     pub alpha: Option<Spanned<Number>>,
+    /// A lossy queue also takes no frame while its cells hold this much. Default: "off".
+    pub limit: Option<OrOff<Size>>,
     /// The queue depth at which the marking probability starts to rise from 0. Give `kmax` and `pmax` too.
     pub kmin: Option<Size>,
     /// The queue depth at which the marking probability reaches `pmax`. Above it, the probability is 1.

@@ -27,6 +27,10 @@ pub struct RouterTable {
     pub hash_seed: Option<u32>,
     /// How long a flow must be idle before it may change its port. Default: "100us".
     pub flowlet_gap: Option<Duration>,
+    /// What makes a port the least loaded, for flowlets and spraying. Default: "sent".
+    pub load: Option<PortLoad>,
+    /// Whether ECMP moves only the flows of a member that goes or comes. Default: false.
+    pub resilient: Option<bool>,
     /// Each port's own next hop, by port number.
     pub next_hop: Option<Numbered<NextHopValue>>,
     /// Groups of ports that share a route's traffic, by name.
@@ -47,6 +51,15 @@ pub struct RouterTable {
     pub flowlets: Option<u32>,
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PortLoad {
+    /// The bytes that the balancer has lately sent to it.
+    Sent,
+    /// The depth of its queues, and among equals the bytes sent.
+    Queued,
+}
+
 impl RouterTable {
     /// A table with no other key.
     pub fn with_mac(mac: u64) -> Self {
@@ -55,6 +68,8 @@ impl RouterTable {
             addresses: None,
             hash_seed: None,
             flowlet_gap: None,
+            load: None,
+            resilient: None,
             next_hop: None,
             group: None,
             route: None,

@@ -3,9 +3,9 @@
 use super::Result;
 use super::bounds::Bounds;
 use super::lexer::Lexer;
-use super::logic::Logic;
 use super::scope::Scope;
 use super::values::Value;
+use crate::program::Logic;
 use crate::program::{Condition, Node, Operand, Program, Relation};
 use crate::source::Spanned;
 use roce_dataflow::Wire;

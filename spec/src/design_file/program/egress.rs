@@ -47,9 +47,7 @@ pub fn split(groups: &[Group], drafts: &[Draft], headers: &[UserHeader], scope: 
         order.insert(0, Node::Compute(program.computes.len()));
         program.computes.push(Compute::copy(program, value, Operand::Variable(field)));
     }
-    let length = Operand::Variable(Variable::Length);
-    program.egress =
-        Some(Egress { order, deparser: Deparser { shift: None, patches: Vec::new(), checksums: Vec::new(), length } });
+    program.egress = Some(Egress { order, deparser: Deparser::of_length(Operand::Variable(Variable::Length)) });
     deparser::add(Edit { values, header: header.map(|number| (number, &headers[usize::from(number)])) }, scope);
     Ok(())
 }

@@ -14,7 +14,6 @@ mod entry_text;
 mod headers;
 mod learning;
 mod lexer;
-mod logic;
 mod order;
 mod registers;
 mod scope;
@@ -28,6 +27,7 @@ pub use entry_text::EntryText;
 
 use super::format::{HeaderTable, MatchActionTable, RegisterTable};
 use crate::headers::Field;
+use crate::int::SOURCE_METADATA;
 use crate::program::{UserProgram, Variable};
 use crate::settings::Settings;
 use crate::source::values::Integer;
@@ -49,6 +49,10 @@ pub(super) struct Declarations {
 /// Adds the declared headers and program to `settings`.
 pub(super) fn compile(declared: &Declarations, settings: &mut Settings) -> Result<()> {
     let mut scope = Scope::new(settings);
+    if settings.int.is_some() {
+        let source = scope.hidden(SOURCE_METADATA, 1);
+        scope.names.push(("int.source".into(), source));
+    }
     let user_headers = headers::read(named(&declared.headers)?, &mut scope)?;
     let keyed = declared.tables.entries.iter().map(|(name, table)| (name.as_str(), table.keys.is_some()));
     scope.tables = keyed.collect();

@@ -1,11 +1,11 @@
 //! `[register.NAME]`, and the array that carries out what one table's actions ask of it.
 
 use super::draft::{Access, Draft, DraftAction, Step, set};
-use super::logic::Logic;
 use super::scope::{RANDOM, Register, Scope};
 use super::{Result, size_log2};
 use crate::bits::bits_for;
 use crate::design_file::format::RegisterTable;
+use crate::program::Logic;
 use crate::program::{Array, Condition, Node, Operand, Operation, Primitive, Variable, unique};
 use crate::source::Spanned;
 

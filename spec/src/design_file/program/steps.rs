@@ -207,7 +207,7 @@ impl<'a> Reader<'a, '_> {
             None => self.lexer.expect("=", ASSIGNMENT).and_then(|()| self.expression(target, bounds))?,
         };
         let help = match target {
-            Variable::Metadata(_) if name.starts_with("meta.") => None,
+            Variable::Metadata(_) if name.starts_with("meta.") || name == "int.source" => None,
             Variable::Header(Field::User { header, .. } | Field::UserValid(header))
                 if Some(header) == self.scope.header_behind_bth =>
             {

@@ -96,6 +96,16 @@ pub fn stalling() -> Design {
     design
 }
 
+/// INT with a source for port 0's RoCE, a sink at port 1 and a collector at port 3. Two lossy priorities are trimmed.
+pub fn telemetry() -> Design {
+    let overrides = "mtu=400 buffer=32KiB feram.enabled=false pfc.mac_tx_fifo=0 port.2.rate=400M \
+        int={node_id=77,sink_ports=[1],max_hops=3,instructions=['node','ports','latency','queue','egress-time']} \
+        int.collector={port=3,mac='02:00:00:00:00:c0',ip='192.0.2.100',udp_port=9556,source_ip='192.0.2.1'} \
+        table.watch.when=['roce.valid','ingress_port==0'] table.watch.do=['int.source=1'] \
+        trim={priorities=[0,1],size=90} priority.0.limit=2KB priority.6.limit=1KB";
+    named("telemetry", "4x1g", overrides)
+}
+
 pub fn odd() -> [Design; 9] {
     [narrow(), wide(), pfc_only(), odd_clock(), static_only(), switchable(), monitored(), dynamic(), stalling()]
 }

@@ -2,8 +2,8 @@
 
 use roce_verilog::prelude::*;
 
-/// Holds the bytes of two of the longest periods, from the most ports with the widest beats.
-type Load = Bits<40>;
+/// Holds the bytes of two of the longest periods, from the most ports with the widest beats, below a depth.
+type Load = Bits<64>;
 
 /// Latency: one cycle.
 #[derive(LogicBlock, Default)]

@@ -4,7 +4,7 @@ use super::LaunchState;
 use super::pages::Pages;
 use super::values::Layout;
 use crate::prefetch::prefetch_all;
-use crate::switch::{has_bit, set_bits};
+use crate::switch::{Registered, has_bit, set_bits};
 use roce_spec::geometry::PortMask;
 use roce_spec::program::{self, BalanceMode, HASH_BITS};
 use roce_spec::time::Cycle;
@@ -19,6 +19,11 @@ pub(super) struct Balancer {
     index_mask: usize,
     period_log2: u32,
     loads: Vec<Load>,
+    /// The bytes in each port's queues, if it goes by them, and their unit.
+    depths: Vec<Registered<u32>>,
+    depth_unit_log2: u32,
+    /// For each port, if ECMP is resilient.
+    score_constants: Vec<[u16; 2]>,
     /// The last frame's cycle, port and length. It is not in `loads` yet, as the frame right behind it misses it.
     unseen: Option<(Cycle, usize, u64)>,
 }
@@ -54,6 +59,12 @@ impl Balancer {
             index_mask: (1 << balancer.flowlet_index_bits) - 1,
             period_log2: balancer.load_period_log2,
             loads: vec![Load::default(); layout.program.ports],
+            depths: vec![Registered::default(); balancer.depth_unit_log2.map_or(0, |_| layout.program.ports)],
+            depth_unit_log2: balancer.depth_unit_log2.unwrap_or(0),
+            score_constants: (0..layout.program.ports)
+                .filter(|_| balancer.is_resilient)
+                .map(program::Balancer::score_constants)
+                .collect(),
             unseen: None,
         }
     }
@@ -61,6 +72,22 @@ impl Balancer {
     #[inline]
     pub fn prefetch(&self) {
         prefetch_all(&self.loads);
+    }
+
+    /// A frame joins one of the port's queues, or leaves it.
+    #[inline]
+    pub fn count_queued(&mut self, now: Cycle, port: usize, bytes: i32) {
+        if let Some(depth) = self.depths.get_mut(port) {
+            depth.set(now, depth.after.wrapping_add_signed(bytes));
+        }
+    }
+
+    #[inline]
+    fn by_hash(&self, ports: PortMask, hash: usize) -> Option<usize> {
+        if self.score_constants.is_empty() {
+            return share_of(ports, hash);
+        }
+        set_bits(ports).min_by_key(|&port| program::Balancer::score(hash as u16, self.score_constants[port]))
     }
 
     /// `None` for a frame that is not to be balanced.
@@ -78,9 +105,10 @@ impl Balancer {
         }
         let live = request.members & now.link_up;
         let period = (now.cycle - 1) >> self.period_log2;
-        let least_loaded = || set_bits(live).min_by_key(|&port| self.loads[port].in_period(period));
+        let depth = |port: usize| self.depths.get(port).map_or(0, |depth| depth.at(now.cycle) >> self.depth_unit_log2);
+        let least_loaded = || set_bits(live).min_by_key(|&port| (depth(port), self.loads[port].in_period(period)));
         let port = if mode == BalanceMode::Ecmp as u8 {
-            by_hash(live, hash)
+            self.by_hash(live, hash)
         } else if mode == BalanceMode::Spray as u8 {
             least_loaded()
         } else {
@@ -88,7 +116,7 @@ impl Balancer {
             let recent = self.flowlets[index].filter(|&(_, last)| time.wrapping_sub(last) < gap_cycles);
             let (port, remembered) = match recent.map(|(port, _)| usize::from(port)) {
                 // A flow of another group has the entry, and both must keep their ports.
-                Some(held) if !has_bit(request.members, held) => (by_hash(live, hash), Some(held)),
+                Some(held) if !has_bit(request.members, held) => (self.by_hash(live, hash), Some(held)),
                 held => (held.filter(|&held| has_bit(live, held)).or_else(least_loaded), None),
             };
             if let Some(port) = port {
@@ -113,7 +141,7 @@ impl Balancer {
 
 /// The port that has this hash's share of the range.
 #[inline]
-fn by_hash(ports: PortMask, hash: usize) -> Option<usize> {
+fn share_of(ports: PortMask, hash: usize) -> Option<usize> {
     let lowest = ports.trailing_zeros();
     let run = ports.checked_shr(lowest)?;
     if run & run.wrapping_add(1) == 0 {

@@ -118,7 +118,7 @@ impl MatchAction {
             written: program.written_fields().into_iter().map(|field| (field, layout.field_slot(field))).collect(),
             order: [&program.order, program.egress_order()].concat(),
             ingress_nodes: program.order.len(),
-            egress: EgressProgram::new(&layout),
+            egress: EgressProgram::new(&layout, design.settings()),
             computes: program.computes.iter().map(|compute| Compute::new(&layout, compute)).collect(),
             tables: program.tables.iter().map(|table| Table::new(&layout, table)).collect(),
             arrays: program.arrays.iter().map(|array| Array::new(&layout, array)).collect(),
@@ -255,6 +255,12 @@ impl MatchAction {
             }
         }
         (learn_failed, side_effects)
+    }
+
+    /// A frame joins one of the port's queues, or leaves it.
+    #[inline]
+    pub fn count_queued(&mut self, now: Cycle, port: usize, bytes: i32) {
+        self.balancer.iter_mut().for_each(|balancer| balancer.count_queued(now, port, bytes));
     }
 
     /// Some link has changed, and those of the mask `lost` have gone down.

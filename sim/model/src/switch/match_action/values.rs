@@ -27,7 +27,8 @@ pub(super) mod slot {
     pub const QUEUE_BYTES: usize = 16;
     pub const QUEUE_FRAMES: usize = 17;
     pub const ENQUEUE_FRAMES: usize = 18;
-    pub const METADATA: usize = 19;
+    pub const QUEUE: usize = 19;
+    pub const METADATA: usize = 20;
 }
 
 pub(super) fn mask(bits: u32) -> u128 {
@@ -110,6 +111,7 @@ impl<'a> Layout<'a> {
             Variable::TagId => slot::TAG_ID,
             Variable::Event => slot::EVENT,
             Variable::EventValue => slot::EVENT_VALUE,
+            Variable::Queue => slot::QUEUE,
             Variable::QueueBytes => slot::QUEUE_BYTES,
             Variable::QueueFrames => slot::QUEUE_FRAMES,
             Variable::EnqueueFrames => slot::ENQUEUE_FRAMES,

@@ -1,7 +1,7 @@
 //! Makes the nodes and links of a topology file into the hosts, switches and links of a scenario.
 
-use super::tables::{FlowRow, LinkRow, Topology};
 use crate::Result;
+use crate::lexer::Token;
 use crate::limits::{LINK_MILLIMETRES, MAX_HOSTS, MAX_PORTS};
 use crate::names::DeviceKind;
 use crate::ports::connect;
@@ -9,6 +9,20 @@ use roce_net::scenario::{Host, Link, Scenario, Switch};
 use roce_spec::design::Design;
 use roce_spec::time::{Picos, cable_delay};
 use std::sync::Arc;
+
+pub(crate) struct Topology<'a> {
+    /// By node.
+    pub is_switch: Vec<bool>,
+    pub links: Vec<LinkRow<'a>>,
+}
+
+pub(crate) struct LinkRow<'a> {
+    pub place: Token<'a>,
+    pub nodes: [usize; 2],
+    pub rate_bps: u64,
+    pub delay: Picos,
+    pub loss: f64,
+}
 
 /// A host here has one link, so a node with several is as many hosts. Returns the hosts of each node.
 ///
@@ -61,9 +75,9 @@ fn length_of(delay: Picos) -> u64 {
 }
 
 /// Takes hosts that have no flow off the switches that have too many links, which changes no result.
-pub(super) fn remove_idle_hosts(topology: &mut Topology, flows: &[FlowRow]) {
+pub(crate) fn remove_idle_hosts(topology: &mut Topology, flows: impl Iterator<Item = [usize; 2]>) {
     let mut needed = topology.is_switch.clone();
-    flows.iter().flat_map(|flow| flow.nodes).for_each(|node| needed[node] = true);
+    flows.flatten().for_each(|node| needed[node] = true);
     let mut degrees = vec![0; needed.len()];
     topology.links.iter().flat_map(|link| link.nodes).for_each(|node| degrees[node] += 1);
     let crowds = |idle: usize, switch: usize| !needed[idle] && degrees[switch] > MAX_PORTS;

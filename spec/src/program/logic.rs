@@ -1,12 +1,12 @@
 //! A dataflow graph over a program's variables, for what no single step can say.
 
-use crate::program::{Array, Lowering, Operand, Operation, Program, Variable};
+use super::{Array, Lowering, Operand, Operation, Program, Variable};
 use roce_dataflow::{Graph, Wire};
 use roce_p4::Phase;
 use std::cell::RefCell;
 
 #[derive(Default)]
-pub struct Logic {
+pub(crate) struct Logic {
     pub g: Graph,
     inputs: RefCell<Vec<(Variable, Wire)>>,
 }
