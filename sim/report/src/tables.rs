@@ -75,7 +75,7 @@ pub(super) fn thresholds(facts: &Facts) -> Markup {
             if entry.is_lossless() { size((cells * design.geometry().cell_bytes).into()) } else { "off".into() }
         };
         let threshold = |owned: u32| match design.settings().has_dynamic_xoff() && entry.is_lossless() {
-            true => format!("{} to {}", cells(owned), cells(owned + design.pool_share_cells(entry.priority.into()))),
+            true => format!("{} to {}", cells(owned), cells(owned + design.pool_share_cells(entry.priority))),
             false => cells(owned),
         };
         let marking = entry.marking().map_or("off".into(), |marking| {
