@@ -16,6 +16,10 @@ ROUTED_NETWORKS = ["198.51.100", "203.0.113"]
 PEER_IP = "192.0.2.100"
 PEER_QP = 0x300
 ROCE_PORT = (4791).to_bytes(2, "big")
+INT_PORT = (9555).to_bytes(2, "big")
+# These are as in int.toml.
+INT_PORTS = 6
+INT_CABLES = [(2, 3), (4, 5)]
 PATH_MTU = 1024
 # A worker that is told to wait for the others asks again after 82 ms, which a simulated switch can keep up with.
 RNR_TIMER = 26
@@ -62,7 +66,7 @@ def routed_address(guest: Guest) -> str:
     return f"{ROUTED_NETWORKS[guest.port]}.2"
 
 
-def set_up(lab: Lab) -> None:
+def set_up(lab: Lab, is_routed: bool) -> None:
     """All guests share a bridged network. The first two also have one each, between which the switch routes."""
     for guest in lab.guests:
         guest.run(f"ip address add {bridged_address(guest)}/24 dev eth0")
@@ -70,7 +74,7 @@ def set_up(lab: Lab) -> None:
     for guest, other in [(first, second), (second, first)]:
         guest.run(f"ip address add {routed_address(guest)}/24 dev eth0")
         guest.run(f"ip route add {ROUTED_NETWORKS[other.port]}.0/24 via {ROUTED_NETWORKS[guest.port]}.1")
-    for address in [bridged_address(second), routed_address(second)]:
+    for address in [bridged_address(second), *([routed_address(second)] if is_routed else [])]:
         first.run(f"until ping -c 1 -W 5 {address}; do :; done")
 
 
@@ -182,6 +186,22 @@ def check_nothing_dropped(switch: Switch) -> None:
             for name in ["drop_bad", "drop_bad_header", "drop_ttl", "drop_headroom", "roce_drop_buffer"]:
                 if counts.get(name):
                     raise Failed(f"{name} is {counts[name]} on {port['name']}")
+
+
+def through_int(tool: Tool, lab: Lab) -> str:
+    """On the second cable, all RoCE has INT with two hops of four words."""
+    port = INT_CABLES[1][0]
+    lab.switch.newly_sent(port)
+    result = point_to_point(tool, False, lab)
+    frames = lab.switch.newly_sent(port)
+    carried = sum((frame[36:38], frame[43], frame[44:46]) == (INT_PORT, 3 + 2 * 4, ROCE_PORT) for frame in frames)
+    if carried < tool.frames or any(frame[36:38] == ROCE_PORT for frame in frames):
+        raise Failed(f"only {carried} of {len(frames)} frames had INT")
+    return f"{result}, {carried} with INT"
+
+
+def int_cases(is_short: bool) -> dict[str, Callable[[Lab], str]]:
+    return {f"{name}-int": partial(through_int, tool) for name, tool in tools(rounds=8 if is_short else 200).items()}
 
 
 def every_case(is_short: bool) -> dict[str, Callable[[Lab], str]]:

@@ -25,6 +25,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="WORD", help="run only the cases whose names hold one of these")
     parser.add_argument("--short", action="store_true", help="send less, and leave out half of the all-reduces")
+    parser.add_argument("--int", action="store_true", help="run the cases through an INT source, transit hop and sink")
     parser.add_argument("--list", action="store_true", help="name the cases, and run none")
     parser.add_argument("--engine", choices=["model", "verilator", "both"], default="verilator")
     parser.add_argument("--out", type=Path, default=Path("out/lab"), metavar="DIR", help="for the logs and captures")
@@ -47,18 +48,21 @@ def start(options: argparse.Namespace, stack: ExitStack) -> cases.Lab:
     command = options.command or build_command()
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="roce-lab-")))
     options.out.mkdir(parents=True, exist_ok=True)
-    switch = Switch(command, image.HERE / "lab.toml", options.engine, GUESTS, scratch, options.out)
+    design, ports, guests = ("int.toml", cases.INT_PORTS, 2) if options.int else ("lab.toml", GUESTS, GUESTS)
+    switch = Switch(command, image.HERE / design, options.engine, ports, scratch, options.out)
     stack.callback(switch.stop)
     kernel = image.kernel(options.kernel)
     initramfs = image.initramfs(kernel, scratch)
     switch.until("Serving", BUILD_PATIENCE_SECONDS)
+    for cable in cases.INT_CABLES if options.int else []:
+        switch.join(*cable)
     lab = cases.Lab(switch, [])
-    for number in range(1, GUESTS + 1):
+    for number in range(1, guests + 1):
         lab.guests.append(Guest(number, kernel / "kernel", initramfs, switch))
         stack.callback(lab.guests[-1].stop)
     for guest in lab.guests:
         guest.finish()
-    cases.set_up(lab)
+    cases.set_up(lab, is_routed=not options.int)
     return lab
 
 
@@ -85,7 +89,7 @@ def run(options: argparse.Namespace, chosen: dict[str, Callable[[cases.Lab], str
 
 def main() -> int:
     options = arguments()
-    known = cases.every_case(options.short)
+    known = cases.int_cases(options.short) if options.int else cases.every_case(options.short)
     chosen = {name: case for name, case in known.items() if not options.only or any(w in name for w in options.only)}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

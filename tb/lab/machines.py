@@ -2,11 +2,13 @@
 
 import queue
 import re
+import socket
 import struct
 import subprocess
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import image
@@ -85,6 +87,20 @@ class Switch(Process):
         if done.returncode != 0:
             raise Failed(f"ctl {' '.join(words)}: {done.stderr}")
         return done.stdout
+
+    def join(self, *ports: int) -> None:
+        """Puts a cable between two of its own ports."""
+
+        def carry(source: socket.socket, sink: socket.socket) -> None:
+            with suppress(OSError):
+                while data := source.recv(1 << 16):
+                    sink.sendall(data)
+
+        ends = [socket.socket(socket.AF_UNIX) for _ in ports]
+        for end, port in zip(ends, ports, strict=True):
+            end.connect(str(self.sockets[port]))
+        for way in [ends, ends[::-1]]:
+            threading.Thread(target=carry, args=way, daemon=True).start()
 
     def newly_sent(self, port: int) -> list[bytes]:
         """The frames that have left a port since the last call."""

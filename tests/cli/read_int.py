@@ -10,7 +10,7 @@ METADATA = [("node", 4), ("ports", 4), ("latency", 4), ("queue", 4), ("in", 8), 
 
 
 class IntMd(Packet):
-    fields_desc = [
+    fields_desc = (
         BitField("type", 0, 4),
         BitField("next_protocol", 0, 2),
         BitField("reserved", 0, 2),
@@ -22,11 +22,11 @@ class IntMd(Packet):
         ByteField("hops_left", 0),
         ShortField("bitmap", 0),
         BitField("domain", 0, 48),
-    ]
+    )
 
 
 class Report(Packet):
-    fields_desc = [
+    fields_desc = (
         BitField("version", 0, 4),
         BitField("hardware", 0, 6),
         BitField("sequence", 0, 22),
@@ -40,7 +40,7 @@ class Report(Packet):
         BitField("domain", 0, 48),
         ShortField("ingress", 0),
         ShortField("egress", 0),
-    ]
+    )
 
 
 def hops(payload):

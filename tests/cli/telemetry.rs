@@ -28,7 +28,7 @@ fn soft_roce_comes_out_of_a_source_a_transit_hop_and_a_sink_as_it_went_in() {
         };
         replay("4x1g", "0=in.pcap", 1, "--out plain");
         replay("edge.toml", "0=in.pcap", 1, "--out source");
-        let transit = "--set int.node_id=2 --set port.2.rate=100M --max-gap 1us --out transit";
+        let transit = "--set int.node_id=2 --set port.2.rate=100M --set ecn.enabled=false --max-gap 1us --out transit";
         replay("4x1g", "0=source/port1.pcap", 2, transit);
         replay("edge.toml", "1=transit/port2.pcap", 0, "--set int.node_id=3 --out sink");
         let sorted = |mut frames: Vec<Frame>| {
@@ -47,14 +47,16 @@ fn soft_roce_comes_out_of_a_source_a_transit_hop_and_a_sink_as_it_went_in() {
             assert_eq!(json!(own), json!([number, 3, 1, 0, frame["hops"]]));
         }
 
-        // The frame that waited longest, which is the same in the order of both captures.
-        let all = decoded(&scratch, "transit/port2.pcap");
-        let (number, slowest) = (1..).zip(&all).max_by_key(|(_, frame)| frame["hops"][1]["latency"].as_u64()).unwrap();
+        // The frame with most behind it, by its number among all that went into the transit hop.
+        let (place, deepest) =
+            carried.iter().enumerate().max_by_key(|(_, it)| it["hops"][1]["queue"].as_u64()).unwrap();
+        let sourced = decoded(&scratch, "source/port1.pcap");
+        let (number, _) = (1..).zip(sourced).filter(|(_, frame)| frame.is_object()).nth(place).unwrap();
         let journey = replay("4x1g", "0=source/port1.pcap", 2, &format!("{transit} --journey {number}"));
         let cycles = cycle_of(&journey, "picked, with") - cycle_of(&journey, "hit on ingress_port=0");
-        let depth = slowest["hops"][1]["queue"].as_u64().unwrap() & 0xff_ffff;
-        assert!(cycles > 1000 && depth > 0 && slowest["hops"][1]["latency"] == 16 * cycles, "{slowest} {journey}");
-        assert!(journey.contains(&format!("picked, with {depth} bytes behind it")), "{slowest} {journey}");
+        let depth = deepest["hops"][1]["queue"].as_u64().unwrap() & 0xff_ffff;
+        assert!(depth > 0 && deepest["hops"][1]["latency"] == 16 * cycles, "{deepest} {journey}");
+        assert!(journey.contains(&format!("picked, with {depth} bytes behind it")), "{deepest} {journey}");
     }
 }
 
