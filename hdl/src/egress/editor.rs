@@ -97,8 +97,13 @@ pub(crate) fn editor(cx: Context, deparser: &Deparser<Operand>) -> Built<EditorP
     let mut data = m.flop("patched", m.concat(lanes));
     if !edit.checksums.is_empty() {
         let frame = Frame { start: m.flag("checksums_start", start), ..frame };
-        let update = |data, (number, patch)| frame.update(&format!("checksum{number}"), patch, data);
-        data = m.flop("updated", edit.checksums.iter().enumerate().fold(data, update));
+        let patched = data;
+        for (number, patch) in edit.checksums.iter().enumerate() {
+            // The IPv4 and UDP checksums lie apart, so neither waits for the other's adders.
+            let is_repeated = edit.checksums[..number].iter().any(|it| it.is_optional == patch.is_optional);
+            data = frame.update(&format!("checksum{number}"), patch, if is_repeated { data } else { patched }, data);
+        }
+        data = m.flop("updated", data);
     }
 
     let mut fetch = Fetch { valid: io.own_fetch, ..io.fetch }.delay("waiting", schedule.editing as u32 - 1);
@@ -186,21 +191,21 @@ impl<'m> Frame<'_, 'm> {
         }
     }
 
-    /// The patch is a cycle old.
-    fn update(self, name: &str, patch: &ChecksumPatch<Sig<'m>>, data: Sig<'m>) -> Sig<'m> {
+    /// Reads the checksum from `source` and writes it into `data`. The patch is a cycle old.
+    fn update(self, name: &str, patch: &ChecksumPatch<Sig<'m>>, source: Sig<'m>, data: Sig<'m>) -> Sig<'m> {
         let (m, late) = (self.m, |what: &str, value| self.m.flop(&format!("{name}_next_{what}"), value));
         let (since, lane) = self.locate(name, late("offset", patch.offset));
         let is_here = self.hold(&format!("{name}_enable"), late("enable", patch.enable)) & since.is_zero();
-        let words = Vec::from_iter((0..self.g.beat_bytes / 2).map(|word| data.slice(16 * word, 16)));
+        let words = |beat: Sig<'m>| Vec::from_iter((0..self.g.beat_bytes / 2).map(|word| beat.slice(16 * word, 16)));
         let updater = m.place_block(name, "checksum_updater", ChecksumUpdater::default());
         connect!(updater {
             is_optional: u64::from(patch.is_optional),
-            checksum: swapped(m.select(lane >> 1, &words)),
+            checksum: swapped(m.select(lane >> 1, &words(source))),
             difference: self.hold(&format!("{name}_difference"), late("difference", patch.difference))
         });
         let word = |(word, number): (Sig<'m>, u64)| {
             (is_here & (lane >> 1).eq(number)).mux(swapped(read!(updater.updated)), word)
         };
-        m.concat(words.into_iter().zip(0..).map(word))
+        m.concat(words(data).into_iter().zip(0..).map(word))
     }
 }

@@ -29,6 +29,10 @@ impl Entry<'_> {
         self.switch.design.settings().ports[self.port].lossless >> self.priority & 1 != 0
     }
 
+    pub fn is_trimmed(&self) -> bool {
+        self.switch.design.settings().trim.is_some_and(|trim| trim.priorities >> self.priority & 1 != 0)
+    }
+
     pub fn marking(&self) -> Option<Marking> {
         self.switch.marking(self.port, self.priority).filter(|marking| marking.mark)
     }

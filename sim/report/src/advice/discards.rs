@@ -5,7 +5,7 @@ use super::settings::{in_nics, in_nics_of, size_value};
 use super::usage::Queue;
 use crate::facts::Facts;
 use crate::format::{count, some_of, wire_name};
-use roce_net::host::settings::TCP_SEGMENT_BYTES;
+use roce_net::host::settings::{TCP_SEGMENT_BYTES, Transport};
 use roce_spec::counters::Counter::{self, *};
 
 /// The heading of a run in which only TCP lost frames.
@@ -21,7 +21,8 @@ fn make_lossless(facts: &Facts, priority: usize) -> Vec<String> {
 }
 
 pub(super) fn unguarded(facts: &Facts) -> Option<Advice> {
-    let entry = facts.roce_entries().find(|entry| !entry.is_lossless())?;
+    let is_uet = facts.roce_flows().all(|flow| facts.scenario.hosts[flow.source].nic.transport == Transport::Uet);
+    let entry = facts.roce_entries().find(|entry| !(entry.is_lossless() || is_uet && entry.is_trimmed()))?;
     let (priority, switch) = (entry.priority, entry.switch);
     let by = if switch.design.settings().tables_set_priority() { "classing or a table" } else { "classing" };
     let cause = format!("The {by} of {} puts RoCE in priority {priority}, which is lossy there.", switch.name);
@@ -31,7 +32,8 @@ pub(super) fn unguarded(facts: &Facts) -> Option<Advice> {
 /// RoCE frames that overflowed a lossy queue although the data is lossless.
 pub(super) fn lossy_answers(facts: &Facts) -> Option<Advice> {
     let is_lossy = |queue: &Queue| !queue.switch.design.settings().ports[queue.port].is_lossless(queue.priority as u8);
-    if facts.totals.roce_drops <= facts.totals.lossless_overflows() || unguarded(facts).is_some() {
+    let is_data_lossless = facts.roce_entries().all(|entry| entry.is_lossless());
+    if facts.totals.roce_drops <= facts.totals.lossless_overflows() || !is_data_lossless {
         return None;
     }
     let (scenario, full) =

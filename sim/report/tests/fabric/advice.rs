@@ -184,6 +184,13 @@ fn a_slow_sink_is_taken_neither_for_a_loss_nor_for_a_cycle() {
 }
 
 #[test]
+fn a_transport_that_relies_on_trimming_is_not_told_to_turn_pfc_on() {
+    let run = Run::new(LEAF_SPINE, &words("nic.congestion=nscc"));
+    assert!(run.scenario.switches.iter().all(|switch| switch.design.settings().trim.is_some()));
+    assert!(!run.headings().contains(&"Turn PFC on"), "{:?}", run.advice);
+}
+
+#[test]
 fn roce_that_is_dropped_for_lack_of_room_is_not_with_the_advice() {
     let flood = "nic.congestion=none link.server.rate=5G flow.f.size=1500KB";
     for lossy in ["flow.f.dscp=10", "pfc.enabled=false buffer=1MiB", "table.t.do=['priority=0']"] {
