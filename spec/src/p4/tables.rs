@@ -83,12 +83,7 @@ fn entries(declared: &roce_p4::Table, table: &Table) -> Result<Vec<(Span, Entry)
                 let help = "use fewer entries, or ranges that start and end at powers of two";
                 return Err(at.error(format!("the table grows past {MAX_TERNARY_ENTRIES} entries here"), help));
             }
-            let with = |entry: Entry, &(value, mask): &(u128, u128)| Entry {
-                key: entry.key.with_field(low, key.bits, value),
-                mask: entry.mask.with_field(low, key.bits, if has_masks { mask } else { 0 }),
-                ..entry
-            };
-            own = own.iter().flat_map(|&entry| choices.iter().map(move |choice| with(entry, choice))).collect();
+            own = own.iter().flat_map(|entry| entry.expand(low, key.bits, &choices, has_masks)).collect();
             low += key.bits;
         }
         if !declared.has_priorities() && !seen.insert((own[0].key, own[0].mask)) {

@@ -144,6 +144,23 @@ pub struct Entry {
     pub learned: bool,
 }
 
+impl Entry {
+    /// A copy for each value and mask of the key's field at bit `low`. An exact table keeps no masks.
+    pub(crate) fn expand(
+        self,
+        low: u32,
+        bits: u32,
+        choices: &[(u128, u128)],
+        has_masks: bool,
+    ) -> impl Iterator<Item = Self> {
+        choices.iter().map(move |&(value, mask)| Self {
+            key: self.key.with_field(low, bits, value),
+            mask: self.mask.with_field(low, bits, if has_masks { mask } else { 0 }),
+            ..self
+        })
+    }
+}
+
 impl Table {
     /// A table with no conditions, default or entries.
     pub fn new(

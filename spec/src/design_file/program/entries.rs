@@ -96,12 +96,8 @@ pub fn read(mut lexer: Lexer, signature: &Signature, table: &Table, scope: &Scop
             let reason = format!("these ranges take more than {MAX_TERNARY_ENTRIES} entries");
             return Err(origin.error(reason, "match each in a table of its own, which sets metadata"));
         }
-        let with = |entry: Entry, (value, mask)| Entry {
-            key: entry.key.with_field(offset, bounds.bits, value),
-            mask: entry.mask.with_field(offset, bounds.bits, if signature.kind == MatchKind::Exact { 0 } else { mask }),
-            ..entry
-        };
-        entries = entries.iter().flat_map(|&entry| parts.iter().map(move |&part| with(entry, part))).collect();
+        let has_masks = signature.kind != MatchKind::Exact;
+        entries = entries.iter().flat_map(|entry| entry.expand(offset, bounds.bits, &parts, has_masks)).collect();
         offset += bounds.bits;
     }
     Ok(entries)
