@@ -78,7 +78,7 @@ impl Geometry {
             cell_bytes,
             cells: (settings.buffer_bytes / u64::from(cell_bytes)) as u32,
             mtu_bytes: settings.mtu_bytes,
-            aggregation: settings.aggregation.as_ref().map(Storage::new),
+            aggregation: settings.aggregation.as_ref().map(|engine| Storage::new(engine, settings)),
             has_egress: false,
             inserted_bytes: 0,
         };
@@ -213,7 +213,9 @@ impl Geometry {
 
 impl Aggregation {
     pub fn alu(&self, geometry: &Geometry) -> Alu {
-        Alu { elements: self.elements.clone(), workers: self.workers, bits: 8 * geometry.beat_bytes as usize }
+        let Self { workers, order, has_collectives, .. } = *self;
+        let bits = 8 * geometry.beat_bytes as usize;
+        Alu { elements: self.elements.clone(), workers, bits, order, allows_gaps: has_collectives }
     }
 }
 

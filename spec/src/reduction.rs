@@ -92,6 +92,28 @@ impl Operator {
     }
 }
 
+/// The order in which a switch combines its operands, which decides a float sum's last bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    /// ((w0 + w1) + w2) + w3
+    Sequential,
+    /// (w0 + w1) + (w2 + w3)
+    Pairwise,
+}
+
+impl Order {
+    /// Of two or more operands, how many make up the left side of the last operation. More operands at the end never
+    /// change how the earlier ones are grouped.
+    #[inline]
+    pub fn split(self, operands: usize) -> usize {
+        match self {
+            Self::Sequential => operands - 1,
+            Self::Pairwise => operands.next_power_of_two() / 2,
+        }
+    }
+}
+
 /// The shape of an ALU.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Alu {
@@ -101,6 +123,9 @@ pub struct Alu {
     pub workers: usize,
     /// The width of each operand and of the result: a multiple of 32.
     pub bits: usize,
+    pub order: Order,
+    /// Whether any operand can be absent, and not only those after the last one that is present.
+    pub allows_gaps: bool,
 }
 
 impl Alu {
@@ -108,13 +133,20 @@ impl Alu {
         self.elements.iter().any(|element| element.is_float())
     }
 
-    /// The cycles that each worker after the first adds.
-    pub fn cycles_per_rank(&self) -> u32 {
+    /// The most operations between an operand and the result.
+    pub fn levels(&self) -> u32 {
+        match self.order {
+            Order::Sequential => self.workers as u32 - 1,
+            Order::Pairwise => self.workers.next_power_of_two().ilog2(),
+        }
+    }
+
+    pub fn cycles_per_level(&self) -> u32 {
         if self.has_floats() { 6 } else { 1 }
     }
 
-    /// Cycles from the operands to their result: one to take them in, the ranks in turn, and one to round floats.
+    /// Cycles from the operands to their result: one to take them in, the levels in turn, and one to round floats.
     pub fn latency(&self) -> u32 {
-        1 + self.cycles_per_rank() * (self.workers as u32 - 1) + u32::from(self.has_floats())
+        1 + self.cycles_per_level() * self.levels() + u32::from(self.has_floats())
     }
 }

@@ -109,8 +109,9 @@ impl Schedule {
             pick_to_beat = PICK_TO_FIRST_BEAT;
         }
 
-        // A port has a word of RAM for each of its counters, and up to 128 for its settings.
-        let port_words = (Counter::of_port(settings).len().max(128) * geometry.ports) as u32;
+        // A port has a word of RAM for each of its counters, and up to 128 for its settings, or with many groups 256.
+        let setting_words = if geometry.aggregation.is_some_and(|storage| storage.groups > 4) { 256 } else { 128 };
+        let port_words = (Counter::of_port(settings).len().max(setting_words) * geometry.ports) as u32;
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
         let port_fields = parsed_fields.clone();
         parsed_fields.extend(&pipeline_fields);

@@ -48,7 +48,7 @@ record! {
     }
 }
 
-const SEQUENCE_ERROR: u64 = 0x60;
+pub(super) const SEQUENCE_ERROR: u64 = 0x60;
 
 interface! {
     pub(super) struct ConnectionPorts(g: &Geometry) {

@@ -1,7 +1,7 @@
 //! Says which groups run.
 
 use super::signals::{cycles, parts, peer, storage, timing};
-use crate::common::count_ones;
+use crate::common::{count_ones, lowest_set};
 use crate::control::address::{word_offset, word_offset_of};
 use crate::signals::Bus;
 use crate::unit::{Built, Context};
@@ -16,8 +16,9 @@ interface! {
         /// The register bus, and whether its address can be written.
         in bus: Bus(g),
         in writable: [1],
-        /// Each port's rank in each group.
+        /// Each port's rank in each group, and whether it leads to the group's parent.
         in rank: [groups * storage(g).rank_bits()] for g.ports,
+        in is_parent: [groups] for g.ports,
         /// The groups that run.
         out running: [groups],
     }
@@ -26,8 +27,8 @@ interface! {
 pub(crate) fn groups(cx: Context) -> Built<GroupsPorts> {
     let m = cx.unit(
         "groups",
-        "A group runs if it is enabled, the design has its type and path MTU, and its ranks count from 1 with no gap \
-         and no duplicate. It stops in the cycle in which a write to one of its settings takes effect, and starts \
+        "A group runs if it is enabled, the design has its type and path MTU, its ranks count from 1 with no gap \
+         and no duplicate, and it has at most one parent, which has no rank. It stops in the cycle in which a write to one of its settings takes effect, and starts \
          again when no earlier packet or reduction can still be under way.",
     );
     let (g, storage) = (cx.geometry(), storage(cx.geometry()));
@@ -54,7 +55,9 @@ pub(crate) fn groups(cx: Context) -> Built<GroupsPorts> {
             elements[group].eq(element as u64) & m.or_all(operators)
         });
         let fits = mtus[group].le(u64::from((storage.slot_bytes / PATH_MTUS[0]).ilog2()));
-        let is_valid = m.flop(&name("is_valid"), enables[group] & in_order & m.or_all(computable) & fits);
+        let parents = m.flop(&name("parents"), m.concat(io.is_parent.iter().map(|port| port.bit(group as u32))));
+        let is_tree = (parents & (members | !lowest_set(parents))).is_zero();
+        let is_valid = m.flop(&name("is_valid"), enables[group] & in_order & is_tree & m.or_all(computable) & fits);
 
         // A group's and its workers' registers are at the same offsets in their blocks.
         let own_block = word_offset_of(Register::GroupEnable.address(0, group)) >> stride_bits;

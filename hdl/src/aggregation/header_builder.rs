@@ -1,15 +1,15 @@
 //! Works out the headers of the frame that a port offers. One instance serves every port, each in its slot.
 
 use super::signals::{
-    CONTRIBUTIONS, Extension, HeaderFields, Kind, OPCODE_ACKNOWLEDGE, OPCODE_CNP, Offer, SlotInfo, beat_bits,
-    is_one_of, payload_start, peer, storage,
+    Extension, HeaderFields, Kind, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Offer, PortMasks, SlotInfo, beat_bits,
+    has_reth, payload_start, peer, storage, stored_bits, unpack_stored,
 };
 use crate::common::{chosen, last_piece};
 use crate::signals::Generated;
 use crate::unit::{Built, Context, Unit};
-use roce_spec::aggregation::{CNP_DWORDS, FIRST_EXTENSION_DWORD, OFFSET_BYTES, PSN_BITS, TIME_TO_LIVE};
+use roce_spec::aggregation::{CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, NO_INPUT, NO_RESULT, OFFSET_BYTES, PSN_BITS, TIME_TO_LIVE};
 use roce_spec::geometry::Geometry;
-use roce_spec::headers::{Header, PROTOCOL_UDP, extension_headers};
+use roce_spec::headers::PROTOCOL_UDP;
 use roce_spec::wire::MIN_FRAME_BYTES;
 use roce_verilog::{Record, Sig, interface};
 
@@ -19,10 +19,11 @@ const UDP_DWORD: u64 = 9;
 
 interface! {
     pub(crate) struct HeaderBuilderPorts(g: &Geometry) {
-        /// Cycle 0: a port's offer.
+        /// Cycle 0: an offer, and the port that makes it.
         in offer: Offer(g),
+        in offering_port: [g.ports as u32] if storage(g).has_collectives,
         /// Cycle 1: what the slot table has of its slot.
-        in info: [SlotInfo::bits(g)],
+        in info: [stored_bits(g)],
         in extension: [Extension::bits(g)],
         /// Cycle 2: the frame's descriptor.
         out generated: Generated(g),
@@ -45,8 +46,12 @@ pub(crate) fn header_builder(cx: Context) -> Built<HeaderBuilderPorts> {
     let is = |kind: Kind| offer.kind.bit(kind as u32);
     let (is_result, is_answer) =
         (m.wire("is_result", is(Kind::Result) | is(Kind::Replay)), is(Kind::Ack) | is(Kind::Nak));
-    let info = SlotInfo::unpack(g, "stored", io.info).gate(is_result);
-    let stored = Extension::unpack(g, "stored", io.extension).gate(is_result);
+    let (mut info, masks) = unpack_stored(g, io.info);
+    let mut stored = Extension::unpack(g, "stored", io.extension);
+    if let Some((masks, port)) = masks.zip(io.offering_port) {
+        (info, stored) = for_member(masks, m.flop("chosen_port", port), offer.is_for_parent, (info, stored));
+    }
+    let (info, stored) = (info.gate(is_result), stored.gate(is_result));
 
     let of_reply = |width, values: [u64; 3]| {
         chosen(m.concat([is(Kind::Arp), is_answer, is(Kind::Cnp)]), values.map(|it| m.lit(width, it.into())))
@@ -64,8 +69,7 @@ pub(crate) fn header_builder(cx: Context) -> Built<HeaderBuilderPorts> {
     let back = m.ones(PSN_BITS).gate(is(Kind::Ack));
     let psn = m.wire("psn", (offer.oldest_psn + (offer.ahead.resize(PSN_BITS) | back)).gate(!is(Kind::Cnp)));
     let is_forced = is_result & (psn & u64::from(storage.forced_ack_mask())).eq(u64::from(storage.forced_ack_mask()));
-    let with_reth = CONTRIBUTIONS.filter(|&opcode| extension_headers(opcode).contains(&Header::Reth));
-    let has_reth = m.wire("has_reth", is_one_of(info.opcode, with_reth));
+    let has_reth = m.wire("has_reth", has_reth(info.opcode));
     let first = m.flop("first_dwords", stored.address | (offer.aeth.gate(is_answer).resize(64) << 32));
 
     let (from_1, from_2) = (|name, value| m.delay(name, value, 3), |name, value| m.delay(name, value, 2));
@@ -99,6 +103,24 @@ pub(crate) fn header_builder(cx: Context) -> Built<HeaderBuilderPorts> {
     };
     io.headers.drive(headers);
     m.finish()
+}
+
+/// A result without any input, or one that the worker does not want, is an empty WRITE. The parent is told what no worker
+/// here has given or wants.
+fn for_member<'m>(
+    masks: PortMasks<'m>,
+    port: Sig<'m>,
+    is_parent: Sig<'m>,
+    (info, extension): (SlotInfo<'m>, Extension<'m>),
+) -> (SlotInfo<'m>, Extension<'m>) {
+    let (m, has_input) = (port.module(), masks.sources.any());
+    let is_full = m.wire("is_full", has_input & (is_parent | (masks.destinations & port).any()));
+    let (opcode, end) = (m.lit(4, OPCODE_WRITE_ONLY.into()), m.lit(info.end.width(), EMPTY_WRITE_END.into()));
+    let empty = SlotInfo { opcode, pad: m.zero(2), end, solicited: m.zero(1), ..info };
+    let is_unwanted = has_input & masks.destinations.is_zero() & has_reth(info.opcode);
+    let flags = m.lit(64, NO_INPUT.into()).gate(!has_input) | m.lit(64, NO_RESULT.into()).gate(is_unwanted);
+    let extension = extension.gate(is_full);
+    (info.or_else(is_full, empty), Extension { address: extension.address | flags.gate(is_parent), ..extension })
 }
 
 /// The IPv4 checksum. The address comes in the first cycle, the length in the second, and the ECN field in the fourth.

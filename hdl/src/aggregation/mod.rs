@@ -1,5 +1,5 @@
 //! The aggregation engine. Each port has a classifier, an unpacker, its workers, their contributions and a sender.
-//! The groups, the slot table, the reducer, the results and the header builder are shared, each port using them in its
+//! The groups, the slot table, the reducers, the results and the header builder are shared, each port using them in its
 //! slot. `crate::port` and `crate::top` wire them together.
 
 pub(crate) mod classifier;
@@ -8,12 +8,14 @@ pub(crate) mod contributions;
 pub(crate) mod groups;
 pub(crate) mod header_builder;
 mod icrc;
-pub(crate) mod reducer;
+pub(crate) mod passes;
+mod reducer;
 pub(crate) mod results;
 pub(crate) mod sender;
 pub(crate) mod signals;
 pub(crate) mod slot_table;
 pub(crate) mod unpacker;
+mod uplink;
 pub(crate) mod workers;
 
 pub(crate) use signals::priority;

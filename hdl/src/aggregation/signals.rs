@@ -1,12 +1,14 @@
 //! The records that the engine's blocks exchange, and the arithmetic on dwords and pointers that they share.
 
-use crate::common::chosen;
-use crate::unit::Context;
+use crate::common::{chosen, one_hot};
+use crate::unit::{Context, Unit};
 use roce_spec::aggregation::{Aggregation, FIRST_EXTENSION_DWORD, PSN_BITS, Storage, Timing};
 use roce_spec::geometry::{Geometry, bits_for};
-use roce_spec::headers::extension_headers;
+use roce_spec::headers::{Header, extension_headers};
+use roce_spec::registers::Register;
 use roce_spec::time::Cycle;
-use roce_verilog::{Sig, record};
+use roce_verilog::{Record, Sig, record};
+use std::ops::Range;
 
 /// What a port finds of a frame as it comes in. 0 is a frame that is not for the peer.
 #[derive(Clone, Copy)]
@@ -27,6 +29,7 @@ pub(crate) enum Kind {
     Result,
 }
 
+pub(super) const OPCODE_WRITE_ONLY: u64 = 0x0a;
 pub(super) const OPCODE_ACKNOWLEDGE: u64 = 0x11;
 pub(super) const OPCODE_CNP: u64 = 0x81;
 
@@ -53,6 +56,9 @@ record! {
         payload_dwords: g.length_bits(),
         /// It must fill the path MTU.
         must_fill_mtu: 1,
+        /// The flags of a WRITE's offset. A worker without an input always wants the result.
+        has_no_input: 1,
+        wants_no_result: 1,
     }
 }
 
@@ -70,6 +76,15 @@ record! {
 }
 
 record! {
+    /// The ports that a slot's operands have come from, and those of the workers that want its result.
+    pub(crate) struct PortMasks(g: Geometry) {
+        sources: g.ports as u32,
+        has_several_sources: 1,
+        destinations: g.ports as u32,
+    }
+}
+
+record! {
     /// The dwords after the BTH but a RETH's key, as numbers. An immediate without a RETH, or an AETH, is the first.
     pub(crate) struct Extension(_: Geometry) {
         address: 64,
@@ -79,13 +94,17 @@ record! {
 }
 
 record! {
-    /// A worker's next contribution, a cycle before the decision on it. All zeros from every other port.
+    /// A worker's next contribution or a parent's next result, a cycle before the decision on it. All zeros from every
+    /// other port.
     pub(crate) struct Claim(g: Geometry) {
         valid: 1,
         /// One-hot.
         group: storage(g).groups as u32,
         pointer: storage(g).pointer_bits(),
         is_first_rank: 1,
+        is_from_parent: 1,
+        has_no_input: 1,
+        wants_no_result: 1,
     }
 }
 
@@ -98,12 +117,15 @@ record! {
 }
 
 record! {
-    /// What the shared blocks need to know of a port. The first four have a value for each group.
+    /// What the shared blocks need to know of a port. All but the last two have a value for each group.
     pub(crate) struct PortState(g: Geometry) {
         rank: storage(g).groups as u32 * storage(g).rank_bits(),
         received: storage(g).groups as u32 * storage(g).pointer_bits(),
         acknowledged: storage(g).groups as u32 * storage(g).pointer_bits(),
         refused: storage(g).groups as u32,
+        is_parent: storage(g).groups as u32,
+        /// The worker has just asked again for a result that the switch does not have.
+        retries: storage(g).groups as u32,
         /// The port is reading this slot's result.
         reading: 1,
         read_slot: storage(g).slot_bits(),
@@ -114,13 +136,20 @@ record! {
     /// What the ports need to know of the groups, with a value for each.
     pub(crate) struct Progress(g: Geometry) {
         running: storage(g).groups as u32,
-        /// The next slot to reduce has some contributions, and has them all.
+        /// The next slot to reduce has some contributions.
         is_open: storage(g).groups as u32,
-        is_complete: storage(g).groups as u32,
+        /// Some slot has all that its next pass through the reducer needs.
+        is_ready: storage(g).groups as u32,
         /// The last packet that some worker sent in its turn was refused.
         is_disputed: storage(g).groups as u32,
+        /// Some worker's `retries`, a cycle later.
+        retries: storage(g).groups as u32,
+        /// The first slots whose reduction has not begun, and not ended.
         started: storage(g).groups as u32 * storage(g).pointer_bits(),
         finished: storage(g).groups as u32 * storage(g).pointer_bits(),
+        /// The same for the workers' results, which are the parent's if there is one.
+        results_started: storage(g).groups as u32 * storage(g).pointer_bits(),
+        results_finished: storage(g).groups as u32 * storage(g).pointer_bits(),
     }
 }
 
@@ -130,6 +159,7 @@ record! {
         /// One-hot, by [`Kind`].
         kind: Kind::Result as u32 + 1,
         slot: storage(g).slot_bits(),
+        is_for_parent: 1,
         /// The oldest result that the worker lacks, and how far a result is from there.
         oldest_psn: PSN_BITS,
         ahead: storage(g).pointer_bits(),
@@ -173,7 +203,7 @@ record! {
 }
 
 record! {
-    /// A reduced beat on its way into the results.
+    /// A reduced beat on its way into the results. Its slot is counted among those of its ALU.
     pub(crate) struct Write(g: Geometry) {
         valid: 1,
         address: storage(g).slot_bits() + slot_beat_bits(g),
@@ -182,11 +212,21 @@ record! {
 }
 
 record! {
-    /// A read of one beat from every port's contributions, or of one word from the results.
+    /// A read of one word from the results, or an ALU's read of one beat from every port's contributions.
     pub(crate) struct Read(g: Geometry) {
         valid: 1,
         address: storage(g).slot_bits() + slot_beat_bits(g),
     }
+}
+
+/// The width of what the slot table keeps of a slot's packets: a [`SlotInfo`], and above it any [`PortMasks`].
+pub(super) fn stored_bits(geometry: &Geometry) -> u32 {
+    SlotInfo::bits(geometry) + if storage(geometry).has_port_masks() { PortMasks::bits(geometry) } else { 0 }
+}
+
+pub(super) fn unpack_stored<'m>(geometry: &Geometry, word: Sig<'m>) -> (SlotInfo<'m>, Option<PortMasks<'m>>) {
+    let masks = || PortMasks::unpack(geometry, "stored", word >> SlotInfo::bits(geometry));
+    (SlotInfo::unpack(geometry, "stored", word), storage(geometry).has_port_masks().then(masks))
 }
 
 pub(crate) fn storage(geometry: &Geometry) -> Storage {
@@ -204,6 +244,11 @@ pub(super) fn timing(cx: Context) -> Timing {
 /// The priority of everything that the peer sends.
 pub(crate) fn priority(cx: Context) -> u32 {
     cx.design.settings().classing.dscp[usize::from(peer(cx).dscp)].into()
+}
+
+/// For each group, whether a port leads to its parent.
+pub(super) fn is_parent<'m>(m: &'m Unit, storage: Storage) -> Sig<'m> {
+    if storage.has_trees { m.setting(Register::WorkerIsParent) } else { m.zero(storage.groups as u32) }
 }
 
 /// The dwords in a beat.
@@ -241,6 +286,21 @@ pub(super) fn of_group<'m>(group: Sig<'m>, all: Sig<'m>) -> Sig<'m> {
     chosen(group, parts(all, group.width() as usize))
 }
 
+/// The same for a range of groups.
+pub(super) fn of_groups<'m>(geometry: &Geometry, groups: &Range<usize>, all: Sig<'m>) -> Sig<'m> {
+    let width = all.width() / storage(geometry).groups as u32;
+    all.slice(groups.start as u32 * width, groups.len() as u32 * width)
+}
+
+/// A bit for each ALU, set for the one that has a slot. The slot's number there is the low bits of this one.
+pub(super) fn alu_of<'m>(geometry: &Geometry, slot: Sig<'m>) -> Sig<'m> {
+    let storage = storage(geometry);
+    match storage.alus().len() {
+        1 => slot.module().ones(1),
+        alus => one_hot(slot >> (storage.groups_per_alu as u32 * storage.slots).ilog2(), alus),
+    }
+}
+
 /// The number of a PSN's slot among those of all groups.
 pub(super) fn slot_number<'m>(geometry: &Geometry, group: Sig<'m>, psn: Sig<'m>) -> Sig<'m> {
     let (m, storage) = (group.module(), storage(geometry));
@@ -271,6 +331,10 @@ pub(super) fn is_one_of<'m>(opcode: Sig<'m>, opcodes: impl IntoIterator<Item = u
 
 /// The opcodes of SEND and WRITE.
 pub(super) const CONTRIBUTIONS: std::ops::RangeInclusive<u8> = 0x00..=0x0b;
+
+pub(super) fn has_reth(opcode: Sig<'_>) -> Sig<'_> {
+    is_one_of(opcode, CONTRIBUTIONS.filter(|&opcode| extension_headers(opcode).contains(&Header::Reth)))
+}
 
 /// The first dword of the payload behind a contribution's opcode.
 pub(super) fn payload_start(opcode: Sig<'_>, width: u32) -> Sig<'_> {

@@ -1,13 +1,13 @@
 //! Takes the headers off a frame for the peer as it leaves the ingress FIFO, and finds its group.
 
 use super::signals::{
-    CONTRIBUTIONS, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, Packet, SlotInfo, cycles, is_one_of, lanes,
+    CONTRIBUTIONS, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Packet, SlotInfo, cycles, has_reth, is_one_of, is_parent, lanes,
     parts, payload_start, storage, timing,
 };
 use crate::common::{delayed, lowest_set, swapped};
 use crate::signals::Diverted;
 use crate::unit::{Built, Context, Unit};
-use roce_spec::aggregation::{CNP_DWORDS, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, PSN_BITS, Timing};
+use roce_spec::aggregation::{CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, NO_INPUT, NO_RESULT, PSN_BITS, Timing};
 use roce_spec::geometry::Geometry;
 use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
 use roce_spec::registers::Register;
@@ -143,9 +143,15 @@ fn describe<'m>(
     let setting = |register| parts(m.setting(register), storage.groups);
     let [enables, ranks, ips, qps] =
         [Register::GroupEnable, Register::WorkerRank, Register::WorkerIp, Register::WorkerPeerQp].map(setting);
+    let parents = parts(is_parent(m, storage), storage.groups);
     let is_worker =
-        |it: usize| enables[it] & ranks[it].any() & ips[it].eq(field(NETWORK + 12, 4)) & qps[it].eq(field(BTH + 5, 3));
+        |it: usize| enables[it] & (ranks[it].any() | parents[it]) & ips[it].eq(field(NETWORK + 12, 4)) & qps[it].eq(field(BTH + 5, 3));
     let groups = m.wire("groups", m.concat((0..storage.groups).map(is_worker)));
+
+    let offset = field(EXTENSION, 8);
+    let has_flags = if storage.has_collectives { m.wire("has_flags", has_reth(opcode.resize(4))) } else { m.zero(1) };
+    let [has_no_input, wants_no_result] = [NO_INPUT, NO_RESULT].map(|flag| has_flags & offset.bit(flag.ilog2()));
+    let is_empty_write = opcode.eq(OPCODE_WRITE_ONLY) & pad.is_zero() & end.eq(u64::from(EMPTY_WRITE_END));
 
     let packet = Packet {
         is_arp: kind.eq(ForPeer::ArpRequest as u64),
@@ -156,12 +162,14 @@ fn describe<'m>(
         has_good_icrc: kind.eq(ForPeer::GoodIcrc as u64),
         group: lowest_set(groups),
         is_request: !is_answer & opcode.ne(OPCODE_CNP),
-        is_contribution: is_whole & opcode.le(u64::from(*CONTRIBUTIONS.end())),
+        is_contribution: is_whole & opcode.le(u64::from(*CONTRIBUTIONS.end())) & (!has_no_input | is_empty_write),
         is_answer: is_answer & has_extension(1) & is_one_of(syndrome.slice(5, 3), [0, 1, 3]),
         is_cnp: opcode.eq(OPCODE_CNP) & has_extension(CNP_DWORDS),
         psn: field(BTH + 9, 3) + is_ack.resize(PSN_BITS),
         payload_dwords: end - payload_start(opcode, end.width()),
         must_fill_mtu: is_one_of(opcode.resize(4), INNER_OPCODES),
+        has_no_input,
+        wants_no_result: wants_no_result & !has_no_input,
     };
     let info = SlotInfo {
         opcode: opcode.resize(4),
@@ -173,7 +181,7 @@ fn describe<'m>(
         congested: ecn.all(),
     };
     let extension = Extension {
-        address: field(EXTENSION, 8),
+        address: offset & !m.lit(64, (NO_INPUT | NO_RESULT).into()).gate(has_flags),
         length: field(EXTENSION + 12, 4),
         immediate: field(EXTENSION + 16, 4),
     };

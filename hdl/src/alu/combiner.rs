@@ -1,4 +1,4 @@
-//! A rank's first cycle: all of its work but a float sum, for which it sorts the two values by size.
+//! A node's first cycle: all of its work but a float sum, for which it sorts the two values by size.
 //!
 //! One comparator and one exchange serve min, max and the float adder, for every type.
 

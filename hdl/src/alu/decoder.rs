@@ -1,4 +1,4 @@
-//! Decodes what one rank does. Latency: one cycle.
+//! Decodes what one node does. Latency: one cycle.
 
 use roce_spec::reduction::{Element, Operator};
 use roce_verilog::prelude::*;
@@ -11,7 +11,7 @@ const AND: u64 = Operator::And as u64;
 const OR: u64 = Operator::Or as u64;
 const XOR: u64 = Operator::Xor as u64;
 
-/// What to do with an operand. All bits are clear if it is absent.
+/// What to do with the right operand. All bits are clear if it is absent. With `min` and `max` it wins in any case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, LogicStruct)]
 pub(super) struct Control {
     pub is_float: Bit,
@@ -28,16 +28,18 @@ pub(super) struct Decoder {
     pub clk: Signal<In, Clock>,
     /// Constant.
     pub has_int32: Signal<In, Bit>,
-    pub present: Signal<In, Bit>,
+    pub has_left: Signal<In, Bit>,
+    pub has_right: Signal<In, Bit>,
     pub element: Signal<In, Bits<2>>,
     pub operation: Signal<In, Bits<3>>,
     pub control: Signal<Out, Control>,
+    has_both: Signal<Local, Bit>,
     decoded: DFF<Control>,
 }
 
 impl Logic for Decoder {
     describe!(
-        "Turns a rank's type and operator into a bit for each, a cycle later.",
+        "Turns a node's type and operator into a bit for each, a cycle later.",
         INT32,
         SUM,
         MIN,
@@ -50,13 +52,14 @@ impl Logic for Decoder {
     #[hdl_gen]
     fn update(&mut self) {
         dff_setup!(self, clk, decoded);
-        self.decoded.d.next.is_float = self.present.val() & !(self.has_int32.val() & (self.element.val() == INT32));
-        self.decoded.d.next.sum = self.present.val() & (self.operation.val() == SUM);
-        self.decoded.d.next.min = self.present.val() & (self.operation.val() == MIN);
-        self.decoded.d.next.max = self.present.val() & (self.operation.val() == MAX);
-        self.decoded.d.next.and = self.present.val() & (self.operation.val() == AND);
-        self.decoded.d.next.or = self.present.val() & (self.operation.val() == OR);
-        self.decoded.d.next.xor = self.present.val() & (self.operation.val() == XOR);
+        self.has_both.next = self.has_left.val() & self.has_right.val();
+        self.decoded.d.next.is_float = self.has_right.val() & !(self.has_int32.val() & (self.element.val() == INT32));
+        self.decoded.d.next.sum = self.has_both.val() & (self.operation.val() == SUM);
+        self.decoded.d.next.min = self.has_right.val() & (!self.has_left.val() | (self.operation.val() == MIN));
+        self.decoded.d.next.max = self.has_right.val() & (!self.has_left.val() | (self.operation.val() == MAX));
+        self.decoded.d.next.and = self.has_both.val() & (self.operation.val() == AND);
+        self.decoded.d.next.or = self.has_both.val() & (self.operation.val() == OR);
+        self.decoded.d.next.xor = self.has_both.val() & (self.operation.val() == XOR);
         self.control.next = self.decoded.q.val();
     }
 }

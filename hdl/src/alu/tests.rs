@@ -2,11 +2,12 @@
 
 use super::lane::Number;
 use super::shifters::{Aligner, LeadingZeros};
-use super::{Alu, Control, Decoder, Element, Lane, Operator, Packer, Rank};
+use super::{Alu, Control, Decoder, Element, Lane, Node, Operator, Packer, Unpacker};
+use roce_spec::reduction::Order;
 use roce_verilog::prelude::*;
 
 fn lane(elements: &[Element], upper: bool) -> Lane {
-    Lane::of(&Alu { elements: elements.to_vec(), workers: 2, bits: 32 }, upper).unwrap()
+    Lane::of(&Alu { elements: elements.to_vec(), workers: 2, bits: 32, order: Order::Sequential, allows_gaps: false }, upper).unwrap()
 }
 
 fn word(number: Number) -> u32 {
@@ -15,27 +16,28 @@ fn word(number: Number) -> u32 {
 
 fn control(element: Element, operator: Operator, present: bool) -> Control {
     let mut x = Decoder::default();
-    (x.has_int32.next, x.present.next) = (true, present);
+    (x.has_int32.next, x.has_left.next, x.has_right.next) = (true, true, present);
     (x.element.next, x.operation.next) = (bits(element as u64), bits(operator as u64));
     tick!(x);
     x.control.val()
 }
 
-/// An operand in the lane's format, or if there is a total, the two combined.
-fn rank(lane: Lane, control: Control, element: u64, total: Option<Number>, operand: u32) -> Number {
-    let mut x = Rank::default();
-    (x.lane.next, x.control.next, x.element.next) = (lane, control, bits(element));
+fn unpack(lane: Lane, element: Element, operand: u32) -> Number {
+    let mut x = Unpacker::default();
+    (x.lane.next, x.is_float.next, x.element.next) = (lane, element.is_float(), bits(element as u64));
     (x.half.next, x.low_half.next) = ((operand >> 16).to_bits(), (operand & 0xffff).to_bits());
-    (x.is_first.next, x.total.next) = (total.is_none(), total.unwrap_or_default());
-    for _ in 0..if total.is_some() { 7 } else { 1 } {
-        tick!(x);
-    }
-    x.new_total.val()
+    tick!(x);
+    x.operand.val()
 }
 
 fn combine(lane: Lane, element: Element, operator: Operator, a: u32, b: u32) -> Number {
-    let control = control(element, operator, true);
-    rank(lane, control, element as u64, Some(rank(lane, control, element as u64, None, a)), b)
+    let mut x = Node::default();
+    (x.lane.next, x.control.next) = (lane, control(element, operator, true));
+    (x.left.next, x.right.next) = (unpack(lane, element, a), unpack(lane, element, b));
+    for _ in 0..6 {
+        tick!(x);
+    }
+    x.total.val()
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Brings an element into its lane's format. Latency: one cycle.
 
-use super::decoder::Control;
 use super::lane::{BF16, FP16, FP32_FRACTION_BITS, Lane, Number};
 use roce_verilog::prelude::*;
 
@@ -13,8 +12,8 @@ pub(super) struct Unpacker {
     pub half: Signal<In, Bits<16>>,
     /// The rest of a 32-bit type.
     pub low_half: Signal<In, Bits<16>>,
-    /// This comes a cycle later, along with `operand`.
-    pub control: Signal<In, Control>,
+    /// The operand is present, and is a float. This comes a cycle later, along with `operand`.
+    pub is_float: Signal<In, Bit>,
     pub operand: Signal<Out, Number>,
 
     is_fp16: Signal<Local, Bit>,
@@ -57,7 +56,7 @@ impl Logic for Unpacker {
         self.exponent.next = bit_cast::<8, 31>(self.magnitude.q.val() >> self.lane.val().fraction_bits);
         self.fraction.next =
             bit_cast::<23, 31>(self.magnitude.q.val() << (FP32_FRACTION_BITS - self.lane.val().fraction_bits));
-        self.operand.next.nan = self.control.val().is_float
+        self.operand.next.nan = self.is_float.val()
             & (self.exponent.val() == self.lane.val().max_exponent)
             & self.fraction.val().any();
         self.operand.next.sign = self.sign.q.val();

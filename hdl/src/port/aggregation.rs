@@ -47,7 +47,7 @@ impl<'m> Builder<'m> {
             slot: workers.accepted_slot,
             end: unpacker.info.end,
             payload: unpacker.payload,
-            read: io.operand_read
+            read: io.operand_read.clone()
         });
 
         let sender = parts.place(sender(cx));
@@ -67,6 +67,8 @@ impl<'m> Builder<'m> {
             received: workers.received,
             acknowledged: workers.acknowledged,
             refused: workers.refused,
+            is_parent: workers.is_parent,
+            retries: workers.retries,
             reading: sender.reading,
             read_slot: sender.own_read_slot,
         };
@@ -75,7 +77,7 @@ impl<'m> Builder<'m> {
             claimed_info: workers.claimed_info,
             claimed_extension: workers.claimed_extension,
             state,
-            operand: contributions.operand,
+            operands: m.concat(contributions.operand.iter().copied()),
             offer: workers.offer,
             result_read: sender.read
         });

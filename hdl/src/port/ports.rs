@@ -21,7 +21,8 @@ interface! {
         settings = cx.design.settings(),
         egress = cx.design.program().egress.as_ref(),
         logs = settings.log.is_some(),
-        aggregates = cx.has_aggregation()
+        aggregates = cx.has_aggregation(),
+        alus = g.aggregation.map_or(0, |storage| storage.alus().len())
     ) {
         /// Constants, which are inputs so that equal ports are one module.
         in number: [g.port_bits()],
@@ -95,11 +96,11 @@ interface! {
         out claimed_info: [SlotInfo::bits(g)] if aggregates,
         out claimed_extension: [Extension::bits(g)] if aggregates,
         in claim_response: ClaimResponse(g) if aggregates,
-        /// Aggregation: the state of the port and of the groups, and the reducer's read of a contribution.
+        /// Aggregation: the state of the port and of the groups, and each ALU's read of a contribution.
         out state: PortState(g) if aggregates,
         in progress: Progress(g) if aggregates,
-        in operand_read: Read(g) if aggregates,
-        out operand: [8 * g.beat_bytes] if aggregates,
+        in operand_read: Read(g) for alus,
+        out operands: [8 * g.beat_bytes * alus as u32] if aggregates,
         /// Aggregation: the frame that the port would send, its headers, and the read of its result.
         out offer: Offer(g) if aggregates,
         in generated: Generated(g) if aggregates,

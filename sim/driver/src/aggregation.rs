@@ -28,7 +28,7 @@ impl<'a> Driver<'a> {
             .map_err(|refusal| DriverError::BadValue(refusal.to_string()))?;
         self.clear_aggregation_group(number)?;
         let values = GroupRegisters::of(group);
-        for (register, port) in GroupRegisters::places(ports) {
+        for (register, port) in GroupRegisters::places(self.design) {
             self.write(register, port, number, values.get(register, port))?;
         }
         // Each read takes more than a cycle.
@@ -53,7 +53,7 @@ impl<'a> Driver<'a> {
             return Ok(None);
         }
         let mut values = GroupRegisters::default();
-        for (register, port) in GroupRegisters::places(self.design.ports()) {
+        for (register, port) in GroupRegisters::places(self.design) {
             values.set(register, port, self.read(register, port, number)?);
         }
         Ok(values.group(self.design.ports()))

@@ -1,19 +1,28 @@
 //! The arithmetic of an all-reduce, in the processor's own floats.
 
 use half::{bf16, f16};
-use roce_spec::reduction::{Element, Operator};
+use roce_spec::reduction::{Element, Operator, Order};
+use std::ops::Range;
 
 /// Elements that are combined at a time, so that the running totals stay on the stack.
 const BLOCK: usize = 256;
 
-/// Combines the operands, element by element and in the order given, into `result`.
+#[derive(Clone, Copy)]
+struct Operands<'a> {
+    order: Order,
+    all: &'a [&'a [u8]],
+}
+
+/// Combines the operands, element by element, into `result`.
 ///
 /// Floats are accumulated in fp32 and rounded once to their own type, to nearest even. A bitwise operator works on the
-/// bits whatever the type. There must be an operand, and each must be as long as `result` or longer.
-pub fn reduce(element: Element, operator: Operator, operands: &[&[u8]], result: &mut [u8]) {
+/// bits whatever the type. An empty operand is absent, and keeps its place in the order. There must be one that is
+/// present, and each of those must be as long as `result` or longer.
+pub fn reduce(element: Element, operator: Operator, order: Order, operands: &[&[u8]], result: &mut [u8]) {
+    let operands = Operands { order, all: operands };
     let nan = element.canonical_nan().unwrap_or_default();
     match element {
-        _ if !operator.takes(element) => reduce(Element::Int32, operator, operands, result),
+        _ if !operator.takes(element) => reduce(Element::Int32, operator, order, operands.all, result),
         Element::Int32 => {
             let (read, write) = (i32::from_le_bytes, i32::to_le_bytes);
             match operator {
@@ -44,7 +53,7 @@ pub fn reduce(element: Element, operator: Operator, operands: &[&[u8]], result: 
 
 fn fold_floats<const BYTES: usize>(
     operator: Operator,
-    operands: &[&[u8]],
+    operands: Operands,
     result: &mut [u8],
     read: impl Fn([u8; BYTES]) -> f32,
     write: impl Fn(f32) -> [u8; BYTES],
@@ -63,7 +72,7 @@ fn fold_floats<const BYTES: usize>(
 }
 
 fn fold<T: Copy + Default, const BYTES: usize>(
-    operands: &[&[u8]],
+    operands: Operands,
     result: &mut [u8],
     read: impl Fn([u8; BYTES]) -> T,
     combine: impl Fn(T, T) -> T,
@@ -72,11 +81,32 @@ fn fold<T: Copy + Default, const BYTES: usize>(
     let mut totals = [T::default(); BLOCK];
     for (number, block) in result.chunks_mut(BLOCK * BYTES).enumerate() {
         let span = number * BLOCK * BYTES..number * BLOCK * BYTES + block.len();
-        let values = |rank: usize| operands[rank][span.clone()].as_chunks().0.iter().map(|&bytes| read(bytes));
-        totals.iter_mut().zip(values(0)).for_each(|(total, value)| *total = value);
-        for rank in 1..operands.len() {
-            totals.iter_mut().zip(values(rank)).for_each(|(total, value)| *total = combine(*total, value));
-        }
+        fold_block(operands, &span, &mut totals, &read, &combine);
         block.as_chunks_mut().0.iter_mut().zip(&totals).for_each(|(bytes, &total)| *bytes = write(total));
     }
+}
+
+/// Combines the bytes in `span` into `totals`, and says whether any operand was present.
+fn fold_block<T: Copy + Default, const BYTES: usize>(
+    Operands { order, all }: Operands,
+    span: &Range<usize>,
+    totals: &mut [T],
+    read: &impl Fn([u8; BYTES]) -> T,
+    combine: &impl Fn(T, T) -> T,
+) -> bool {
+    if let [only] = all {
+        let elements = only.get(span.clone()).unwrap_or_default().as_chunks().0;
+        totals.iter_mut().zip(elements).for_each(|(total, &bytes)| *total = read(bytes));
+        return !only.is_empty();
+    }
+    let (left, right) = all.split_at(order.split(all.len()));
+    let side = |all, totals: &mut [T]| fold_block(Operands { order, all }, span, totals, read, combine);
+    if !side(left, totals) {
+        return side(right, totals);
+    }
+    let mut others = [T::default(); BLOCK];
+    if side(right, &mut others) {
+        totals.iter_mut().zip(&others[..span.len() / BYTES]).for_each(|(total, &other)| *total = combine(*total, other));
+    }
+    true
 }

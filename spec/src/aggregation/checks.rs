@@ -38,8 +38,18 @@ impl Aggregation {
             let help = format!("list 1 to {}, or raise `aggregation.workers`", self.workers);
             return Err(ConfigError::new(key("workers"), format!("there are {}", group.workers.len()), help));
         }
-        for (rank, worker) in group.workers.iter().enumerate() {
-            let key = |name: &str| key(&format!("workers.{rank}.{name}"));
+        if let Some(parent) = &group.parent {
+            if !self.has_trees {
+                let help = "set `aggregation.trees = true`";
+                return Err(ConfigError::new(key("parent"), "the design leaves trees out", help));
+            }
+            if (parent.address, parent.key) != (0, 0) {
+                return Err(ConfigError::new(key("parent"), "a switch has no memory", "leave out `address` and `key`"));
+            }
+        }
+        for (rank, worker) in group.members().enumerate() {
+            let member = if rank < group.workers.len() { format!("workers.{rank}") } else { "parent".into() };
+            let key = |name: &str| key(&format!("{member}.{name}"));
             check_worker(worker, ports, key)?;
             if group.workers[..rank].iter().any(|earlier| earlier.port == worker.port) {
                 let reason = format!("port {} has two workers of this group", worker.port);
@@ -47,7 +57,7 @@ impl Aggregation {
             }
             let is_twin =
                 |other: &Worker| (other.port, other.ip, other.peer_qp) == (worker.port, worker.ip, worker.peer_qp);
-            if let Some((other, _)) = others.clone().find(|(_, other)| other.workers.iter().any(is_twin)) {
+            if let Some((other, _)) = others.clone().find(|(_, other)| other.members().any(is_twin)) {
                 let reason = format!("{} sends to queue pair {:#x} in group {other} too", worker.ip, worker.peer_qp);
                 return Err(ConfigError::new(key("peer_qp"), reason, "give it another in each group"));
             }

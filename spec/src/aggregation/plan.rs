@@ -6,13 +6,18 @@
 use super::Aggregation;
 use crate::bits::bits_for;
 use crate::reduction::Alu;
+use crate::settings::Settings;
 use crate::time::Cycle;
+use crate::wire::OVERHEAD_BYTES;
+use std::ops::Range;
 
 pub const OFFSET_BYTES: u32 = 2;
 /// The dword after the BTH.
 pub const FIRST_EXTENSION_DWORD: u32 = 14;
 /// A RETH and an immediate.
 pub const MOST_EXTENSION_DWORDS: u32 = 5;
+/// The end of a WRITE without a payload.
+pub const EMPTY_WRITE_END: u32 = FIRST_EXTENSION_DWORD + 4;
 /// The zeros after the BTH of a CNP.
 pub const CNP_DWORDS: u32 = 4;
 /// From the pick of one of the engine's frames to its first beat at the egress FIFO.
@@ -26,12 +31,43 @@ pub struct Storage {
     /// For each group.
     pub slots: u32,
     pub slot_bytes: u32,
+    /// A power of two.
+    pub groups_per_alu: usize,
+    pub has_trees: bool,
+    pub has_collectives: bool,
+}
+
+/// How many groups one ALU keeps at line rate with full packets. A result from a parent passes through it too.
+fn groups_at_line_rate(aggregation: &Aggregation, settings: &Settings) -> usize {
+    let rate_bps = settings.ports.iter().map(|port| port.rate_bps).fold(1, u64::max);
+    let frame_bytes = 4 * (FIRST_EXTENSION_DWORD + 1) - OFFSET_BYTES + aggregation.mtu_bytes;
+    let frame_cycles = 8 * u64::from(frame_bytes + OVERHEAD_BYTES) * settings.clock_hz / rate_bps;
+    let pass_cycles = u64::from(8 * aggregation.mtu_bytes / settings.data_width_bits + 1) + Timing::REDUCTION_GAP;
+    (frame_cycles / pass_cycles / (1 + u64::from(aggregation.has_trees))) as usize
 }
 
 impl Storage {
-    pub(crate) fn new(aggregation: &Aggregation) -> Self {
-        let Aggregation { workers, slots, mtu_bytes, .. } = *aggregation;
-        Self { groups: aggregation.groups.len(), workers, slots, slot_bytes: mtu_bytes }
+    pub(crate) fn new(aggregation: &Aggregation, settings: &Settings) -> Self {
+        let Aggregation { workers, slots, mtu_bytes, has_trees, has_collectives, .. } = *aggregation;
+        let groups = aggregation.groups.len();
+        // A group at line rate fills two ports or more.
+        let fitting = match groups_at_line_rate(aggregation, settings) {
+            served if served >= groups.min(settings.ports.len() / 2) => groups,
+            served => 1 << served.max(1).ilog2(),
+        };
+        let groups_per_alu = aggregation.groups_per_alu.unwrap_or(fitting).min(groups).next_power_of_two();
+        Self { groups, workers, slots, slot_bytes: mtu_bytes, groups_per_alu, has_trees, has_collectives }
+    }
+
+    /// The groups of each ALU.
+    pub fn alus(self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        let groups_from = move |first| first..self.groups.min(first + self.groups_per_alu);
+        (0..self.groups).step_by(self.groups_per_alu).map(groups_from)
+    }
+
+    /// Whether a slot records which ports its operands come from, and which its result is for.
+    pub fn has_port_masks(self) -> bool {
+        self.has_trees || self.has_collectives
     }
 
     /// The slots of all groups.
@@ -85,6 +121,8 @@ impl Timing {
     pub const MATCH_TO_DECISION: Cycle = 4;
     /// From the start of a slot's reduction to the earliest start of the next, less its beats.
     pub const REDUCTION_GAP: Cycle = 2;
+    /// From the decision on a worker's retry to the first cycle in which the parent's port can choose to resend.
+    pub const RETRY_TO_UPLINK: Cycle = 2;
     /// The soonest that a frame can come out of the ingress FIFO and be moved onto dwords.
     pub const LEAST_ADMISSION_TO_STREAM: Cycle = 5;
 

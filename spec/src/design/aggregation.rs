@@ -21,6 +21,8 @@ pub(super) fn check(engine: &Aggregation, settings: &Settings, geometry: &Geomet
     within("aggregation.groups", engine.groups.len(), 1..=MAX_GROUPS, "")?;
     within("aggregation.workers", engine.workers, 2..=geometry.ports, "")?;
     power_of_two("aggregation.slots", engine.slots, 2..=MAX_SLOTS, "")?;
+    let groups_per_alu = engine.groups_per_alu.map_or(1, |groups| groups.try_into().unwrap_or(u32::MAX));
+    power_of_two("aggregation.groups_per_alu", groups_per_alu, 1..=MAX_GROUPS as u32, "")?;
     if engine.elements.is_empty() {
         return Err(ConfigError::new("aggregation.types", "the list is empty", "name one or more, such as \"fp32\""));
     }

@@ -3,7 +3,7 @@
 use super::format::{AggregationGroupTable, AggregationTable, WorkerTable};
 use super::numbered::Count;
 use crate::aggregation::{Aggregation, DEFAULT_RNR_TIMER, Group, MAX_GROUPS, Worker};
-use crate::reduction::{Element, Operator};
+use crate::reduction::{Element, Operator, Order};
 use crate::source::{Deferred, InputError, Node, Origin, keys_of};
 use std::path::Path;
 
@@ -36,6 +36,10 @@ pub fn engine(table: &Deferred<AggregationTable>, ports: Count) -> Result<Option
         dscp: table.dscp.unwrap_or(26),
         workers: table.workers.unwrap_or(ports.count),
         slots: table.slots.unwrap_or(16),
+        order: table.order.unwrap_or(Order::Sequential),
+        has_trees: table.trees.unwrap_or(groups.iter().flatten().any(|group| group.parent.is_some())),
+        has_collectives: table.collectives.unwrap_or(false),
+        groups_per_alu: table.groups_per_alu,
         groups,
         mtu_bytes,
         elements,
@@ -59,6 +63,7 @@ fn group(table: AggregationGroupTable, slot_bytes: u32) -> Group {
         start_psn: table.start_psn.unwrap_or(0),
         rnr_timer: table.rnr_timer.unwrap_or(DEFAULT_RNR_TIMER),
         workers: table.workers.into_iter().map(worker).collect(),
+        parent: table.parent.map(worker),
     }
 }
 

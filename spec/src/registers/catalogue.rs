@@ -211,8 +211,9 @@ registers! {
     WorkerAddressHigh "worker_address_high" Worker 0x41c Setting Aggregation "Bits 63:32 of it.";
     WorkerKey "worker_key" Worker 0x420 Setting Aggregation "The remote key for a RETH.";
     WorkerVlan "worker_vlan" Worker 0x424 Setting Aggregation "The VLAN ID of the tag on frames for the worker, or 0 for none.";
-    WorkerState "worker_state" Worker 0x430 Status Aggregation "Bit 0: the group's oldest open slot waits for this worker. Bit 1: it has not acknowledged every result. Bit 2: the switch has more to send it.";
-    WorkerPsn "worker_psn" Worker 0x434 Status Aggregation "The PSN of the oldest result that the worker has not acknowledged.";
+    WorkerIsParent "worker_is_parent" Worker 0x428 Setting Trees "1 if the port leads to the group's parent, which the registers above then describe. One port at most has it, and its rank is 0.";
+    WorkerState "worker_state" Worker 0x430 Status Aggregation "Bit 0: the group's oldest open slot waits for this worker. Bit 1: it has not acknowledged every result, or if it is the parent, has not sent every result. Bit 2: the switch has more to send it.";
+    WorkerPsn "worker_psn" Worker 0x434 Status Aggregation "The PSN of the oldest result that the worker has not acknowledged, or that the parent has not sent.";
     Weight "weight" Queue 0x00 Setting Always "The queue's share against other weighted ones. 0 acts as 1.";
     Kmin "kmin" Queue 0x04 Setting Ecn "Bytes behind a frame up to which it is never picked for marking.";
     Kmax "kmax" Queue 0x08 Setting Ecn "Bytes behind a frame above which it always is.";

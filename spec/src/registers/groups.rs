@@ -2,6 +2,7 @@
 
 use super::{Kind, Register, Scope};
 use crate::aggregation::{Group, PATH_MTUS, PSN_BITS, Storage, Worker};
+use crate::design::Design;
 use crate::reduction::{Element, Operator};
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -11,11 +12,13 @@ use std::net::Ipv4Addr;
 pub struct GroupRegisters(BTreeMap<(Register, usize), u32>);
 
 impl GroupRegisters {
-    /// Every setting of a group in a switch with this many ports. `group_enable` is the last.
-    pub fn places(ports: usize) -> impl Iterator<Item = (Register, usize)> {
-        let of =
-            |scope| Register::ALL.iter().copied().filter(move |it| (it.scope(), it.kind()) == (scope, Kind::Setting));
-        let workers = (0..ports).flat_map(move |port| of(Scope::Worker).map(move |register| (register, port)));
+    /// Every setting of a group in a design. `group_enable` is the last.
+    pub fn places(design: &Design) -> impl Iterator<Item = (Register, usize)> {
+        let of = move |scope| {
+            let is_setting = move |it: &Register| (it.scope(), it.kind()) == (scope, Kind::Setting);
+            Register::ALL.iter().copied().filter(is_setting).filter(|it| it.feature().is_in(design.settings()))
+        };
+        let workers = (0..design.ports()).flat_map(move |port| of(Scope::Worker).map(move |register| (register, port)));
         workers.chain(of(Scope::Group).rev().map(|register| (register, 0)))
     }
 
@@ -31,9 +34,10 @@ impl GroupRegisters {
             ((GroupStartPsn, 0), group.start_psn),
             ((GroupRnrTimer, 0), group.rnr_timer.into()),
         ]);
-        for (rank, worker) in (1..).zip(&group.workers) {
+        for (rank, worker) in (1..).zip(&group.workers).chain(group.parent.iter().map(|parent| (0, parent))) {
             let own = [
                 (WorkerRank, rank),
+                (WorkerIsParent, (rank == 0).into()),
                 (WorkerMacLow, worker.mac as u32),
                 (WorkerMacHigh, (worker.mac >> 32) as u32),
                 (WorkerIp, worker.ip.to_bits()),
@@ -57,21 +61,25 @@ impl GroupRegisters {
         self.0.insert((register, port), value);
     }
 
-    /// `None` unless the group is enabled, every code means something, and the ranks count from 1 without a hole or a
-    /// tie. The design may still lack room for it.
+    /// `None` unless the group is enabled, every code means something, the ranks count from 1 without a hole or a
+    /// tie, and there is at most one parent, which has no rank. The design may still lack room for it.
     pub fn group(&self, ports: usize) -> Option<Group> {
         use Register::*;
         let mut ranked: Vec<_> = (0..ports).map(|port| (self.get(WorkerRank, port), port)).collect();
         ranked.retain(|&(rank, _)| rank > 0);
         ranked.sort();
         let in_order = !ranked.is_empty() && (1..).zip(&ranked).all(|(expected, &(rank, _))| rank == expected);
-        (self.get(GroupEnable, 0) == 1 && in_order).then_some(Group {
+        let mut parents = (0..ports).filter(|&port| self.get(WorkerIsParent, port) == 1);
+        let parent = parents.next();
+        let is_tree = parents.next().is_none() && parent.is_none_or(|port| self.get(WorkerRank, port) == 0);
+        (self.get(GroupEnable, 0) == 1 && in_order && is_tree).then_some(Group {
             element: Element::from_code(self.get(GroupType, 0))?,
             operator: Operator::from_code(self.get(GroupOperator, 0))?,
             mtu_bytes: *PATH_MTUS.get(self.get(GroupMtu, 0) as usize)?,
             start_psn: self.get(GroupStartPsn, 0),
             rnr_timer: self.get(GroupRnrTimer, 0) as u8,
             workers: ranked.iter().map(|&(_, port)| self.worker(port)).collect(),
+            parent: parent.map(|port| self.worker(port)),
         })
     }
 
@@ -96,7 +104,7 @@ impl Storage {
     pub(crate) fn register_bits(self, register: Register) -> u32 {
         use Register::*;
         match register {
-            GroupEnable | GroupRunning => 1,
+            GroupEnable | GroupRunning | WorkerIsParent => 1,
             GroupType => Element::CODE_BITS,
             GroupOperator => Operator::CODE_BITS,
             GroupMtu | WorkerState => 3,

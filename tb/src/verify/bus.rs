@@ -45,7 +45,7 @@ impl<'a> BusMaster<'a> {
         let settings = Register::ALL.iter().filter(is_plain).map(copies);
         let mut group_settings = Vec::new();
         for (number, values) in workers::groups(design).iter().map(GroupRegisters::of).enumerate() {
-            let places = GroupRegisters::places(design.ports());
+            let places = GroupRegisters::places(design);
             group_settings.extend(places.map(|(it, port)| (it.address(port, number), values.get(it, port))));
         }
         let is_unset = |&(address, value): &(u32, u32)| !matches!(map.decode(address), Some(Target::Register(it)) if it.reset == value);

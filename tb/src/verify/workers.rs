@@ -1,16 +1,17 @@
-//! Aggregation workers that listen to the switch well enough to make progress, and otherwise do anything.
+//! Aggregation workers and parents that listen to the switch well enough to make progress, and otherwise do anything.
 
 use super::{Random, pick};
 use crate::worker_packet::{ACKNOWLEDGE, CNP, WorkerPacket, arp_request};
 use rand::{Rng, SeedableRng};
 use roce_model::pins::Outputs;
-use roce_spec::aggregation::{Aggregation, DEFAULT_RNR_TIMER, Group, Worker};
+use roce_spec::aggregation::{Aggregation, DEFAULT_RNR_TIMER, Group, NO_INPUT, NO_RESULT, Worker};
 use roce_spec::design::Design;
 use roce_spec::geometry::PortMask;
-use roce_spec::headers::extension_headers;
+use roce_spec::headers::{Header, extension_headers};
 use roce_spec::reduction::Operator;
 use std::net::Ipv4Addr;
 
+const WRITE_ONLY: u8 = 0x0a;
 const PSN_MASK: u32 = 0xff_ffff;
 
 /// The design's groups, and one made up for each that it leaves empty.
@@ -27,13 +28,17 @@ pub(super) fn groups(design: &Design) -> Vec<Group> {
             key: 0x8765_4321 >> (rank % 32),
             vlan: (rank % 2 == 1).then_some(0xa05),
         };
+        let has_parent = peer.has_trees && number % 3 != 1;
+        let most_workers = peer.workers.min(4).min(design.ports() - usize::from(has_parent));
+        let workers = (most_workers - number % 2).max(1);
         Group {
             element: peer.elements[(number + 1) % peer.elements.len()],
             operator: Operator::ALL[number % 3],
             mtu_bytes: (peer.mtu_bytes >> (number % 2)).max(256),
             start_psn: PSN_MASK - 2 - number as u32,
             rnr_timer: DEFAULT_RNR_TIMER,
-            workers: (0..peer.workers.min(4) - number % 2).map(worker).collect(),
+            workers: (0..workers).map(worker).collect(),
+            parent: has_parent.then(|| Worker { address: 0, key: 0, ..worker(workers) }),
         }
     };
     peer.groups.iter().enumerate().map(|(number, group)| group.clone().unwrap_or_else(|| made_up(number))).collect()
@@ -49,7 +54,8 @@ pub(super) struct Workers<'a> {
 struct QueuePair {
     group: usize,
     worker: Worker,
-    /// The PSNs of the oldest request without an answer, of the next to send, and of the next result.
+    is_parent: bool,
+    /// The PSNs of the oldest request without an answer, of the next to send, and of the next result or partial one.
     oldest: u32,
     next: u32,
     expected: u32,
@@ -59,9 +65,11 @@ impl<'a> Workers<'a> {
     pub fn new(design: &'a Design) -> Option<Self> {
         let (peer, groups) = (design.settings().aggregation.as_ref()?, groups(design));
         let mut ports: Vec<_> = (0..design.ports()).map(|_| (Vec::new(), Vec::new())).collect();
-        for (group, Group { start_psn: psn, workers, .. }) in groups.iter().enumerate() {
-            for &worker in workers {
-                ports[worker.port].0.push(QueuePair { group, worker, oldest: *psn, next: *psn, expected: *psn });
+        for (number, group) in groups.iter().enumerate() {
+            for &worker in group.members() {
+                let (is_parent, psn) = (group.parent == Some(worker), group.start_psn);
+                let pair = QueuePair { group: number, worker, is_parent, oldest: psn, next: psn, expected: psn };
+                ports[worker.port].0.push(pair);
             }
         }
         Some(Self { peer, groups, ports })
@@ -88,7 +96,11 @@ impl<'a> Workers<'a> {
         let pairs = &mut self.ports[port].0;
         let chosen = random.random_range(0..pairs.len().max(1));
         let pair = pairs.get_mut(chosen)?;
-        let (packet, mut worker) = (pair.packet(random, &self.groups[pair.group], self.peer.slots), pair.worker);
+        let (group, mut worker) = (&self.groups[pair.group], pair.worker);
+        let mut packet = if pair.is_parent { pair.result(random, group) } else { pair.packet(random, group, self.peer.slots) };
+        if self.peer.has_collectives {
+            set_flags(random, &mut packet, pair.is_parent);
+        }
         if random.random_ratio(1, 10) {
             worker.vlan = pick(random, &[None, Some(0), Some(0xfff)]);
         }
@@ -104,6 +116,20 @@ impl<'a> Workers<'a> {
     }
 }
 
+/// Now and then leaves the sender out of the operation, or asks for no result. A parent seldom does either.
+fn set_flags(random: &mut Random, packet: &mut WorkerPacket, is_parent: bool) {
+    let flag = |flag: u64| flag.to_be_bytes()[0];
+    let mut flags = pick(random, &[0, flag(NO_RESULT)]) | flag(NO_INPUT) * u8::from(random.random_ratio(1, 100));
+    if packet.opcode < ACKNOWLEDGE && random.random_ratio(1, if is_parent { 30 } else { 3 }) {
+        (packet.opcode, packet.payload) = (WRITE_ONLY, Vec::new());
+        packet.extension.resize_with(16, || random.random());
+        flags |= flag(NO_INPUT);
+    }
+    if extension_headers(packet.opcode).contains(&Header::Reth) {
+        packet.extension[0] = packet.extension[0] & !flag(NO_INPUT | NO_RESULT) | flags;
+    }
+}
+
 /// Changes a bit, most likely of a header, or the length.
 fn spoil(random: &mut Random, bytes: &mut Vec<u8>) {
     let reach = pick(random, &[44, 44, bytes.len()]).min(bytes.len());
@@ -116,6 +142,14 @@ fn spoil(random: &mut Random, bytes: &mut Vec<u8>) {
 impl QueuePair {
     fn hear(&mut self, packet: &WorkerPacket) {
         match (packet.opcode, packet.extension.first()) {
+            (ACKNOWLEDGE, _) if self.is_parent => self.oldest = (packet.psn + 1) & PSN_MASK,
+            _ if self.is_parent => {
+                self.expected = (packet.psn + 1) & PSN_MASK;
+                if packet.psn.wrapping_sub(self.next) & PSN_MASK > PSN_MASK / 2 {
+                    self.next = packet.psn;
+                }
+                return;
+            }
             (ACKNOWLEDGE, Some(..0x20)) => self.oldest = (packet.psn + 1) & PSN_MASK,
             (ACKNOWLEDGE, _) => (self.oldest, self.next, self.expected) = (packet.psn, packet.psn, packet.psn),
             (CNP, _) => {}
@@ -126,6 +160,24 @@ impl QueuePair {
                 *psn = self.oldest;
             }
         }
+    }
+
+    /// What a parent sends: mostly the result of the next partial one, or else one that is early, late or a NAK.
+    fn result(&mut self, random: &mut Random, group: &Group) -> WorkerPacket {
+        let is_due = self.next != self.expected;
+        let psn = match random.random_range(0..100) {
+            0 => return WorkerPacket { opcode: CNP, extension: vec![0; 16], ..WorkerPacket::default() },
+            1 => return WorkerPacket::answer(self.oldest, random.random(), 0),
+            2..8 => return WorkerPacket::answer(self.oldest, pick(random, &[0x60, 0x2e, 0x1f]), 0),
+            8..12 => self.next + 1,
+            12..30 => self.oldest,
+            _ if is_due => {
+                self.next = (self.next + 1) & PSN_MASK;
+                self.next.wrapping_sub(1)
+            }
+            _ => self.next.wrapping_sub(random.random_range(0..3)),
+        };
+        contribution(random, group, psn & PSN_MASK)
     }
 
     fn packet(&mut self, random: &mut Random, group: &Group, slots: u32) -> WorkerPacket {

@@ -7,6 +7,7 @@ use roce_spec::design_file;
 use roce_tb::verify::{self, Options};
 use roce_tb::verilator::lint;
 
+const TREE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/aggregation-tree.toml");
 const PEER: &str = "aggregation.mac=02:00:00:00:00:64 aggregation.ip=192.0.2.100";
 
 fn design(base: &str, overrides: &str) -> Design {
@@ -32,7 +33,8 @@ fn it_holds_on_the_example() {
 #[test]
 fn it_holds_with_four_dwords_a_beat_and_eight_ports() {
     let sizes = "aggregation.groups=3 aggregation.workers=3 aggregation.slots=4 aggregation.mtu=512 mtu=1000";
-    holds(&design("8x25g", &format!("{PEER} {sizes} aggregation.types=[\"int32\",\"bf16\"]")), 2, 100_000);
+    let alus = "aggregation.groups_per_alu=2 aggregation.collectives=true";
+    holds(&design("8x25g", &format!("{PEER} {sizes} {alus} aggregation.types=[\"int32\",\"bf16\"]")), 2, 100_000);
 }
 
 #[test]
@@ -44,7 +46,14 @@ fn it_holds_with_the_widest_beats_two_slots_and_neither_ecn_nor_pfc() {
 #[test]
 fn it_holds_with_two_dwords_a_beat_and_vlans() {
     let sizes =
-        "ram_output_register=true data_width=64 mtu=400 aggregation.groups=2 aggregation.slots=8 aggregation.mtu=256";
+        "ram_output_register=true data_width=64 mtu=400 aggregation.groups=2 aggregation.slots=8 aggregation.mtu=256 \
+         aggregation.trees=true aggregation.groups_per_alu=1";
     let vlans = "vlan.1.untagged=[0] vlan.1.tagged=[1] vlan.2565.tagged=[0,1]";
     holds(&design("2x1g", &format!("{PEER} {sizes} {vlans} aggregation.types=[\"fp16\"]")), 4, 150_000);
+}
+
+/// Groups 0 and 2 have a parent, and group 1 is a root.
+#[test]
+fn it_holds_in_every_role_of_a_tree() {
+    holds(&design(TREE, "aggregation.groups=3 aggregation.slots=4 aggregation.mtu=256 mtu=400"), 6, 400_000);
 }

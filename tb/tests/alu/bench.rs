@@ -14,20 +14,22 @@ pub const MOST_WORKERS: usize = 8;
 pub struct Case {
     pub element: Element,
     pub operator: Operator,
-    pub present: usize,
+    /// A bit for each rank.
+    pub present: u64,
     pub operands: [u64; MOST_WORKERS],
 }
 
 impl Case {
     pub fn of(element: Element, operator: Operator, given: &[u64]) -> Self {
         let operands = std::array::from_fn(|rank| given.get(rank).copied().unwrap_or(u64::MAX));
-        Self { element, operator, present: given.len(), operands }
+        Self { element, operator, present: (1 << given.len()) - 1, operands }
     }
 
-    pub fn reference(&self, bits: usize) -> u64 {
+    pub fn reference(&self, shape: &Alu) -> u64 {
         let (bytes, mut result) = (self.operands.map(u64::to_le_bytes), [0; 8]);
-        let operands = bytes.each_ref().map(|operand| &operand[..]);
-        reduce(self.element, self.operator, &operands[..self.present], &mut result[..bits / 8]);
+        let operand = |rank: usize| if self.present >> rank & 1 == 1 { &bytes[rank][..] } else { &[] };
+        let operands = Vec::from_iter((0..=self.present.ilog2() as usize).map(operand));
+        reduce(self.element, self.operator, shape.order, &operands, &mut result[..shape.bits / 8]);
         u64::from_le_bytes(result)
     }
 }
@@ -45,14 +47,14 @@ pub fn check(shape: &Alu, cases: impl IntoIterator<Item = Case>) -> usize {
         if let Some(case) = &case {
             dut.set(element, case.element as u64);
             dut.set(operation, case.operator as u64);
-            dut.set(present, (1 << case.present) - 1);
+            dut.set(present, case.present);
             operands.iter().zip(case.operands).for_each(|(&pin, operand)| dut.set(pin, operand));
         }
         dut.tick();
         under_way.push_back(case);
         if under_way.len() == latency {
             let case = under_way.pop_front().flatten().unwrap();
-            let (got, expected) = (dut.get(result), case.reference(shape.bits));
+            let (got, expected) = (dut.get(result), case.reference(shape));
             assert!(got == expected, "{shape:?} gave {got:x} for {expected:x}: {case:x?}");
             checked += 1;
         }

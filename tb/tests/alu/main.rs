@@ -5,13 +5,17 @@ mod values;
 
 use bench::{Case, check};
 use rand::SeedableRng;
-use roce_spec::reduction::Alu;
+use roce_spec::reduction::{Alu, Order};
 use roce_spec::reduction::Element::{self, Bf16, Fp16, Fp32, Int32};
 use roce_spec::reduction::Operator::{self, And, Max, Min, Or, Sum, Xor};
 use values::{Random, directed, edges, mixed};
 
 fn shape(elements: &[Element], workers: usize, bits: usize) -> Alu {
-    Alu { elements: elements.to_vec(), workers, bits }
+    Alu { elements: elements.to_vec(), workers, bits, order: Order::Sequential, allows_gaps: false }
+}
+
+fn tree(elements: &[Element], workers: usize) -> Alu {
+    Alu { order: Order::Pairwise, allows_gaps: true, ..shape(elements, workers, 32) }
 }
 
 fn pair() -> Alu {
@@ -61,6 +65,15 @@ fn ten_million_fp32_sums_are_right() {
 fn type_operator_and_workers_may_change_in_every_cycle() {
     check_mixed(&pair(), 1_000_000);
     check_mixed(&five(), 400_000);
+}
+
+#[test]
+fn a_tree_combines_any_of_its_operands_in_pairs() {
+    check_mixed(&tree(&Element::ALL, 7), 400_000);
+    // 2^24 + 1 is a tie, so the ones count only if they meet each other first.
+    let case = Case::of(Fp32, Sum, &[0x4b80_0000, 0, 0x3f80_0000, 0x3f80_0000]);
+    assert_eq!([tree(&[Fp32], 4), shape(&[Fp32], 4, 32)].map(|it| case.reference(&it)), [0x4b80_0001, 0x4b80_0000]);
+    assert_eq!(check(&tree(&Element::ALL, 7), [case]), 1);
 }
 
 #[test]
@@ -118,7 +131,7 @@ fn known_results() {
     let cases = known.map(|(element, operator, operands, result)| {
         let operands: Vec<u64> = operands.iter().map(|&operand| in_every_lane(element, operand)).collect();
         let case = Case::of(element, operator, &operands);
-        assert_eq!(case.reference(64), in_every_lane(element, result), "{case:x?}");
+        assert_eq!(case.reference(&five()), in_every_lane(element, result), "{case:x?}");
         case
     });
     assert_eq!(check(&five(), cases), known.len());

@@ -66,7 +66,7 @@ pub fn directed(random: &mut Random, shape: &Alu, element: Element, operator: Op
             *operand |= value << low;
         }
     }
-    Case { element, operator, present, operands }
+    Case { element, operator, present: (1 << present) - 1, operands }
 }
 
 /// Any type, operator and number of workers that the ALU has. Most are sums, and some are made of edge values.
@@ -76,6 +76,9 @@ pub fn mixed(random: &mut Random, shape: &Alu) -> Case {
     let operator = if operator.takes(element) { operator } else { Operator::Sum };
     let present = random.random_range(1..=shape.workers).max(random.random_range(1..=shape.workers));
     let mut case = directed(random, shape, element, operator, present);
+    if shape.allows_gaps && random.random() {
+        case.present = random.random_range(1..=case.present);
+    }
     if random.random_ratio(1, 16) {
         let edges = edges(element);
         let lanes = (0..shape.bits).step_by(8 * element.bytes());

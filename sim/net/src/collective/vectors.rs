@@ -3,7 +3,7 @@
 use super::schedule::{Channel, Pattern};
 use super::{Collective, Operation};
 use roce_model::reduction::reduce;
-use roce_spec::reduction::{Element, Operator};
+use roce_spec::reduction::{Element, Operator, Order};
 use roce_spec::time::Picos;
 
 /// How much of the result is worked out at a time. No packet has more.
@@ -59,7 +59,7 @@ impl Vectors {
     fn work_out(&self, pattern: &Pattern, chunk: usize, inputs: &mut [[u8; BLOCK_BYTES]], result: &mut [u8]) {
         let Collective { element, operator, .. } = self.collective;
         let mut combine = |ranks: &[usize]| {
-            reduce(element, operator, &Vec::from_iter(ranks.iter().map(|&rank| &inputs[rank][..])), result);
+            reduce(element, operator, Order::Sequential, &Vec::from_iter(ranks.iter().map(|&rank| &inputs[rank][..])), result);
             inputs[ranks[ranks.len() - 1]][..result.len()].copy_from_slice(result);
         };
         match pattern {

@@ -7,6 +7,7 @@ use super::schedule::{Channel, Stage, Work};
 use super::vectors::BLOCK_BYTES;
 use super::{Collective, Member, Vectors};
 use roce_model::reduction::reduce;
+use roce_spec::reduction::Order;
 use roce_spec::time::Picos;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -154,7 +155,7 @@ impl Worker {
         let bytes = if combines {
             let (mut own, Collective { element, operator, .. }) = ([0; BLOCK_BYTES], self.collective());
             self.vectors.input(self.rank(), self.channel().offset + place, &mut own[..length]);
-            reduce(*element, *operator, &[parts, &[&own]].concat(), &mut total[..length]);
+            reduce(*element, *operator, Order::Sequential, &[parts, &[&own]].concat(), &mut total[..length]);
             &total[..length]
         } else {
             parts[0]

@@ -49,6 +49,7 @@ fn group(scenario: &Scenario, collective: &Collective) -> Group {
         start_psn: 0,
         rnr_timer: DEFAULT_RNR_TIMER,
         workers: collective.members.iter().enumerate().filter_map(worker).collect(),
+        parent: None,
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::Numbered;
 use crate::aggregation::MAX_GROUPS;
-use crate::reduction::{Element, Operator};
+use crate::reduction::{Element, Operator, Order};
 use crate::source::values::{Integer, Ipv4Address, MacAddress, Size32};
 use crate::source::{List, Spanned};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::net::Ipv4Addr;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,8 +30,38 @@ pub struct AggregationTable {
     pub mtu: Option<Size32>,
     /// The element types to build. One that is left out costs no logic. Default: all.
     pub types: Option<List<Element>>,
+    /// The order in which floats are added. Default: "sequential".
+    pub order: Option<Order>,
+    /// Whether a group can have a `parent`. Default: true if one that is listed has.
+    pub trees: Option<bool>,
+    /// Whether workers can also reduce, reduce-scatter, all-gather and broadcast. Default: false.
+    pub collectives: Option<bool>,
+    /// How many groups share an ALU: 1, 2, 4 or 8. Default: as many as it keeps at line rate.
+    pub groups_per_alu: Option<usize>,
     /// The groups that run after reset, by number from 0.
     pub group: Option<Numbered<AggregationGroupTable>>,
+}
+
+impl AggregationTable {
+    /// With only the keys that are required.
+    pub fn with_peer(mac: u64, ip: Ipv4Addr) -> Self {
+        Self {
+            enabled: None,
+            mac: MacAddress(mac),
+            ip: Ipv4Address(ip),
+            dscp: None,
+            groups: None,
+            workers: None,
+            slots: None,
+            mtu: None,
+            types: None,
+            order: None,
+            trees: None,
+            collectives: None,
+            groups_per_alu: None,
+            group: None,
+        }
+    }
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -48,6 +79,8 @@ pub struct AggregationGroupTable {
     pub rnr_timer: Option<u8>,
     /// The workers in rank order, which is the order in which floats are added. Required.
     pub workers: Vec<WorkerTable>,
+    /// The switch above this one in a tree, which has this one among its workers. Default: none.
+    pub parent: Option<WorkerTable>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]

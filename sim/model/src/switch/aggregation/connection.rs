@@ -4,7 +4,7 @@ use crate::packet::roce::{SYNDROME_ACK, SYNDROME_SEQUENCE_ERROR};
 use std::ops::Range;
 
 /// The NAK that a NIC does not retry.
-const SYNDROME_INVALID_REQUEST: u8 = 0x61;
+pub(super) const SYNDROME_INVALID_REQUEST: u8 = 0x61;
 
 /// `acknowledged <= sent <= received`, and the replays lie between the first two.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -20,6 +20,8 @@ pub(super) struct Connection {
     gap_reported: bool,
     /// Since then, its next packet has been one that could never be taken.
     pub refused: bool,
+    /// Its last contribution asked for an empty result, which holds to the end of that message.
+    pub wants_no_result: bool,
     pub cnp_due: bool,
     pub ack_due: bool,
     nak_due: Option<u8>,
@@ -27,7 +29,7 @@ pub(super) struct Connection {
     messages: u32,
 }
 
-/// What a worker is sent.
+/// What a worker or the parent is sent. To the parent, a result is the partial one of this switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Message {
     Result {
@@ -48,8 +50,9 @@ pub(super) fn is_ack(syndrome: u8) -> bool {
 }
 
 impl Connection {
-    pub fn accept(&mut self) {
+    pub fn accept(&mut self, wants_no_result: bool) {
         self.received += 1;
+        self.wants_no_result = wants_no_result;
         (self.gap_reported, self.refused) = (false, false);
     }
 

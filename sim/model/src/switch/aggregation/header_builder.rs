@@ -1,13 +1,14 @@
 //! Builds the frames that the peer sends.
 
 use super::connection::{Message, is_ack};
-use super::packets::{HEADER_BYTES, OPCODE_ACKNOWLEDGE, OPCODE_CNP};
+use super::packets::{Contribution, HEADER_BYTES, OPCODE_ACKNOWLEDGE, OPCODE_CNP};
 use super::session::Session;
+use super::slot::Member;
 use crate::frame::Frame;
 use crate::packet::roce::{ICRC_BYTES, icrc};
 use crate::packet::{checksum, number};
 use roce_spec::aggregation::{Aggregation, SOURCE_PORT, TIME_TO_LIVE, Worker};
-use roce_spec::headers::{ETHERTYPE_ARP, ETHERTYPE_IPV4, Header, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
+use roce_spec::headers::{ETHERTYPE_ARP, ETHERTYPE_IPV4, PROTOCOL_UDP, UDP_PORT_ROCE_V2};
 use roce_spec::wire::ETHERTYPE_PUSHED_TAG;
 
 const ECT: u8 = 2;
@@ -52,7 +53,7 @@ impl HeaderBuilder {
     }
 
     /// The frame, and whether `mark` has changed its ECN field.
-    pub fn message(&self, session: &Session, worker: &Worker, message: Message, mark: bool) -> (Frame, bool) {
+    pub fn message(&self, session: &Session, (to, worker): (Member, &Worker), message: Message, mark: bool) -> (Frame, bool) {
         let (transport, ecn) = match message {
             Message::Cnp => (Transport { opcode: OPCODE_CNP, body: vec![0; 16], ..Transport::default() }, 0),
             Message::Answer { acknowledged, syndrome, messages } => {
@@ -60,7 +61,7 @@ impl HeaderBuilder {
                 let body = (u32::from(syndrome) << 24 | messages).to_be_bytes().into();
                 (Transport { opcode: OPCODE_ACKNOWLEDGE, psn, body, ..Transport::default() }, 0)
             }
-            Message::Result { number, is_replay } => self.result(session, worker, number, is_replay),
+            Message::Result { number, is_replay } => self.result(session.slot(number).packet_for(to), worker, session.psn(number), is_replay),
         };
         let is_marked = mark && ecn == ECT;
         let mut bytes = self.ethernet(worker.mac, worker.vlan, ETHERTYPE_IPV4);
@@ -68,23 +69,23 @@ impl HeaderBuilder {
         (Frame::new(bytes).padded(), is_marked)
     }
 
-    fn result(&self, session: &Session, worker: &Worker, packet: u64, is_replay: bool) -> (Transport, u8) {
-        let (slot, psn) = (session.slot(packet), session.psn(packet));
-        let mut body = [&slot.extension[..], &slot.result].concat();
-        if extension_headers(slot.shape.opcode).contains(&Header::Reth) {
+    fn result(&self, packet: Contribution, worker: &Worker, psn: u32, is_replay: bool) -> (Transport, u8) {
+        let Contribution { shape, marks, extension, payload, .. } = packet;
+        let mut body = [extension, payload].concat();
+        if shape.has_reth() {
             let address = number(&body[..8]).wrapping_add(worker.address);
             body[..8].copy_from_slice(&address.to_be_bytes());
             body[8..12].copy_from_slice(&worker.key.to_be_bytes());
         }
         let transport = Transport {
-            opcode: slot.shape.opcode,
-            solicited: slot.marks.solicited,
-            pad_bytes: slot.shape.pad_bytes,
-            ack_request: slot.marks.ack_request || is_replay || psn & self.forced_ack_mask == self.forced_ack_mask,
+            opcode: shape.opcode,
+            solicited: marks.solicited,
+            pad_bytes: shape.pad_bytes,
+            ack_request: marks.ack_request || is_replay || psn & self.forced_ack_mask == self.forced_ack_mask,
             psn,
             body,
         };
-        (transport, if slot.marks.congested { CE } else { ECT * u8::from(slot.marks.ecn_capable) })
+        (transport, if marks.congested { CE } else { ECT * u8::from(marks.ecn_capable) })
     }
 
     fn ethernet(&self, destination: u64, vlan: Option<u16>, ethertype: u16) -> Vec<u8> {

@@ -4,9 +4,12 @@ mod connection;
 mod groups;
 mod header_builder;
 mod packets;
+mod reducer;
 #[cfg(test)]
 mod search;
 mod session;
+mod slot;
+mod uplink;
 
 pub(super) use packets::ForPeer;
 
@@ -20,13 +23,15 @@ use connection::Message;
 use groups::GroupState;
 use header_builder::{ArpRequester, HeaderBuilder};
 use packets::{Packet, network_bytes};
-use roce_spec::aggregation::{FIRST_EXTENSION_DWORD, Timing};
+use reducer::Reducer;
+use roce_spec::aggregation::{MAX_GROUPS, Timing};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::geometry::Geometry;
 use roce_spec::headers::Field;
 use roce_spec::registers::Placed;
 use roce_spec::time::Cycle;
+use slot::Member;
 use std::collections::VecDeque;
 
 /// From a pick to the first cycle in which the port's registers show it.
@@ -40,10 +45,7 @@ pub(super) struct Aggregator {
     ports: Vec<PortState>,
     /// Frames between their admission and the decision on them, with its cycle and their port.
     undecided: VecDeque<(Cycle, usize, Diverted)>,
-    /// For each reduction under way, the cycle from which its result can be chosen, and its group.
-    reducing: VecDeque<(Cycle, usize)>,
-    reducer_free: Cycle,
-    last_reduced: usize,
+    reducers: Vec<Reducer>,
 }
 
 #[derive(Clone, Default)]
@@ -66,20 +68,19 @@ fn in_turn(last: usize, count: usize) -> impl Iterator<Item = usize> {
 impl Aggregator {
     pub fn new(design: &Design) -> Option<Box<Self>> {
         let (peer, geometry) = (design.settings().aggregation.clone()?, *design.geometry());
-        let timing = design.schedule().aggregation?;
+        let (timing, storage) = (design.schedule().aggregation?, geometry.aggregation?);
+        let reducer = |groups| Reducer::new(groups, storage.has_trees, geometry.beat_bytes, timing);
         let state = |group| GroupState::new(&peer, group, geometry.ports, timing.restart);
         let groups = peer.groups.iter().map(Option::as_ref).map(state).collect();
         let priority = design.settings().classing.dscp[usize::from(peer.dscp)].into();
         Some(Box::new(Self {
-            header_builder: HeaderBuilder { peer, priority, forced_ack_mask: geometry.aggregation?.forced_ack_mask() },
+            header_builder: HeaderBuilder { peer, priority, forced_ack_mask: storage.forced_ack_mask() },
             geometry,
             timing,
             groups,
             ports: vec![PortState::default(); geometry.ports],
             undecided: VecDeque::new(),
-            reducing: VecDeque::new(),
-            reducer_free: 0,
-            last_reduced: 0,
+            reducers: storage.alus().map(reducer).collect(),
         }))
     }
 
@@ -95,9 +96,12 @@ impl Aggregator {
         self.groups[placed.queue].status(now, placed.register, placed.port)
     }
 
-    /// The group whose turn it is among those that have something for the port, and the port's rank in it.
-    fn next_to_serve(&self, port: usize) -> Option<(usize, usize)> {
-        let serve = |group: usize| Some((group, self.groups[group].run.as_ref()?.rank_with_message(port)?));
+    /// The group whose turn it is among those that have something for the port, and the port's member of it.
+    fn next_to_serve(&self, port: usize) -> Option<(usize, Member)> {
+        let serve = |group: usize| {
+            let run = self.groups[group].run.as_ref()?;
+            Some((group, run.member_on(port).filter(|&member| run.session.has_message(member))?))
+        };
         in_turn(self.ports[port].last_served, self.groups.len()).find_map(serve)
     }
 
@@ -112,34 +116,19 @@ impl Aggregator {
         if let Some(requester) = self.ports[port].requester.take() {
             return Some((self.header_builder.arp_reply(requester), false));
         }
-        let (group, rank) = self.next_to_serve(port)?;
+        let (group, member) = self.next_to_serve(port)?;
         self.ports[port].last_served = group;
         let GroupState { run, read_until, .. } = &mut self.groups[group];
         let run = run.as_mut()?;
-        run.pick_shown_from[rank] = now + PICK_TO_SHOWN;
-        let message = run.session.connections[rank].next_message();
-        let (frame, is_marked) = self.header_builder.message(&run.session, &run.group.workers[rank], message, mark);
+        run.pick_shown_from[port] = now + PICK_TO_SHOWN;
+        let message = run.session.next_message(member)?;
+        let (frame, is_marked) =
+            self.header_builder.message(&run.session, (member, run.addresses(member)?), message, mark);
         if let Message::Result { number, .. } = message {
             let until = &mut read_until[run.session.slot_of(number)];
             *until = (*until).max(now + PICK_TO_SHOWN + self.geometry.copy_cycles(frame.length()));
         }
         Some((frame, is_marked))
-    }
-
-    /// When the group's next slot can be reduced. A result is never overwritten while a port reads it.
-    fn reducible_from(&self, group: usize) -> Cycle {
-        let state = &self.groups[group];
-        let session = state.run.as_ref().map(|run| &run.session).filter(|session| session.is_complete());
-        session.map_or(NEVER, |session| state.read_until[session.slot_of(session.started)].max(self.reducer_free))
-    }
-
-    fn reduce(&mut self, now: Cycle, group: usize) {
-        let Some(run) = &mut self.groups[group].run else { return };
-        let (first, quads_in_beat) = (Cycle::from(FIRST_EXTENSION_DWORD), Cycle::from(self.geometry.beat_bytes / 4));
-        let end = first + run.session.reduce().body_bytes as Cycle / 4;
-        let beats = end / quads_in_beat - first / quads_in_beat + 1;
-        self.reducing.push_back((now + beats + self.timing.reduction, group));
-        (self.reducer_free, self.last_reduced) = (now + beats + Timing::REDUCTION_GAP, group);
     }
 
     fn decide(&mut self, now: Cycle, port: usize, diverted: Diverted) -> Vec<Counter> {
@@ -153,18 +142,20 @@ impl Aggregator {
                 let matched = now - Timing::MATCH_TO_DECISION;
                 let state = self.groups.iter_mut().find(|it| it.had_worker(matched, port, (source_ip, queue_pair)));
                 let run = state.and_then(|state| state.run.as_mut()).filter(|run| run.from <= now);
-                let taken = run.and_then(|run| Some(run.session.take(run.rank_of(port)?, psn, body)));
-                taken.unwrap_or(&[Counter::AggStrangers]).to_vec()
+                let Some((member, run)) = run.and_then(|run| Some((run.member_on(port)?, run))) else {
+                    return vec![Counter::AggStrangers];
+                };
+                let counters = run.session.take(member, psn, body);
+                run.retries.extend(std::mem::take(&mut run.session.is_retried).then_some(now + Timing::RETRY_TO_UPLINK));
+                counters.to_vec()
             }
         }
     }
 
     fn next_step(&self) -> Cycle {
-        let due = [self.undecided.front().map(|next| next.0), self.reducing.front().map(|next| next.0)];
-        (0..self.groups.len())
-            .map(|group| self.reducible_from(group))
-            .chain(due.into_iter().flatten())
-            .fold(NEVER, Cycle::min)
+        let retries = self.groups.iter().filter_map(|state| state.run.as_ref()?.retries.front().copied());
+        let passes = self.reducers.iter().map(|reducer| reducer.next_step(&self.groups));
+        passes.chain(retries).fold(self.undecided.front().map_or(NEVER, |next| next.0), Cycle::min)
     }
 }
 
@@ -190,25 +181,31 @@ impl Switch {
         self.timer_wheel.wake(Step::Aggregate, 0, decision);
     }
 
-    /// The reducer and the decision of one cycle each see the state from before the other.
+    /// The reducers and the decision of one cycle each see the state from before the other.
     pub(super) fn aggregate(&mut self, now: Cycle) {
         let Some(engine) = &mut self.aggregator else { return };
         let mut changed_ports = Vec::new();
-        if engine.reducing.front().is_some_and(|next| next.0 == now)
-            && let Some((_, group)) = engine.reducing.pop_front()
-            && let Some(run) = &mut engine.groups[group].run
-        {
-            run.session.finished += 1;
-            changed_ports.extend(run.group.workers.iter().map(|worker| worker.port));
+        let mut chosen = [None; MAX_GROUPS];
+        for (reducer, chosen) in engine.reducers.iter_mut().zip(&mut chosen) {
+            if let Some((group, pass)) = reducer.finish(now)
+                && let Some(run) = &mut engine.groups[group].run
+            {
+                run.session.finish(pass);
+                let is_served = |port: &usize| run.member_on(*port).is_some_and(|it| run.session.pass_for(it) == pass);
+                changed_ports.extend(run.group.members().map(|member| member.port).filter(is_served));
+            }
+            *chosen = reducer.choose(now, &engine.groups);
         }
-        let chosen = in_turn(engine.last_reduced, engine.groups.len()).find(|&it| engine.reducible_from(it) <= now);
+        changed_ports.extend(engine.groups.iter_mut().filter_map(|state| state.run.as_mut()?.retry(now)));
         if engine.undecided.front().is_some_and(|next| next.0 == now)
             && let Some((_, port, diverted)) = engine.undecided.pop_front()
         {
             engine.decide(now, port, diverted).into_iter().for_each(|counter| self.ports[port].counters.count(counter));
             changed_ports.push(port);
         }
-        chosen.into_iter().for_each(|group| engine.reduce(now, group));
+        for (reducer, chosen) in engine.reducers.iter_mut().zip(chosen) {
+            chosen.into_iter().for_each(|turn| reducer.start(now, &mut engine.groups, turn));
+        }
         self.timer_wheel.wake(Step::Aggregate, 0, engine.next_step().max(now + 1));
         changed_ports.into_iter().for_each(|port| self.renew_offers(now, port));
     }
@@ -219,7 +216,7 @@ impl Switch {
         let state = &mut engine.groups[placed.queue];
         state.write(placed.register, placed.port, value);
         state.restart(&engine.header_builder.peer, now, engine.timing.restart);
-        engine.reducing.retain(|&(_, group)| group != placed.queue);
+        engine.reducers.iter_mut().for_each(|reducer| reducer.forget(placed.queue));
         (0..self.ports.len()).for_each(|port| self.renew_offers(now, port));
     }
 

@@ -4,7 +4,7 @@ use crate::frame::Frame;
 use crate::packet::number;
 use crate::packet::roce::{ICRC_BYTES, icrc};
 use crate::parser::Headers;
-use roce_spec::aggregation::Aggregation;
+use roce_spec::aggregation::{Aggregation, NO_INPUT, NO_RESULT};
 use roce_spec::headers::{ETHERTYPE_IPV4, Field, Header, PROTOCOL_UDP, UDP_PORT_ROCE_V2, extension_headers};
 use roce_spec::wire::is_group_address;
 
@@ -12,6 +12,7 @@ use roce_spec::wire::is_group_address;
 pub(super) const HEADER_BYTES: usize = 40;
 pub(super) const OPCODE_ACKNOWLEDGE: u8 = 0x11;
 pub(super) const OPCODE_CNP: u8 = 0x81;
+const OPCODE_WRITE_ONLY: u8 = 0x0a;
 const LAST_WRITE_OPCODE: u8 = 0x0b;
 
 /// What a port finds of a frame for the peer as it comes in.
@@ -66,13 +67,17 @@ pub(super) enum Body {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A SEND or a WRITE. That from the parent is a result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Contribution {
     pub shape: Shape,
     pub marks: Marks,
     pub extension: Vec<u8>,
     /// With zeros for its pad.
     pub payload: Vec<u8>,
+    /// What [`Self::take_flags`] has found.
+    pub has_no_input: bool,
+    pub wants_no_result: bool,
 }
 
 /// What every contribution to a slot must agree on.
@@ -82,6 +87,19 @@ pub(super) struct Shape {
     pub pad_bytes: u8,
     /// Between the BTH and the ICRC.
     pub body_bytes: usize,
+}
+
+impl Shape {
+    const EMPTY_WRITE: Self = Self { opcode: OPCODE_WRITE_ONLY, pad_bytes: 0, body_bytes: 16 };
+
+    pub fn has_reth(self) -> bool {
+        extension_headers(self.opcode).contains(&Header::Reth)
+    }
+
+    /// Whether it is a middle or last packet of a WRITE.
+    pub fn continues_write(self) -> bool {
+        matches!(self.opcode, 0x07..=0x09)
+    }
 }
 
 /// What a result has if any of its contributions has it.
@@ -103,9 +121,25 @@ impl Marks {
 }
 
 impl Contribution {
+    pub fn empty_write(marks: Marks) -> Self {
+        let shape = Shape::EMPTY_WRITE;
+        Self { shape, marks, extension: vec![0; shape.body_bytes], ..Self::default() }
+    }
+
+    /// Moves the flags out of a WRITE's offset. A worker without an input always wants the result.
+    pub fn take_flags(&mut self) {
+        if self.shape.has_reth() {
+            let offset = number(&self.extension[..8]);
+            self.extension[..8].copy_from_slice(&(offset & !(NO_INPUT | NO_RESULT)).to_be_bytes());
+            self.has_no_input = offset & NO_INPUT != 0;
+            self.wants_no_result = offset & NO_RESULT != 0 && !self.has_no_input;
+        }
+    }
+
     /// Only a message's last packet may be shorter than the path MTU, or padded.
     pub fn suits(&self, mtu_bytes: usize) -> bool {
         match self.shape.opcode {
+            _ if self.has_no_input => self.shape == Shape::EMPTY_WRITE,
             0x00 | 0x01 | 0x06 | 0x07 => self.payload.len() == mtu_bytes && self.shape.pad_bytes == 0,
             _ => self.payload.len() <= mtu_bytes,
         }
@@ -144,6 +178,7 @@ fn body(bytes: &[u8]) -> Option<Body> {
                 marks: Marks { solicited, ack_request, ecn_capable: ecn != 0, congested: ecn == 3 },
                 extension: extension.to_vec(),
                 payload: padded,
+                ..Contribution::default()
             }))
         }
         OPCODE_ACKNOWLEDGE if payload.is_empty() && matches!(extension[0] >> 5, 0 | 1 | 3) => {
