@@ -7,9 +7,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from machines import PATIENCE_SECONDS, Failed, Guest, Switch
 
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+# These are as in examples/tree.toml. Port 2 of each leaf leads to the root.
+TREE_SWITCHES = ["root", "left", "right"]
+LEAF_WORKERS = 2
 # These are as in lab.toml.
 ROUTER_MAC = "02:00:00:00:00:fe"
 ROUTED_NETWORKS = ["198.51.100", "203.0.113"]
@@ -32,8 +37,25 @@ RPING_LAST_LINE = "rdma_get_cm_event: Bad file descriptor"
 
 @dataclass
 class Lab:
-    switch: Switch
+    # In a tree, the root is first.
+    switches: list[Switch]
     guests: list[Guest]
+
+    @property
+    def switch(self) -> Switch:
+        return self.switches[0]
+
+    @property
+    def leaves(self) -> list[Switch]:
+        """Every cable ends at just one of these."""
+        return self.switches[1:] or self.switches
+
+    def aggregation(self, action: str, *keys: str) -> str:
+        """Sets, clears or shows the group, or the tree."""
+        if len(self.switches) == 1:
+            return self.switch.ctl("aggregation", action, "0", *keys)
+        controls = [f"switch.{switch.out.name}.control={switch.control}" for switch in self.switches]
+        return self.switch.ctl("tree", action, str(EXAMPLES / "tree.toml"), *controls, *keys)
 
 
 @dataclass
@@ -119,36 +141,41 @@ def point_to_point(tool: Tool, is_routed: bool, lab: Lab) -> str:
 
 
 def all_reduce(job: AllReduce, lab: Lab) -> str:
-    switch, guests = lab.switch, lab.guests
+    guests = lab.guests
     join_group(job, lab)
-    lost_before = frames_lost(switch, job.loss)
+    lost_before = frames_lost(lab, job.loss)
     for guest in guests:
         if job.has_straggler and guest is guests[-1]:
-            wait_for_retries(switch, guest)
+            wait_for_retries(lab, guest)
         guest.type("")
     for guest in guests:
         if f"{job.elements} of {job.elements} elements are right" not in guest.finish():
             raise guest.failure("did not check every element", [])
-    lost = frames_lost(switch, "0") - lost_before
+    lost = frames_lost(lab, "0") - lost_before
     if (lost == 0) != (job.loss == "0"):
         raise Failed(f"{lost} frames were lost at a chance of {job.loss}")
-    switch.ctl("aggregation", "clear", "0")
+    lab.aggregation("clear")
     return f"{job.elements} elements right on {len(guests)} guests, {lost} frames lost"
 
 
 def join_group(job: AllReduce, lab: Lab) -> None:
     """Starts the workers, and tells the switch of their queue pairs. Each then waits for a line."""
     timeout = fitting_timeout(lab) if job.loss != "0" or job.has_straggler else PATIENT_TIMEOUT
-    work, workers = f"{len(lab.guests)} {job.element} {job.verb} {job.elements} {job.start_psn} {timeout}", []
+    leaf_workers = len(lab.guests) // len(lab.leaves)
+    work = f"{len(lab.guests)} {job.element} {job.verb} {job.elements} {job.start_psn} {timeout} {leaf_workers}"
+    workers: dict[Switch, list[str]] = {leaf: [] for leaf in lab.leaves}
     for rank, guest in enumerate(lab.guests):
         # Connecting waits only a second for ARP, so a ping asks ahead of it. The peer does not answer the ping itself.
         guest.run(f"until grep '^{PEER_IP} .* 0x2 ' /proc/net/arp; do ping -c 1 -W 1 {PEER_IP} || :; done")
         guest.type(f"allreduce {guest.gid_index(bridged_address(guest))} {PEER_IP} {PEER_QP + rank} {rank} {work}")
     for rank, guest in enumerate(lab.guests):
         place = f'port = {guest.port}, mac = "{guest.mac}", ip = "{bridged_address(guest)}"'
-        workers.append(f"{{ {place}, peer_qp = {PEER_QP + rank}, {guest.expect('qp = ')} }}")
+        workers[guest.switch].append(f"{{ {place}, peer_qp = {PEER_QP + rank}, {guest.expect('qp = ')} }}")
     keys = [f"type={job.element}", "operator=sum", f"start_psn={job.start_psn}", f"rnr_timer={RNR_TIMER}"]
-    lab.switch.ctl("aggregation", "set", "0", *keys, f"workers=[{', '.join(workers)}]")
+    for leaf, own in workers.items():
+        table = "" if leaf is lab.switch else f"switch.{leaf.out.name}."
+        keys.append(f"{table}workers=[{', '.join(own)}]")
+    lab.aggregation("set", *keys)
 
 
 def fitting_timeout(lab: Lab) -> int:
@@ -161,22 +188,24 @@ def fitting_timeout(lab: Lab) -> int:
     return math.ceil(math.log2(max(0.1, 2 * longest_seconds) / TIMEOUT_UNIT_SECONDS))
 
 
-def wait_for_retries(switch: Switch, straggler: Guest) -> None:
+def wait_for_retries(lab: Lab, straggler: Guest) -> None:
     """Until the first worker has sent its 8 packets 10 times more, which is more often than `retry_cnt` allows."""
 
     def duplicates() -> int:
-        return int(json.loads(switch.ctl("counters", "--port=0", "--format=json"))["interfaces"][0]["agg_duplicates"])
+        return int(
+            json.loads(lab.leaves[0].ctl("counters", "--port=0", "--format=json"))["interfaces"][0]["agg_duplicates"]
+        )
 
     enough, deadline = duplicates() + 80, time.monotonic() + PATIENCE_SECONDS
-    awaited = f"waits for {bridged_address(straggler)}\n"
-    while duplicates() < enough or awaited not in switch.ctl("aggregation", "status", "0"):
+    awaited = rf"(waits for|waits\n  worker) {bridged_address(straggler)}\s"
+    while duplicates() < enough or not re.search(awaited, lab.aggregation("status")):
         if time.monotonic() > deadline:
             raise Failed("the workers do not keep asking, or the switch does not name the straggler")
         time.sleep(0.5)
 
 
-def frames_lost(switch: Switch, chance_from_now: str) -> int:
-    return int(switch.ctl("loss", chance_from_now).split()[0])
+def frames_lost(lab: Lab, chance_from_now: str) -> int:
+    return sum(int(leaf.ctl("loss", chance_from_now).split()[0]) for leaf in lab.leaves)
 
 
 def check_nothing_dropped(switch: Switch) -> None:
@@ -204,11 +233,21 @@ def int_cases(is_short: bool) -> dict[str, Callable[[Lab], str]]:
     return {f"{name}-int": partial(through_int, tool) for name, tool in tools(rounds=8 if is_short else 200).items()}
 
 
+def tree_cases(is_short: bool) -> dict[str, Callable[[Lab], str]]:
+    others = AllReduce("fp32", "others", 10_001 if is_short else 50_001, "2%")
+    return all_reduce_cases(is_short) | {"others-lossy": partial(all_reduce, others)}
+
+
 def every_case(is_short: bool) -> dict[str, Callable[[Lab], str]]:
     cases: dict[str, Callable[[Lab], str]] = {}
     for way in ["bridged", "routed"]:
         for name, tool in tools(rounds=8 if is_short else 200).items():
             cases[f"{name}-{way}"] = partial(point_to_point, tool, way == "routed")
+    return cases | all_reduce_cases(is_short)
+
+
+def all_reduce_cases(is_short: bool) -> dict[str, Callable[[Lab], str]]:
+    cases: dict[str, Callable[[Lab], str]] = {}
     # The last message is short, and the runs with loss cross the end of the PSNs.
     elements = 20_001 if is_short else 250_001
     for loss, suffix, start_psn in [("0", "", 0), ("2%", "-lossy", (1 << 24) - 30)]:

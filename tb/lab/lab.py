@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Boots three Linux guests with Soft-RoCE around a served switch, and runs RDMA programs through it."""
+"""Boots Linux guests with Soft-RoCE around served switches, and runs RDMA programs through them."""
 
 import argparse
 import json
@@ -16,7 +16,7 @@ sys.dont_write_bytecode = True
 
 import cases
 import image
-from machines import BUILD_PATIENCE_SECONDS, Failed, Guest, Switch
+from machines import BUILD_PATIENCE_SECONDS, Failed, Guest, Switch, join
 
 GUESTS = 3
 
@@ -25,7 +25,9 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="WORD", help="run only the cases whose names hold one of these")
     parser.add_argument("--short", action="store_true", help="send less, and leave out half of the all-reduces")
-    parser.add_argument("--int", action="store_true", help="run the cases through an INT source, transit hop and sink")
+    network = parser.add_mutually_exclusive_group()
+    network.add_argument("--tree", action="store_true", help="run the collectives on two leaves and a root")
+    network.add_argument("--int", action="store_true", help="run the cases through an INT source, transit hop and sink")
     parser.add_argument("--list", action="store_true", help="name the cases, and run none")
     parser.add_argument("--engine", choices=["model", "verilator", "both"], default="verilator")
     parser.add_argument("--out", type=Path, default=Path("out/lab"), metavar="DIR", help="for the logs and captures")
@@ -47,22 +49,36 @@ def build_command() -> Path:
 def start(options: argparse.Namespace, stack: ExitStack) -> cases.Lab:
     command = options.command or build_command()
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="roce-lab-")))
-    options.out.mkdir(parents=True, exist_ok=True)
-    design, ports, guests = ("int.toml", cases.INT_PORTS, 2) if options.int else ("lab.toml", GUESTS, GUESTS)
-    switch = Switch(command, image.HERE / design, options.engine, ports, scratch, options.out)
-    stack.callback(switch.stop)
+    lab = cases.Lab([], [])
+
+    def serve(design: Path, engine: str, ports: int, name: str = "") -> None:
+        lab.switches.append(Switch(command, design, engine, ports, scratch / name, options.out / name))
+        stack.callback(lab.switches[-1].stop)
+
+    if options.tree:
+        for name in cases.TREE_SWITCHES:
+            serve(cases.EXAMPLES / "aggregation-tree.toml", options.engine if name == "left" else "model", 3, name)
+        cables = [(leaf.sockets[2], port) for leaf, port in zip(lab.leaves, lab.switch.sockets, strict=False)]
+        guests = cases.LEAF_WORKERS
+    elif options.int:
+        serve(image.HERE / "int.toml", options.engine, cases.INT_PORTS)
+        cables, guests = [(lab.switch.sockets[one], lab.switch.sockets[other]) for one, other in cases.INT_CABLES], 2
+    else:
+        serve(image.HERE / "lab.toml", options.engine, GUESTS)
+        cables, guests = [], GUESTS
     kernel = image.kernel(options.kernel)
     initramfs = image.initramfs(kernel, scratch)
-    switch.until("Serving", BUILD_PATIENCE_SECONDS)
-    for cable in cases.INT_CABLES if options.int else []:
-        switch.join(*cable)
-    lab = cases.Lab(switch, [])
-    for number in range(1, guests + 1):
-        lab.guests.append(Guest(number, kernel / "kernel", initramfs, switch))
-        stack.callback(lab.guests[-1].stop)
+    for switch in lab.switches:
+        switch.until("Serving", BUILD_PATIENCE_SECONDS)
+    for cable in cables:
+        join(*cable)
+    for leaf in lab.leaves:
+        for port in range(guests):
+            lab.guests.append(Guest(len(lab.guests) + 1, kernel / "kernel", initramfs, leaf, port))
+            stack.callback(lab.guests[-1].stop)
     for guest in lab.guests:
         guest.finish()
-    cases.set_up(lab, is_routed=not options.int)
+    cases.set_up(lab, is_routed=not (options.int or options.tree))
     return lab
 
 
@@ -79,17 +95,18 @@ def run(options: argparse.Namespace, chosen: dict[str, Callable[[cases.Lab], str
                 report(name, f"ok: {case(lab)}")
             except Failed as failure:
                 report(name, "FAILED")
-                state = lab.switch.ctl("aggregation", "status") + lab.switch.ctl("counters")
+                state = ("" if options.int else lab.aggregation("status")) + lab.leaves[0].ctl("counters")
                 raise Failed(f"{failure}\n{state}") from None
-        cases.check_nothing_dropped(lab.switch)
-        if (status := lab.switch.stop()) != 0:
-            raise Failed(f"the switch ended with status {status}")
+        for switch in lab.switches:
+            cases.check_nothing_dropped(switch)
+            if (status := switch.stop()) != 0:
+                raise Failed(f"a switch ended with status {status}")
     print(f"Every case passed: {len(chosen)}. The logs and captures are in {options.out}")
 
 
 def main() -> int:
     options = arguments()
-    known = cases.int_cases(options.short) if options.int else cases.every_case(options.short)
+    known = (cases.int_cases if options.int else cases.tree_cases if options.tree else cases.every_case)(options.short)
     chosen = {name: case for name, case in known.items() if not options.only or any(w in name for w in options.only)}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

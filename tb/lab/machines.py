@@ -74,6 +74,8 @@ class Process:
 
 class Switch(Process):
     def __init__(self, command: Path, design: Path, engine: str, ports: int, sockets: Path, out: Path) -> None:
+        out.mkdir(parents=True, exist_ok=True)
+        sockets.mkdir(exist_ok=True)
         self.command, self.out, self.control = command, out, f"unix:{sockets}/control"
         self.sockets = [sockets / f"port{port}" for port in range(ports)]
         self.bytes_read = {port: 24 for port in range(ports)}
@@ -87,20 +89,6 @@ class Switch(Process):
         if done.returncode != 0:
             raise Failed(f"ctl {' '.join(words)}: {done.stderr}")
         return done.stdout
-
-    def join(self, *ports: int) -> None:
-        """Puts a cable between two of its own ports."""
-
-        def carry(source: socket.socket, sink: socket.socket) -> None:
-            with suppress(OSError):
-                while data := source.recv(1 << 16):
-                    sink.sendall(data)
-
-        ends = [socket.socket(socket.AF_UNIX) for _ in ports]
-        for end, port in zip(ends, ports, strict=True):
-            end.connect(str(self.sockets[port]))
-        for way in [ends, ends[::-1]]:
-            threading.Thread(target=carry, args=way, daemon=True).start()
 
     def newly_sent(self, port: int) -> list[bytes]:
         """The frames that have left a port since the last call."""
@@ -116,11 +104,26 @@ class Switch(Process):
         return frames
 
 
-class Guest(Process):
-    """Guest K is on port K - 1. Its only way out is that port's socket."""
+def join(*sockets: Path) -> None:
+    """Puts a cable between two ports."""
 
-    def __init__(self, number: int, kernel: Path, initramfs: Path, switch: Switch) -> None:
-        self.number, self.port, self.mac = number, number - 1, f"02:00:00:00:00:{number:02x}"
+    def carry(source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+
+    ends = [socket.socket(socket.AF_UNIX) for _ in sockets]
+    for end, path in zip(ends, sockets, strict=True):
+        end.connect(str(path))
+    for way in [ends, ends[::-1]]:
+        threading.Thread(target=carry, args=way, daemon=True).start()
+
+
+class Guest(Process):
+    """Its only way out is its port's socket."""
+
+    def __init__(self, number: int, kernel: Path, initramfs: Path, switch: Switch, port: int) -> None:
+        self.number, self.switch, self.port, self.mac = number, switch, port, f"02:00:00:00:00:{number:02x}"
         network = f"stream,id=cable,server=off,addr.type=unix,addr.path={switch.sockets[self.port]}"
         command = [
             # The RDMA tools spin while they wait, which must not starve the switch that they wait for.

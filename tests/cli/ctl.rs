@@ -149,7 +149,7 @@ fn stateful_registers_and_events() {
 }
 
 /// One number from worker `from` of `examples/aggregation-lab.toml`.
-fn contribution(from: u8, queue_pair: u32, psn: u32, number: i32) -> Frame {
+pub fn contribution(from: u8, queue_pair: u32, psn: u32, number: i32) -> Frame {
     let [source, destination] = [from, 100].map(|it| Address { mac: 2 << 40 | u64::from(it), ip: [192, 0, 2, it] });
     let l2l3 = L2L3Header { source, destination, dscp: 26, ecn: Ecn::Capable0, identification: 0 };
     let packet = Roce { queue_pair, payload_bytes: 4, ..Roce::new(Opcode::Send(Place::Only), psn) };

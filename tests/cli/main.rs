@@ -24,5 +24,6 @@ mod support;
 mod table_examples;
 mod tables;
 mod telemetry;
+mod tree;
 mod waves;
 mod workloads;

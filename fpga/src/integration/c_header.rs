@@ -123,6 +123,9 @@ impl Header<'_> {
             self.define("aggregation_groups", "", aggregation.groups.len());
             self.define("aggregation_workers", "", aggregation.workers);
             self.define("aggregation_mtu", "", aggregation.mtu_bytes);
+            if aggregation.has_trees {
+                self.define("has_aggregation_trees", "", 1);
+            }
             self.define("default_rnr_timer", "", DEFAULT_RNR_TIMER);
         }
     }

@@ -1,13 +1,15 @@
 //! Works out the headers of the frame that a port offers. One instance serves every port, each in its slot.
 
 use super::signals::{
-    Extension, HeaderFields, Kind, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Offer, PortMasks, SlotInfo, beat_bits,
-    has_reth, payload_start, peer, storage, stored_bits, unpack_stored,
+    Extension, HeaderFields, Kind, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Offer, PortMasks, SlotInfo,
+    beat_bits, has_reth, payload_start, peer, storage, stored_bits, unpack_stored,
 };
 use crate::common::{chosen, last_piece};
 use crate::signals::Generated;
 use crate::unit::{Built, Context, Unit};
-use roce_spec::aggregation::{CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, NO_INPUT, NO_RESULT, OFFSET_BYTES, PSN_BITS, TIME_TO_LIVE};
+use roce_spec::aggregation::{
+    CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, NO_INPUT, NO_RESULT, OFFSET_BYTES, PSN_BITS, TIME_TO_LIVE,
+};
 use roce_spec::geometry::Geometry;
 use roce_spec::headers::PROTOCOL_UDP;
 use roce_spec::wire::MIN_FRAME_BYTES;

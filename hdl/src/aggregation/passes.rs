@@ -2,9 +2,7 @@
 //! with a parent once more, when the parent's result takes the place of the partial one.
 
 use super::reducer::reducer;
-use super::signals::{
-    PortState, Progress, Read, Write, of_groups, parts, slot_number, storage, stored_bits,
-};
+use super::signals::{PortState, Progress, Read, Write, of_groups, parts, slot_number, storage, stored_bits};
 use crate::common::bits;
 use crate::unit::{Built, Context, Unit};
 use roce_spec::geometry::Geometry;
@@ -42,20 +40,33 @@ struct Pass<'m> {
 
 impl<'m> Pass<'m> {
     /// `is_complete` is given a group and the pointer of its next slot.
-    fn new(m: &'m Unit, name: &str, (running, starts): (Sig<'m>, &[Sig<'m>]), is_complete: impl Fn(usize, Sig<'m>) -> Sig<'m>) -> Self {
+    fn new(
+        m: &'m Unit,
+        name: &str,
+        (running, starts): (Sig<'m>, &[Sig<'m>]),
+        is_complete: impl Fn(usize, Sig<'m>) -> Sig<'m>,
+    ) -> Self {
         let counted = |event: &str, count: &str| {
             let steps = m.forward(&format!("{name}_{event}"), running.width());
-            let pointers = bits(steps).zip(bits(running)).zip(starts).enumerate().map(|(group, ((step, runs), &start))| {
-                let pointer = m.state(&format!("{name}_{count}_{group}"), start.width());
-                pointer.set_if(step, pointer + 1);
-                pointer.set_if(!runs, start);
-                pointer
-            });
+            let pointers =
+                bits(steps).zip(bits(running)).zip(starts).enumerate().map(|(group, ((step, runs), &start))| {
+                    let pointer = m.state(&format!("{name}_{count}_{group}"), start.width());
+                    pointer.set_if(step, pointer + 1);
+                    pointer.set_if(!runs, start);
+                    pointer
+                });
             (steps, m.concat(pointers.collect::<Vec<_>>()))
         };
-        let ((starting, started), (finishing, finished)) = (counted("starting", "started"), counted("finishing", "finished"));
+        let ((starting, started), (finishing, finished)) =
+            (counted("starting", "started"), counted("finishing", "finished"));
         let each = parts(started, starts.len()).into_iter().enumerate().map(|(group, next)| is_complete(group, next));
-        Self { starting, finishing, started, finished, is_complete: m.wire(&format!("{name}_is_complete"), m.concat(each)) }
+        Self {
+            starting,
+            finishing,
+            started,
+            finished,
+            is_complete: m.wire(&format!("{name}_is_complete"), m.concat(each)),
+        }
     }
 
     /// A pass never starts while a port reads the slot's last result.
@@ -94,7 +105,8 @@ pub(crate) fn passes(cx: Context) -> Built<PassesPorts> {
     let [element, operation] = [Register::GroupType, Register::GroupOperator].map(|register| m.setting(register));
     let mut reducers = Vec::new();
     for (alu, groups) in storage.alus().enumerate() {
-        let (reducer, own) = (m.place(&format!("reducer_{alu}"), &reducer(cx, groups.len())), |all| of_groups(g, &groups, all));
+        let (reducer, own) =
+            (m.place(&format!("reducer_{alu}"), &reducer(cx, groups.len())), |all| of_groups(g, &groups, all));
         connect!(reducer {
             running: own(running),
             element: own(element),

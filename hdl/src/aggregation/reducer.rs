@@ -131,7 +131,8 @@ fn compute<'m>(m: &'m Module, shape: &Alu, job: &Job<'m>, io: &Io<'m>) -> u32 {
     let result = job.masks.map_or(unit.result, |masks| {
         m.comment("A lone operand passes by the ALU, so that even a NaN keeps its bits.");
         let lone = chosen(m.flop("read_sources", masks.sources), io.operand.iter().copied());
-        m.delay("is_combined", masks.has_several_sources, latency).mux(unit.result, delayed(m, "lone", lone, latency - 1))
+        m.delay("is_combined", masks.has_several_sources, latency)
+            .mux(unit.result, delayed(m, "lone", lone, latency - 1))
     });
     let Read { valid, address } = job.read.delay("write", latency);
     io.write.drive(Write { valid, address, data: without_pad(result, m.delay("kept_bytes", kept, latency - 1)) });

@@ -1,6 +1,9 @@
 //! What each slot's packets look like, and whether a contribution may join them.
 
-use super::signals::{Claim, ClaimResponse, Extension, PortMasks, PortState, SlotInfo, alu_of, of_group, parts, slot_number, storage, stored_bits, unpack_stored};
+use super::signals::{
+    Claim, ClaimResponse, Extension, PortMasks, PortState, SlotInfo, alu_of, of_group, parts, slot_number, storage,
+    stored_bits, unpack_stored,
+};
 use crate::common::{bits, transparent_ram};
 use crate::unit::{Built, Context};
 use roce_spec::geometry::Geometry;
@@ -64,7 +67,9 @@ pub(crate) fn slot_table(cx: Context) -> Built<SlotTablePorts> {
     let agreed = |it: SlotInfo<'_>| m.concat([it.opcode, it.pad, it.end]);
     let response = io.response.drive(ClaimResponse {
         busy: m.or_all(io.port.iter().map(holds).chain(is_unreduced)),
-        mismatch: has_input & !m.or_all(is_unwanted.into_iter().chain([claim.has_no_input])) & agreed(info).ne(agreed(stored)),
+        mismatch: has_input
+            & !m.or_all(is_unwanted.into_iter().chain([claim.has_no_input]))
+            & agreed(info).ne(agreed(stored)),
     });
 
     let accepted =

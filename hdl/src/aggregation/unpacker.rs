@@ -1,13 +1,15 @@
 //! Takes the headers off a frame for the peer as it leaves the ingress FIFO, and finds its group.
 
 use super::signals::{
-    CONTRIBUTIONS, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Packet, SlotInfo, cycles, has_reth, is_one_of, is_parent, lanes,
-    parts, payload_start, storage, timing,
+    CONTRIBUTIONS, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Packet, SlotInfo, cycles,
+    has_reth, is_one_of, is_parent, lanes, parts, payload_start, storage, timing,
 };
 use crate::common::{delayed, lowest_set, swapped};
 use crate::signals::Diverted;
 use crate::unit::{Built, Context, Unit};
-use roce_spec::aggregation::{CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, NO_INPUT, NO_RESULT, PSN_BITS, Timing};
+use roce_spec::aggregation::{
+    CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, NO_INPUT, NO_RESULT, PSN_BITS, Timing,
+};
 use roce_spec::geometry::Geometry;
 use roce_spec::headers::{PROTOCOL_UDP, UDP_PORT_ROCE_V2};
 use roce_spec::registers::Register;
@@ -144,8 +146,12 @@ fn describe<'m>(
     let [enables, ranks, ips, qps] =
         [Register::GroupEnable, Register::WorkerRank, Register::WorkerIp, Register::WorkerPeerQp].map(setting);
     let parents = parts(is_parent(m, storage), storage.groups);
-    let is_worker =
-        |it: usize| enables[it] & (ranks[it].any() | parents[it]) & ips[it].eq(field(NETWORK + 12, 4)) & qps[it].eq(field(BTH + 5, 3));
+    let is_worker = |it: usize| {
+        enables[it]
+            & (ranks[it].any() | parents[it])
+            & ips[it].eq(field(NETWORK + 12, 4))
+            & qps[it].eq(field(BTH + 5, 3))
+    };
     let groups = m.wire("groups", m.concat((0..storage.groups).map(is_worker)));
 
     let offset = field(EXTENSION, 8);

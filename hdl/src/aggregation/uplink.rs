@@ -78,7 +78,8 @@ impl Logic for Uplink {
             self.gap_reported.d.next = false;
             self.refused.d.next = false;
         }
-        if self.duplicate.val() | (self.accept.val() & (self.ack_request.val() | (self.sent.q.val() == self.oldest.val())))
+        if self.duplicate.val()
+            | (self.accept.val() & (self.ack_request.val() | (self.sent.q.val() == self.oldest.val())))
         {
             self.ack_due.d.next = true;
         }

@@ -64,7 +64,8 @@ interface! {
 pub fn alu(shape: &Alu) -> Component<AluPorts> {
     let m = Module::new("alu", &format!("{DOC} The result follows after {} cycles.", shape.latency()));
     let io = m.ports(AluPorts::new(shape));
-    let (tree, step, has_int32) = (Tree::new(shape), shape.cycles_per_level(), shape.elements.contains(&Element::Int32));
+    let (tree, step, has_int32) =
+        (Tree::new(shape), shape.cycles_per_level(), shape.elements.contains(&Element::Int32));
     let mut settings = vec![(io.element, io.operation)];
     for level in 1..shape.levels() {
         let (element, operation) = settings[level as usize - 1];
@@ -126,7 +127,8 @@ fn dword(shape: &Alu, tree: &Tree) -> Component<DwordPorts> {
             connect!(unpacker { half: operand.slice(low, 16), low_half: operand.slice(0, 16) });
             values.push(read!(unpacker.operand));
         }
-        for (number, (&Branch { sides: [left, right], .. }, &control)) in tree.nodes.iter().zip(&io.control).enumerate() {
+        for (number, (&Branch { sides: [left, right], .. }, &control)) in tree.nodes.iter().zip(&io.control).enumerate()
+        {
             let node = m.place_block(&format!("{name}_node{number}"), &format!("alu_{name}_node"), Node::default());
             connect!(node { lane, control, left: values[left], right: values[right] });
             values.push(read!(node.total));

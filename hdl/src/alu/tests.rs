@@ -7,7 +7,11 @@ use roce_spec::reduction::Order;
 use roce_verilog::prelude::*;
 
 fn lane(elements: &[Element], upper: bool) -> Lane {
-    Lane::of(&Alu { elements: elements.to_vec(), workers: 2, bits: 32, order: Order::Sequential, allows_gaps: false }, upper).unwrap()
+    Lane::of(
+        &Alu { elements: elements.to_vec(), workers: 2, bits: 32, order: Order::Sequential, allows_gaps: false },
+        upper,
+    )
+    .unwrap()
 }
 
 fn word(number: Number) -> u32 {

@@ -56,9 +56,8 @@ impl Logic for Unpacker {
         self.exponent.next = bit_cast::<8, 31>(self.magnitude.q.val() >> self.lane.val().fraction_bits);
         self.fraction.next =
             bit_cast::<23, 31>(self.magnitude.q.val() << (FP32_FRACTION_BITS - self.lane.val().fraction_bits));
-        self.operand.next.nan = self.is_float.val()
-            & (self.exponent.val() == self.lane.val().max_exponent)
-            & self.fraction.val().any();
+        self.operand.next.nan =
+            self.is_float.val() & (self.exponent.val() == self.lane.val().max_exponent) & self.fraction.val().any();
         self.operand.next.sign = self.sign.q.val();
         self.operand.next.magnitude = self.magnitude.q.val();
     }

@@ -11,8 +11,9 @@ pub struct WorkerStatus {
     pub oldest_psn: u32,
     /// Another worker has contributed to the group's oldest open slot, and this one has not.
     pub owes_contribution: bool,
-    /// It keeps a slot busy, as it has not acknowledged that slot's result.
+    /// It keeps a slot busy, as it has not acknowledged that slot's result. A parent has not sent it.
     pub owes_acknowledgement: bool,
+    pub link_up: bool,
 }
 
 impl<'a> Driver<'a> {
@@ -59,9 +60,9 @@ impl<'a> Driver<'a> {
         Ok(values.group(self.design.ports()))
     }
 
-    /// Each worker of a group, in rank order.
+    /// Each worker of a group in rank order, and then its parent.
     pub fn aggregation_status(&mut self, number: usize) -> Result<Vec<WorkerStatus>, DriverError> {
-        let workers = self.aggregation_group(number)?.map(|group| group.workers).unwrap_or_default();
+        let group = self.aggregation_group(number)?;
         let status = |port| {
             let state = self.read(Register::WorkerState, port, number)?;
             Ok(WorkerStatus {
@@ -69,9 +70,10 @@ impl<'a> Driver<'a> {
                 oldest_psn: self.read(Register::WorkerPsn, port, number)?,
                 owes_contribution: state & OWES_CONTRIBUTION != 0,
                 owes_acknowledgement: state & OWES_ACKNOWLEDGEMENT != 0,
+                link_up: self.read(Register::LinkUp, port, 0)? == 1,
             })
         };
-        workers.iter().map(|worker| worker.port).map(status).collect()
+        group.iter().flat_map(Group::members).map(|member| member.port).map(status).collect()
     }
 
     /// Whether the engine has nothing more to send, once it has decided on every frame that has been launched.

@@ -24,6 +24,7 @@ mod state;
 pub mod statistics;
 pub mod telemetry;
 mod ternary;
+pub mod tree;
 
 pub use aggregation::WorkerStatus;
 pub use bus::RegisterBus;

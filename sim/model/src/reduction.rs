@@ -106,7 +106,10 @@ fn fold_block<T: Copy + Default, const BYTES: usize>(
     }
     let mut others = [T::default(); BLOCK];
     if side(right, &mut others) {
-        totals.iter_mut().zip(&others[..span.len() / BYTES]).for_each(|(total, &other)| *total = combine(*total, other));
+        totals
+            .iter_mut()
+            .zip(&others[..span.len() / BYTES])
+            .for_each(|(total, &other)| *total = combine(*total, other));
     }
     true
 }

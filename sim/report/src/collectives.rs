@@ -5,7 +5,8 @@ use super::finding::{Finding, Tone};
 use super::format::{count, percent, size, some_of, thousands, time};
 use super::tables::table;
 use maud::{Markup, html};
-use roce_net::collective::{Algorithm, Collective, CollectiveResult, Member, WorkerResult, Wrong};
+use roce_net::collective::{Algorithm, Collective, CollectiveResult, Member, Operation, WorkerResult, Wrong};
+use roce_net::scenario::{End, WireId};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -67,8 +68,12 @@ impl Run<'_> {
             Algorithm::Ring | Algorithm::Tree => {
                 format!("{} by {}", self.plan.operation.name(), self.plan.algorithm.name())
             }
-            Algorithm::Switch(peer) => {
-                format!("{} in switch {}", self.plan.operation.name(), self.facts.scenario.switches[peer.switch].name)
+            Algorithm::Switch => {
+                let (name, nodes) = (self.plan.operation.name(), &self.plan.tree.nodes);
+                match (&self.facts.scenario.switches[nodes[0].switch].name, nodes.len()) {
+                    (root, 1) => format!("{name} in switch {root}"),
+                    (root, switches) => format!("{name} in {switches} switches under {root}"),
+                }
             }
         }
     }
@@ -79,6 +84,9 @@ impl Run<'_> {
 
     fn data(self) -> String {
         let Collective { bytes, element, operator, .. } = self.plan;
+        if self.plan.operation == Operation::Barrier {
+            return "no data".into();
+        }
         let by = if self.plan.operation.reduces() { format!(", {}", operator.name()) } else { String::new() };
         format!("{} of {}{by}", size(*bytes), element.name())
     }
@@ -135,14 +143,35 @@ impl Run<'_> {
         (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 
-    /// The workers that died or stopped waiting.
+    /// The links of its tree that were down for long: half its timeout, or for a worker's own link, that of its NIC.
+    pub fn cut_links(self) -> String {
+        let (scenario, start) = (self.facts.scenario, self.plan.start + self.result.delay.unwrap_or(0));
+        let is_cut = |wire: &WireId| {
+            let patience = match scenario.sender(*wire) {
+                End::Host(host) => self.plan.timeout.min(scenario.hosts[host].nic.timeout),
+                End::Port { .. } => self.plan.timeout / 2,
+            };
+            let mut outages = scenario.links[wire.link()].outages.iter();
+            outages
+                .any(|it| it.start < self.facts.outcome.end && it.end.saturating_sub(it.start.max(start)) >= patience)
+        };
+        let name =
+            |wire| format!("{} to {}", scenario.name(scenario.sender(wire)), scenario.name(scenario.receiver(wire)));
+        some_of(self.plan.tree.wires().filter(is_cut).map(name))
+    }
+
+    /// The workers that died or stopped waiting, and the links that were cut.
     pub fn stoppers(self) -> Vec<String> {
         let end = self.facts.outcome.end;
         let dead = self.named(|member, worker| {
             member.dies.zip(self.result.delay).is_some_and(|(dies, delay)| dies + delay < end) && worker.done.is_none()
         });
         let tired = self.named(|_, worker| worker.timed_out);
-        let sentences = [(dead, "Dead".into()), (tired, format!("Gave up after waiting {}", time(self.plan.timeout)))];
+        let sentences = [
+            (dead, "Dead".into()),
+            (self.cut_links(), "Link down".into()),
+            (tired, format!("Gave up after waiting {}", time(self.plan.timeout))),
+        ];
         let said = sentences.into_iter().filter(|(names, _)| !names.is_empty());
         said.map(|(names, what): (String, String)| format!("{what}: {names}.")).collect()
     }

@@ -1,6 +1,5 @@
 //! Resolves the `[collective.NAME]` tables, and gives each of their streams a flow.
 
-use crate::Result;
 use crate::flows::{DEFAULT_MESSAGE_BYTES, ROCE_DSCP, check_mtus};
 use crate::format::{
     CollectiveAlgorithm, CollectiveKind, CollectiveOperation, CollectiveTable, Named, ScenarioFile, Time,
@@ -8,10 +7,11 @@ use crate::format::{
 use crate::limits::{MAX_FLOWS, MAX_MESSAGE_BYTES};
 use crate::names::{DeviceKind, Names};
 use crate::paths::PathFinder;
-use roce_model::packet::Address;
-use roce_net::collective::{Algorithm, Collective, Member, Operation, Peer, Placement, Schedule, Shape};
+use crate::switch_trees::TreePlanner;
+use crate::{Result, engines};
+use roce_net::collective::{Algorithm, Collective, Member, Operation, Placement, Schedule, Shape, SwitchTree};
 use roce_net::host::settings::{Amount, FlowKind, Transfer};
-use roce_net::scenario::{Flow, Scenario, Switch};
+use roce_net::scenario::{Flow, Scenario};
 use roce_spec::reduction::{Element, Operator};
 use roce_spec::source::values::Size;
 use roce_spec::source::{Deferred, Map, Spanned};
@@ -26,16 +26,76 @@ const MAX_PAYLOAD_BYTES: u64 = 2 << 30;
 /// Over all workers and iterations. Checking more than this takes longer than moving it.
 const USUAL_PAYLOAD_BYTES: u64 = 1 << 30;
 const MAX_BYTES: u64 = 1 << 40;
-const ENGINE_KEYS: &str = r#"`mac = "02:00:00:00:00:64"`, `ip = "192.0.2.100"`"#;
+
+fn operation(table: &CollectiveTable) -> Operation {
+    match table.operation {
+        None | Some(CollectiveOperation::AllReduce) => Operation::AllReduce,
+        Some(CollectiveOperation::AllGather) => Operation::AllGather,
+        Some(CollectiveOperation::ReduceScatter) => Operation::ReduceScatter,
+        Some(CollectiveOperation::AllToAll) => Operation::AllToAll,
+        Some(CollectiveOperation::Broadcast) => Operation::Broadcast,
+        Some(CollectiveOperation::Reduce) => Operation::Reduce,
+        Some(CollectiveOperation::Barrier) => Operation::Barrier,
+    }
+}
+
+fn algorithm(table: &CollectiveTable) -> Result<Algorithm> {
+    let operation = operation(table);
+    let usual = match operation {
+        Operation::AllToAll => Algorithm::Direct,
+        Operation::Barrier => Algorithm::Tree,
+        _ => Algorithm::Ring,
+    };
+    let Some(Spanned { value, origin }) = &table.algorithm else { return Ok(usual) };
+    let (algorithm, is_able) = match value {
+        CollectiveAlgorithm::Switch => (Algorithm::Switch, operation != Operation::AllToAll),
+        CollectiveAlgorithm::Tree => (Algorithm::Tree, operation == Operation::AllReduce),
+        CollectiveAlgorithm::Ring => (Algorithm::Ring, false),
+        CollectiveAlgorithm::Direct => (Algorithm::Direct, false),
+    };
+    if !is_able && algorithm != usual {
+        let help = format!("write `algorithm = \"{}\"`, or leave it out", usual.name());
+        return Err(origin.error(format!("this algorithm does no {}", operation.name()), help));
+    }
+    Ok(algorithm)
+}
+
+/// The tree of each collective that runs in the switch, in the order in which [`add`] takes them.
+pub(super) fn plan_trees(
+    file: &ScenarioFile,
+    names: &Names,
+    scenario: &Scenario,
+) -> Result<Vec<(Operation, SwitchTree)>> {
+    let (mut planner, mut trees) = (None, Vec::new());
+    for (_, table) in Named::tables(&file.collective) {
+        if algorithm(table)? != Algorithm::Switch {
+            continue;
+        }
+        for members in groups(table, &members(table, names, scenario, 0)?)? {
+            let hosts = Vec::from_iter(members.iter().map(|member| member.host));
+            let tree = planner.get_or_insert_with(|| TreePlanner::new(scenario)).plan(&hosts);
+            let refuse = |reason| table.workers.origin.error(reason, "add a link, or leave out `algorithm`");
+            trees.push((operation(table), tree.map_err(refuse)?));
+        }
+    }
+    Ok(trees)
+}
 
 /// Gives the collectives of each table, one for each of its groups.
-pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -> Result<Vec<Range<usize>>> {
+pub(super) fn add(
+    file: &ScenarioFile,
+    names: &Names,
+    trees: Vec<SwitchTree>,
+    scenario: &mut Scenario,
+) -> Result<Vec<Range<usize>>> {
+    let mut trees = trees.into_iter();
     let (mut paths, iterations) = (PathFinder::default(), file.iterations.as_ref().map_or(1, |count| count.0 as u64));
     let mut tables = Vec::new();
     for (name, table) in Named::tables(&file.collective) {
         let start = crate::tasks::planned_start(table.start.as_ref(), table.compute.as_ref());
         let members = members(table, names, scenario, start)?;
-        let is_small = table.size.0.saturating_mul(members.len() as u64 * iterations) <= USUAL_PAYLOAD_BYTES;
+        let is_small = table.size.as_ref().map_or(0, |size| size.0).saturating_mul(members.len() as u64 * iterations)
+            <= USUAL_PAYLOAD_BYTES;
         let (groups, first) = (groups(table, &members)?, scenario.collectives.len());
         let has_several = groups.len() > 1;
         for (number, members) in groups.into_iter().enumerate() {
@@ -43,7 +103,10 @@ pub(super) fn add(file: &ScenarioFile, names: &Names, scenario: &mut Scenario) -
                 group: has_several.then_some(number),
                 ..collective(name, table, members, start, scenario)?
             };
-            let is_in_switch = matches!(collective.algorithm, Algorithm::Switch(_));
+            let is_in_switch = collective.algorithm == Algorithm::Switch;
+            if is_in_switch {
+                place_in_switches(&mut collective, table, trees.next().expect("each has been planned"), scenario)?;
+            }
             collective.has_payloads = match &table.payloads {
                 Some(Spanned { value: false, origin }) if is_in_switch => {
                     return Err(origin.error("a switch checks and sums real payloads", "leave the key out"));
@@ -69,7 +132,8 @@ pub(super) fn check_memory(file: &ScenarioFile, scenario: &Scenario) -> Result<(
         total_bytes += own.map(|collective| u128::from(collective.bytes)).sum::<u128>();
         if total_bytes > u128::from(MAX_PAYLOAD_BYTES) {
             let reason = format!("the collectives' vectors come to more than {}", show_size(MAX_PAYLOAD_BYTES));
-            return Err(table.size.origin.error(reason, "make them smaller, or give a ring `payloads = false`"));
+            let origin = table.size.as_ref().map_or(&table.origin, |size| &size.origin);
+            return Err(origin.error(reason, "make them smaller, or give a ring `payloads = false`"));
         }
     }
     Ok(())
@@ -78,51 +142,61 @@ pub(super) fn check_memory(file: &ScenarioFile, scenario: &Scenario) -> Result<(
 /// Without its schedule.
 fn collective(
     name: &str,
-    table: &CollectiveTable,
+    table: &Spanned<CollectiveTable>,
     members: Vec<Member>,
     start: Picos,
     scenario: &Scenario,
 ) -> Result<Collective> {
     let element = table.r#type.unwrap_or(Element::Fp32);
-    let operation = match table.operation {
-        None | Some(CollectiveOperation::AllReduce) => Operation::AllReduce,
-        Some(CollectiveOperation::AllGather) => Operation::AllGather,
-        Some(CollectiveOperation::ReduceScatter) => Operation::ReduceScatter,
-        Some(CollectiveOperation::AllToAll) => Operation::AllToAll,
-        Some(CollectiveOperation::Broadcast) => Operation::Broadcast,
+    let bytes = match (&table.size, operation(table)) {
+        // Among hosts, a barrier is an all-reduce of one element.
+        (None, Operation::Barrier) => element.bytes() as u64,
+        (Some(size), Operation::Barrier) => {
+            return Err(size.origin.key_error("a barrier has no vector", "leave it out"));
+        }
+        (size, _) => whole_elements(size.as_ref().ok_or_else(|| table.origin.missing("size"))?, element, MAX_BYTES)?,
     };
-    let mut collective = Collective {
+    Ok(Collective {
         name: name.into(),
         group: None,
-        operation,
-        algorithm: if operation == Operation::AllToAll { Algorithm::Direct } else { Algorithm::Ring },
+        operation: operation(table),
+        algorithm: algorithm(table)?,
         element,
         operator: table.operator.as_ref().map_or(Ok(Operator::Sum), |given| operator(given, element))?,
-        bytes: whole_elements(&table.size, element, MAX_BYTES)?,
+        bytes,
         has_payloads: true,
-        window_packets: u64::MAX,
+        window_packets: table.window.map_or(u64::MAX, |packets| packets.0 as u64),
         start,
         timeout: table.timeout.as_ref().map_or(SECOND, |time| time.get()),
         members,
         schedule: Arc::default(),
+        tree: Arc::default(),
+        peers: Arc::default(),
         first_flow: scenario.flows.len(),
-    };
-    if let Some(Spanned { value, origin }) = &table.algorithm {
-        match (value, operation, collective.algorithm) {
-            (CollectiveAlgorithm::Switch, ..) => {
-                let (peer, slots) = peer(&collective, scenario).map_err(|(reason, help)| origin.error(reason, help))?;
-                (collective.algorithm, collective.window_packets) = (Algorithm::Switch(peer), u64::from(slots / 2));
-            }
-            (CollectiveAlgorithm::Tree, Operation::AllReduce, _) => collective.algorithm = Algorithm::Tree,
-            (CollectiveAlgorithm::Ring, _, Algorithm::Ring) | (CollectiveAlgorithm::Direct, _, Algorithm::Direct) => {}
-            (.., usual) => {
-                let help = format!("write `algorithm = \"{}\"`, or leave it out", usual.name());
-                return Err(origin.error(format!("this algorithm does no {}", operation.name()), help));
-            }
-        }
+    })
+}
+
+/// Takes a group in each switch of the tree.
+fn place_in_switches(
+    collective: &mut Collective,
+    table: &Spanned<CollectiveTable>,
+    tree: SwitchTree,
+    scenario: &Scenario,
+) -> Result<()> {
+    let origin = table.algorithm.as_ref().map_or(&table.origin, |given| &given.origin);
+    if matches!(table.kind, Some(CollectiveKind::Send)) && collective.operation != Operation::AllReduce {
+        let reason = format!("a switch does no {} by SEND", collective.operation.name());
+        return Err(origin.error(reason, "leave out `kind`"));
     }
-    let window_packets = table.window.map_or(collective.window_packets, |packets| packets.0 as u64);
-    Ok(Collective { window_packets, ..collective })
+    let packet_bytes = packet_bytes(collective, scenario);
+    let peers = tree.nodes.iter().map(|node| engines::peer(collective, node, packet_bytes, scenario));
+    collective.peers =
+        peers.collect::<std::result::Result<_, _>>().map_err(|(reason, help)| origin.error(reason, help))?;
+    if table.window.is_none() {
+        collective.window_packets = collective.peers.iter().map(|peer| peer.slots / 2).fold(u32::MAX, u32::min).into();
+    }
+    collective.tree = Arc::new(tree);
+    Ok(())
 }
 
 /// As Megatron-LM forms its groups: each has ranks that are `group_stride` apart.
@@ -147,7 +221,7 @@ fn groups(table: &CollectiveTable, members: &[Member]) -> Result<Vec<Vec<Member>
 fn schedule(collective: &Collective, table: &Spanned<CollectiveTable>, scenario: &Scenario) -> Result<Schedule> {
     let Collective { operation, algorithm, bytes, element, .. } = *collective;
     let (has_rings, has_queue_pairs) =
-        (matches!(algorithm, Algorithm::Ring | Algorithm::Tree), !matches!(algorithm, Algorithm::Switch(_)));
+        (matches!(algorithm, Algorithm::Ring | Algorithm::Tree), algorithm != Algorithm::Switch);
     for (given, is_taken) in [(&table.rings, has_rings), (&table.queue_pairs, has_queue_pairs)] {
         if let Some(given) = given.as_ref().filter(|count| count.0 > 1 && !is_taken) {
             return Err(given
@@ -157,11 +231,13 @@ fn schedule(collective: &Collective, table: &Spanned<CollectiveTable>, scenario:
     }
     let slots = collective.members.iter().map(|member| scenario.servers.and(scenario.hosts[member.host].slot));
     let placement = Placement::new(slots.collect(), scenario.servers.is_some_and(|servers| servers.has_rails));
+    let message = table.message.as_ref().map(|size| whole_elements(size, element, MAX_MESSAGE_BYTES));
     let shape = Shape {
         operation,
         algorithm,
         bytes,
         element_bytes: element.bytes() as u64,
+        message_bytes: message.unwrap_or(Ok(DEFAULT_MESSAGE_BYTES))?,
         rings: table.rings.as_ref().map_or(placement.usual_rings(), |rings| rings.0),
         queue_pairs: table.queue_pairs.as_ref().map_or(1, |count| count.0),
     };
@@ -171,47 +247,6 @@ fn schedule(collective: &Collective, table: &Spanned<CollectiveTable>, scenario:
             .key_error(format!("makes more than {MAX_FLOWS} flows in all"), "make the scenario smaller"));
     }
     Ok(Schedule::new(&shape, &placement))
-}
-
-/// The group that a collective takes in its workers' switch, and how many slots that has. The error is a reason and
-/// its help.
-fn peer(collective: &Collective, scenario: &Scenario) -> std::result::Result<(Peer, u32), (String, String)> {
-    let refuse = |reason: String, help: &str| Err((reason, format!("{help}, or write `algorithm = \"ring\"`")));
-    if collective.operation != Operation::AllReduce {
-        return refuse(format!("a switch does no {}", collective.operation.name()), "make it an all-reduce");
-    }
-    let hosts = || collective.members.iter().map(|member| &scenario.hosts[member.host]);
-    let first = &scenario.hosts[collective.members[0].host];
-    let Some(switch) = scenario.receiver(first.wire).switch() else {
-        return refuse(format!("{} has no link to a switch", first.name), "link all workers to one switch");
-    };
-    let Switch { name, design, .. } = &scenario.switches[switch];
-    if let Some(stray) = hosts().find(|host| scenario.receiver(host.wire).switch() != Some(switch)) {
-        let reason = format!("{} is linked to {name}, and {} is not", first.name, stray.name);
-        return refuse(reason, "link all workers to one switch");
-    }
-    let Some(engine) = &design.settings().aggregation else {
-        let help = format!("add [settings.aggregation] with {ENGINE_KEYS} and `workers = {}`", hosts().len());
-        return refuse(format!("{name} has no aggregation engine"), &help);
-    };
-    if hosts().len() > engine.workers {
-        let reason = format!("there are {} workers, and a group of {name} takes {}", hosts().len(), engine.workers);
-        return refuse(reason, "raise `aggregation.workers`");
-    }
-    if !engine.elements.contains(&collective.element) {
-        return refuse(format!("{name} leaves {} out", collective.element.name()), "add it to `aggregation.types`");
-    }
-    let packet_bytes = packet_bytes(collective, scenario);
-    if packet_bytes > engine.mtu_bytes {
-        let reason = format!("the path MTU is {packet_bytes} bytes, and a slot of {name} holds {}", engine.mtu_bytes);
-        return refuse(reason, "raise `aggregation.mtu`, lower `nic.path_mtu`");
-    }
-    let taken: Vec<usize> = scenario.collectives.iter().filter_map(|other| other.group_in(switch)).collect();
-    let is_free = |&group: &usize| engine.groups[group].is_none() && !taken.contains(&group);
-    let Some(group) = (0..engine.groups.len()).find(is_free) else {
-        return refuse(format!("every group of {name} is taken"), "raise `aggregation.groups`");
-    };
-    Ok((Peer { switch, group, address: Address { mac: engine.mac, ip: engine.ip.octets() } }, engine.slots))
 }
 
 /// All workers use the smallest of their path MTUs.
@@ -285,8 +320,6 @@ fn add_flows(
     scenario: &mut Scenario,
 ) -> Result<()> {
     let members = &collective.members;
-    let message =
-        table.message.as_ref().map(|size| whole_elements(size, collective.element, MAX_MESSAGE_BYTES)).transpose()?;
     let transfer = Transfer {
         kind: match table.kind {
             None | Some(CollectiveKind::Write) => FlowKind::Write,
@@ -304,8 +337,7 @@ fn add_flows(
         let transfer = Transfer {
             amount: Amount::Bytes(stream.bytes),
             start: members[stream.from].start,
-            // A packet that was longer than a chunk would wait for its own bytes to come round the ring.
-            message_bytes: message.unwrap_or(DEFAULT_MESSAGE_BYTES).min(stream.chunk_bytes) as u32,
+            message_bytes: stream.message_bytes as u32,
             ..transfer
         };
         scenario.flows.push(Flow::new(

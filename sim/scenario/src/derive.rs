@@ -67,6 +67,7 @@ pub(super) struct Needs<'a> {
     pub cables: &'a [Cable],
     /// The payloads of the full RoCE packets that hosts send.
     pub payload_bytes: RangeInclusive<u32>,
+    pub least_mtu_bytes: u32,
     /// `None` for a chip's buffer and MACs.
     pub buffer: Option<BufferNeeds>,
 }
@@ -111,7 +112,8 @@ impl Needs<'_> {
     fn geometry(&self, width_bits: u32) -> Geometry {
         let (ports, beat_bytes) = (self.cables.len().max(2), width_bits / 8);
         let slots = (ports as u32).next_power_of_two().max(4);
-        let mtu_bytes = Opcode::Write(Place::First).frame_bytes(*self.payload_bytes.end()).max(1522);
+        let mtu_bytes =
+            Opcode::Write(Place::First).frame_bytes(*self.payload_bytes.end()).max(self.least_mtu_bytes).max(1522);
         let cell_bytes = (beat_bytes * slots).max(CELL_BYTES);
         Geometry {
             ports,

@@ -1,6 +1,7 @@
 //! Loads the design of each switch, and fits it to the switch's links and routes.
 
 use crate::derive::{self, BufferNeeds, Cable, Needs};
+use crate::engines::EngineNeeds;
 use crate::format::{ScenarioFile, SwitchTable};
 use crate::{Result, transports};
 use roce_net::scenario::only_port;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 const ROUTER_MAC: u64 = 0x0200_0000_00fe;
 const MAX_ROUTER_ENTRIES: usize = 4096;
 /// About what a frame takes in a switch chip and its ports, to size queues by before there is a design.
-const USUAL_SWITCH_LATENCY: Picos = 500 * NANOSECOND;
+pub(super) const USUAL_SWITCH_LATENCY: Picos = 500 * NANOSECOND;
 
 type Table = Spanned<SwitchTable>;
 
@@ -29,6 +30,8 @@ pub(super) struct Designs<'a> {
     /// The design keys of `--set`.
     pub overrides: &'a Layer,
     pub routed: bool,
+    /// A derived design gets such an engine, and in a `[topology]` a named one does too.
+    pub engine: Option<EngineNeeds>,
 }
 
 impl Designs<'_> {
@@ -60,12 +63,25 @@ impl Designs<'_> {
             }
             let cables = &key.1[..];
             let design = match self.named(table)? {
-                Some(_) if sizes == RouterSizes::default() => with_cables(&switch.design, cables, &table.origin)?,
+                Some(_) if sizes == RouterSizes::default() && self.engine.is_none() => {
+                    with_cables(&switch.design, cables, &table.origin)?
+                }
                 Some(base) => with_cables(&self.load(&base, table, sizes)?, cables, &table.origin)?,
                 None => {
-                    let needs = Needs { cables, payload_bytes: payload_bytes.clone(), buffer: buffer_needs(cables) };
+                    let least_mtu_bytes = self.engine.as_ref().map_or(0, EngineNeeds::frame_bytes);
+                    let needs = Needs {
+                        cables,
+                        payload_bytes: payload_bytes.clone(),
+                        least_mtu_bytes,
+                        buffer: buffer_needs(cables),
+                    };
+                    let engine = self.engine.as_ref().map(|needs| needs.layer(&self.layers([], table), None));
                     let router = self.routed.then(|| router(RouterSizes { ipv6_routes: 0, ..sizes }));
-                    derive::design(&needs, &self.layers(router.iter().chain([&for_hosts]), table), &table.origin)?
+                    derive::design(
+                        &needs,
+                        &self.layers(router.iter().chain(&engine).chain([&for_hosts]), table),
+                        &table.origin,
+                    )?
                 }
             };
             if design.ports() < cables.len() {
@@ -116,13 +132,16 @@ impl Designs<'_> {
     /// In a routed fabric, a design that has no router of its own gets one of `sizes`.
     fn load(&self, base: &Spanned<String>, table: &Table, sizes: RouterSizes) -> Result<Design> {
         let load = |layers: &[&Layer]| Merged::new(base, layers)?.design();
-        let own = self.routed.then(|| load(&[]).ok()).flatten();
-        if own.as_ref().is_some_and(|own| own.settings().user.is_p4) {
+        let engine = self.engine.as_ref().filter(|_| self.file.topology.is_some());
+        let own = (self.routed || engine.is_some()).then(|| load(&[]).ok()).flatten();
+        let own_engine = own.as_ref().and_then(|own| own.settings().aggregation.as_ref());
+        let engine = engine.map(|needs| needs.layer(&self.layers([], table), own_engine));
+        if self.routed && own.as_ref().is_some_and(|own| own.settings().user.is_p4) {
             let reason = "a P4 program chooses its own paths, so a fabric with `balancing` cannot route through it";
             return Err(base.origin.error(reason, "leave out `balancing`, and give each switch its entries"));
         }
         let router = (self.routed && own.is_none_or(|own| own.settings().router.is_none())).then(|| router(sizes));
-        load(&self.layers(router.as_ref(), table))
+        load(&self.layers(router.iter().chain(&engine), table))
     }
 
     /// What is `implied`, and over that the user's keys.

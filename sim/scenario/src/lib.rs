@@ -8,6 +8,7 @@
 //! | `[topology]` becomes tables of switches and hosts, and their links | `clos` |
 //! | Switches, hosts and links get their names and ports, and hosts their NICs | `topology`, `names`, `ports`, `nic`, `congestion` |
 //! | Links get their outages, and routers their routes | `outages`, `shortest` |
+//! | Collectives in the switch get their trees, which say what engines are needed | `switch_trees`, `engines` |
 //! | Each switch gets a design that fits its links: a named one, or a derived one | `designs`, `derive`, `transports` |
 //! | Workloads become flows, each with its path | `flows`, `patterns`, `sizes`, `collectives`, `paths` |
 //! | The whole is checked | `priorities`, `limits` |
@@ -20,6 +21,7 @@ mod collectives;
 mod congestion;
 mod derive;
 mod designs;
+mod engines;
 mod flows;
 mod format;
 pub mod htsim;
@@ -37,6 +39,7 @@ mod ports;
 mod priorities;
 mod shortest;
 mod sizes;
+mod switch_trees;
 mod tasks;
 mod topology;
 mod topology_stats;

@@ -33,9 +33,9 @@ fn read(mut root: Node, name: &str, overrides: &[String]) -> Result<Scenario> {
     let clos = file.topology.as_ref().map(Clos::new).transpose()?;
     clos.iter().try_for_each(|clos| clos.declare(&mut file))?;
     let (mut scenario, mut names) = (empty_scenario(&file, name), Names::default());
-    topology::build(&file, clos.as_ref(), &design_overrides, &mut names, &mut scenario)?;
+    let trees = topology::build(&file, clos.as_ref(), &design_overrides, &mut names, &mut scenario)?;
     let flows = flows::add(&file, &names, &mut scenario)?;
-    let collectives = collectives::add(&file, &names, &mut scenario)?;
+    let collectives = collectives::add(&file, &names, trees, &mut scenario)?;
     if scenario.flows.is_empty() {
         return Err(root.origin.error("there are no flows", "add a [flow.NAME] table with `from`, `to` and `size`"));
     }

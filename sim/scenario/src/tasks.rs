@@ -96,9 +96,7 @@ fn repeat(iterations: usize, origin: &Origin, scenario: &mut Scenario) -> Result
             return Err(origin.error(format!("that makes more than {most} {what}"), "run fewer iterations"));
         }
     }
-    if let Some(own) =
-        scenario.collectives.iter().find(|own| iterations > 1 && matches!(own.algorithm, Algorithm::Switch(_)))
-    {
+    if let Some(own) = scenario.collectives.iter().find(|own| iterations > 1 && own.algorithm == Algorithm::Switch) {
         let reason = format!("`{}` has a group of its switch, which is set up once", own.name);
         return Err(origin.error(reason, "write a table for each iteration, with `after`"));
     }

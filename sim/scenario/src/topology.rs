@@ -2,25 +2,28 @@
 
 use crate::clos::Clos;
 use crate::designs::Designs;
+use crate::engines::EngineNeeds;
 use crate::format::{LinkTable, Named, ScenarioFile};
 use crate::limits::LINK_MILLIMETRES;
 use crate::names::{DeviceKind, Names};
 use crate::ports::connect;
-use crate::{Result, nic, outages};
+use crate::{Result, collectives, nic, outages};
+use roce_net::collective::SwitchTree;
 use roce_net::scenario::{End, Host, Link, Scenario, Switch, UNLINKED};
 use roce_spec::design_file::Layer;
 use roce_spec::settings::Port;
 use roce_spec::source::{Origin, Spanned};
 use std::sync::Arc;
 
+/// Gives the tree of each collective that runs in the switch.
 pub(super) fn build(
     file: &ScenarioFile,
     clos: Option<&Clos>,
     design_overrides: &Layer,
     names: &mut Names,
     scenario: &mut Scenario,
-) -> Result<()> {
-    let designs = Designs { file, overrides: design_overrides, routed: scenario.balancing.is_some() };
+) -> Result<Vec<SwitchTree>> {
+    let mut designs = Designs { file, overrides: design_overrides, routed: scenario.balancing.is_some(), engine: None };
     let mut switch_tables = Vec::new();
     for (name, table) in Named::tables(&file.switch) {
         let design = Arc::new(designs.before_links(table)?);
@@ -57,8 +60,11 @@ pub(super) fn build(
     nic::fit(file.nic.as_ref(), &own_nics, scenario)?;
     outages::add_failures(file, names, scenario)?;
     outages::route(file, scenario)?;
+    let trees = collectives::plan_trees(file, names, scenario)?;
+    designs.engine = EngineNeeds::new(scenario, &trees);
     designs.fit(scenario, &switch_tables, |_| None)?;
-    designs.mark_derived(scenario, &switch_tables)
+    designs.mark_derived(scenario, &switch_tables)?;
+    Ok(trees.into_iter().map(|(_, tree)| tree).collect())
 }
 
 /// Links each member of one side to each member of the other. A group that is on both sides becomes a full mesh, and

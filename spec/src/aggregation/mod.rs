@@ -6,7 +6,8 @@ mod plan;
 pub use checks::MAX_SLOTS;
 pub(crate) use checks::{path_mtu, unicast};
 pub use plan::{
-    CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, OFFSET_BYTES, PICK_TO_FIRST_BEAT, Storage, Timing,
+    CNP_DWORDS, EMPTY_WRITE_END, FIRST_EXTENSION_DWORD, MOST_EXTENSION_DWORDS, OFFSET_BYTES, PICK_TO_FIRST_BEAT,
+    Storage, Timing,
 };
 
 use crate::reduction::{Element, Operator, Order};
@@ -16,6 +17,8 @@ pub const MAX_GROUPS: usize = 8;
 pub const PSN_BITS: u32 = 24;
 /// The path MTUs of RoCE. The position of one is its code in `group_mtu`.
 pub const PATH_MTUS: [u32; 5] = [256, 512, 1024, 2048, 4096];
+/// Ethernet with a tag, IPv4, UDP, BTH, RETH, an immediate and the ICRC.
+pub const MOST_OVERHEAD_BYTES: u32 = 18 + 20 + 8 + 12 + 16 + 4 + 4;
 /// The UDP source port of every packet from the peer.
 pub const SOURCE_PORT: u16 = 0xc000;
 pub const TIME_TO_LIVE: u8 = 64;

@@ -1,12 +1,9 @@
 //! Checks that the aggregation engine fits the rest of the design.
 
-use crate::aggregation::{Aggregation, MAX_GROUPS, MAX_SLOTS, path_mtu, unicast};
+use crate::aggregation::{Aggregation, MAX_GROUPS, MAX_SLOTS, MOST_OVERHEAD_BYTES, path_mtu, unicast};
 use crate::config_error::{ConfigError, power_of_two, within};
 use crate::geometry::Geometry;
 use crate::settings::Settings;
-
-/// Ethernet with a tag, IPv4, UDP, BTH, RETH, an immediate and the ICRC.
-const MOST_OVERHEAD_BYTES: u32 = 18 + 20 + 8 + 12 + 16 + 4 + 4;
 
 pub(super) fn check(engine: &Aggregation, settings: &Settings, geometry: &Geometry) -> Result<(), ConfigError> {
     if settings.data_width_bits < 32 {

@@ -55,7 +55,7 @@ pub fn read_group(engine: &Aggregation, number: usize, file: Option<&Path>, assi
     Ok(group(table.deserialize()?, engine.mtu_bytes))
 }
 
-fn group(table: AggregationGroupTable, slot_bytes: u32) -> Group {
+pub(super) fn group(table: AggregationGroupTable, slot_bytes: u32) -> Group {
     Group {
         element: table.r#type,
         operator: table.operator.unwrap_or(Operator::Sum),
@@ -67,6 +67,6 @@ fn group(table: AggregationGroupTable, slot_bytes: u32) -> Group {
     }
 }
 
-fn worker(WorkerTable { port, mac, ip, peer_qp, qp, address, key, vlan }: WorkerTable) -> Worker {
+pub(super) fn worker(WorkerTable { port, mac, ip, peer_qp, qp, address, key, vlan }: WorkerTable) -> Worker {
     Worker { port, mac: mac.0, ip: ip.0, peer_qp, qp, address: address.unwrap_or(0), key: key.unwrap_or(0), vlan }
 }

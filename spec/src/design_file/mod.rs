@@ -18,12 +18,14 @@ mod routing_tests;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tree;
 
 pub use aggregation::read_group;
 pub use document::{PRESETS, preset_text};
 pub use layers::{Layer, Merged};
 pub use program::EntryText;
 pub use text::DesignText;
+pub use tree::{Tree, TreeSwitch};
 
 use crate::design::Design;
 use crate::source::{InputError, json_schema};

@@ -49,18 +49,24 @@ pub fn run(command: &Command, driver: &mut Driver) -> Result<String, Failure> {
 }
 
 fn status(number: usize, driver: &mut Driver) -> Result<String, Failure> {
-    let Some(Group { element, operator, mtu_bytes, start_psn, workers, .. }) = driver.aggregation_group(number)? else {
+    let Some(group) = driver.aggregation_group(number)? else {
         return Ok(format!("Group {number}: not set"));
     };
+    let Group { element, operator, mtu_bytes, start_psn, .. } = group;
     let mut columns = Columns::headed(&["Rank", "Port", "MAC", "IP", "QP", "Peer QP", "Oldest PSN", "Owes"]);
     let mut awaited = Vec::new();
-    for (rank, (worker, status)) in workers.iter().zip(driver.aggregation_status(number)?).enumerate() {
+    for (rank, (worker, status)) in group.members().zip(driver.aggregation_status(number)?).enumerate() {
         let Worker { port, mac, ip, qp, peer_qp, .. } = *worker;
         let WorkerStatus { oldest_psn, owes_contribution, owes_acknowledgement, .. } = status;
-        let debts = [(owes_contribution, "contribution"), (owes_acknowledgement, "acknowledgement")];
+        let (rank, answer) = if rank < group.workers.len() {
+            (rank.to_string(), "acknowledgement")
+        } else {
+            ("parent".into(), "result")
+        };
+        let debts = [(owes_contribution, "contribution"), (owes_acknowledgement, answer)];
         let debts: Vec<&str> = debts.into_iter().filter_map(|(owes, what)| owes.then_some(what)).collect();
         awaited.extend((!debts.is_empty()).then(|| ip.to_string()));
-        let place = [rank.to_string(), port.to_string(), mac_text(mac), ip.to_string()];
+        let place = [rank, port.to_string(), mac_text(mac), ip.to_string()];
         let state = [format!("{qp:#x}"), format!("{peer_qp:#x}"), oldest_psn.to_string(), debts.join(", ")];
         columns.row(place.into_iter().chain(state));
     }

@@ -15,6 +15,7 @@ mod status;
 mod tables;
 mod target;
 mod telemetry;
+mod tree;
 
 use crate::console::say;
 use crate::failure::Failure;
@@ -55,6 +56,9 @@ enum Command {
     /// Set up aggregation groups, and show whom they are waiting for
     #[command(subcommand)]
     Aggregation(aggregation::Command),
+    /// Set up an aggregation group across several served switches, and find what it is waiting for
+    #[command(subcommand)]
+    Tree(tree::Command),
     /// Take the events that the design's tables have raised out of their queue, and show them
     Events,
     /// Show the event log: microbursts, storms, the first lossless drop and the tables' events
@@ -97,6 +101,7 @@ pub fn run(Arguments { target, command }: &Arguments) -> Result<(), Failure> {
         Command::Route(command) => target.drive(|driver| routes::run(command, driver)),
         Command::Register(command) => target.drive(|driver| arrays::run(command, driver)),
         Command::Aggregation(command) => target.drive(|driver| aggregation::run(command, driver)),
+        Command::Tree(command) => tree::run(command),
         Command::Events => return events::run(target),
         &Command::Log { json } => target.drive(|driver| telemetry::log(json, driver)),
         Command::Feram(command) => target.drive(|driver| telemetry::feram(command, driver)),

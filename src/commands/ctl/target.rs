@@ -11,7 +11,7 @@ use roce_spec::design::Design;
 use roce_spec::design_file;
 use std::path::{Path, PathBuf};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Target {
     /// The control socket of `roce-switch serve`
     #[arg(long, value_name = "unix:PATH", value_parser = socket_path, global = true)]
@@ -31,6 +31,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn at(control: PathBuf) -> Self {
+        Self { control: Some(control), ..Self::default() }
+    }
+
     /// Holds the switch for as long as `work` takes.
     pub fn drive<T>(&self, work: impl FnOnce(&mut Driver) -> Result<T, Failure>) -> Result<T, Failure> {
         let (design, mut bus) = self.open()?;

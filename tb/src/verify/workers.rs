@@ -97,7 +97,8 @@ impl<'a> Workers<'a> {
         let chosen = random.random_range(0..pairs.len().max(1));
         let pair = pairs.get_mut(chosen)?;
         let (group, mut worker) = (&self.groups[pair.group], pair.worker);
-        let mut packet = if pair.is_parent { pair.result(random, group) } else { pair.packet(random, group, self.peer.slots) };
+        let mut packet =
+            if pair.is_parent { pair.result(random, group) } else { pair.packet(random, group, self.peer.slots) };
         if self.peer.has_collectives {
             set_flags(random, &mut packet, pair.is_parent);
         }

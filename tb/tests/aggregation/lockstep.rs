@@ -45,8 +45,7 @@ fn it_holds_with_the_widest_beats_two_slots_and_neither_ecn_nor_pfc() {
 
 #[test]
 fn it_holds_with_two_dwords_a_beat_and_vlans() {
-    let sizes =
-        "ram_output_register=true data_width=64 mtu=400 aggregation.groups=2 aggregation.slots=8 aggregation.mtu=256 \
+    let sizes = "ram_output_register=true data_width=64 mtu=400 aggregation.groups=2 aggregation.slots=8 aggregation.mtu=256 \
          aggregation.trees=true aggregation.groups_per_alu=1";
     let vlans = "vlan.1.untagged=[0] vlan.1.tagged=[1] vlan.2565.tagged=[0,1]";
     holds(&design("2x1g", &format!("{PEER} {sizes} {vlans} aggregation.types=[\"fp16\"]")), 4, 150_000);

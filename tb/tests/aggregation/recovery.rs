@@ -148,8 +148,15 @@ fn a_dead_worker_is_named_and_stalls_only_its_own_group() {
         lab.send_from_all(INTEGERS, &WorkerPacket::answer(psn, ACK, psn));
         assert_eq!(lab.received()[1], [integers(psn, &[2 * psn as i32]), WorkerPacket::answer(psn, ACK, psn)]);
     }
-    let alive = |port| WorkerStatus { port, oldest_psn: 1, owes_contribution: false, owes_acknowledgement: false };
-    let dead = WorkerStatus { port: 2, oldest_psn: 0, owes_contribution: true, owes_acknowledgement: true };
+    let alive = |port| WorkerStatus {
+        port,
+        oldest_psn: 1,
+        owes_contribution: false,
+        owes_acknowledgement: false,
+        link_up: true,
+    };
+    let dead =
+        WorkerStatus { port: 2, oldest_psn: 0, owes_contribution: true, owes_acknowledgement: true, link_up: true };
     assert_eq!(lab.bench.drive(|driver| driver.aggregation_status(FLOATS)).unwrap(), [alive(0), alive(1), dead]);
     assert_eq!(lab.bench.counter(TxControl, 0), 0, "a worker that waits is not paused");
 }

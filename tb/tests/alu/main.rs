@@ -5,9 +5,9 @@ mod values;
 
 use bench::{Case, check};
 use rand::SeedableRng;
-use roce_spec::reduction::{Alu, Order};
 use roce_spec::reduction::Element::{self, Bf16, Fp16, Fp32, Int32};
 use roce_spec::reduction::Operator::{self, And, Max, Min, Or, Sum, Xor};
+use roce_spec::reduction::{Alu, Order};
 use values::{Random, directed, edges, mixed};
 
 fn shape(elements: &[Element], workers: usize, bits: usize) -> Alu {

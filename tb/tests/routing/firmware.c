@@ -77,7 +77,7 @@ static void add_group(void) {
         {.port = 1, .mac = 0x020000000001, .ip = 0xc0000201, .peer_qp = 0x101, .qp = 0x11},
     };
     struct fw_roce_switch_aggregation group = {
-        FW_ROCE_SWITCH_TYPE_FP32, FW_ROCE_SWITCH_OPERATOR_MAX, 512, 77, FW_ROCE_SWITCH_DEFAULT_RNR_TIMER, workers, 2,
+        FW_ROCE_SWITCH_TYPE_FP32, FW_ROCE_SWITCH_OPERATOR_MAX, 512, 77, FW_ROCE_SWITCH_DEFAULT_RNR_TIMER, workers, 2, 0,
     };
     GIVES(INVALID, fw_roce_switch_aggregation_set(&sw, 1, &group));
     group.type = FW_ROCE_SWITCH_TYPE_INT32;
@@ -85,6 +85,13 @@ static void add_group(void) {
     GIVES(INVALID, fw_roce_switch_aggregation_set(&sw, 0, &group));
     workers[1].port = 3;
     GIVES(INVALID, fw_roce_switch_aggregation_set(&sw, 1, &group));
+
+    group.worker_count = 1;
+    group.parent = &workers[1];
+    workers[0].peer_qp = 0x203;
+    GIVES(INVALID, fw_roce_switch_aggregation_set(&sw, 0, &group));
+    workers[1].port = 2;
+    OK(fw_roce_switch_aggregation_set(&sw, 0, &group));
 }
 
 static void change_settings_and_tables(void) {

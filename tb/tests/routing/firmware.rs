@@ -18,7 +18,7 @@ use tempfile::TempDir;
 
 const TOP: &str = "fw_roce_switch";
 const FEATURES: [&str; 4] = [
-    "aggregation={mac='02:00:00:00:00:64',ip='192.0.2.100',groups=2,workers=2,types=['int32']}",
+    "aggregation={mac='02:00:00:00:00:64',ip='192.0.2.100',groups=2,workers=2,types=['int32'],trees=true}",
     "register.seen={size=16,bits=40}",
     "table.watch={keys=['ipv4.dst'],actions.note=['seen[1] += 1','raise(watched, ipv4.dst)']}",
     "log.enabled=true",
@@ -125,6 +125,8 @@ fn workers_get_their_result_from_a_group_that_it_adds() {
         Vec::from_iter(places),
         [(3, 0x0200_0000_0003, 0xc000_0203, 0x103), (1, 0x0200_0000_0001, 0xc000_0201, 0x101)]
     );
+    let leaf = bench.drive(|driver| driver.aggregation_group(0)).unwrap().unwrap();
+    assert_eq!((leaf.workers.len(), leaf.parent.map(|parent| (parent.port, parent.qp))), (1, Some((2, 0x11))));
 
     let peer = bench.design.settings().aggregation.clone().unwrap();
     let bytes = |numbers: [i32; 2]| numbers.map(i32::to_le_bytes).concat();

@@ -119,6 +119,10 @@ struct roce_switch_aggregation {
     /* In rank order. */
     const struct roce_switch_worker *workers;
     uint32_t worker_count;
+#ifdef ROCE_SWITCH_HAS_AGGREGATION_TREES
+    /* The switch above this one, with no `address` or `key`, or NULL at the root. */
+    const struct roce_switch_worker *parent;
+#endif
 };
 
 /* Replaces a group, which then runs from its start PSN. The other groups go on undisturbed. */

@@ -101,7 +101,9 @@ impl<'m> Workers<'m> {
             cnp: is_known & packet.is_cnp,
             ack: waits | (contributes & is_old) | (advance & is_ack),
             nak: ends_job | waits | (advance & !is_ack),
-            syndrome: packet.is_answer.mux(syndrome, (waits & !is_disputed).mux(not_ready, m.lit(7, INVALID_REQUEST.into()))),
+            syndrome: packet
+                .is_answer
+                .mux(syndrome, (waits & !is_disputed).mux(not_ready, m.lit(7, INVALID_REQUEST.into()))),
             replay,
             advance,
             psn: packet.psn,
@@ -114,7 +116,8 @@ impl<'m> Workers<'m> {
         }
         let (parent_answers, is_duplicate) = (m.wire("parent_answers", answers & is_from_parent), contributes & is_old);
         let (is_missed, is_ended) = (syndrome.eq(SEQUENCE_ERROR), syndrome.ge(INVALID_REQUEST));
-        for ((uplink, own), is_retried) in self.uplinks.iter().zip(bits(packet.group)).zip(bits(self.progress.retries)) {
+        for ((uplink, own), is_retried) in self.uplinks.iter().zip(bits(packet.group)).zip(bits(self.progress.retries))
+        {
             connect!(uplink {
                 accept: own & accept,
                 ack_request: info.ack_request,

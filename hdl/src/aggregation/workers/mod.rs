@@ -5,7 +5,9 @@ mod decision;
 mod offer;
 
 use super::connection::{ConnectionPorts, State, connection};
-use super::signals::{Claim, ClaimResponse, Extension, Kind, Offer, Packet, Progress, SlotInfo, is_parent, parts, storage};
+use super::signals::{
+    Claim, ClaimResponse, Extension, Kind, Offer, Packet, Progress, SlotInfo, is_parent, parts, storage,
+};
 use super::uplink::Uplink;
 use crate::common::bits;
 use crate::unit::{Built, Context, Unit};
@@ -79,7 +81,8 @@ pub(crate) fn workers(cx: Context) -> Built<WorkersPorts> {
         connect!(connection { start_psn, running });
         let mut state = connection.state;
         if storage.has_trees {
-            let (uplink, slots) = (m.place_block(&format!("uplink_{group}"), "uplink", Uplink::default()), u64::from(storage.slots));
+            let (uplink, slots) =
+                (m.place_block(&format!("uplink_{group}"), "uplink", Uplink::default()), u64::from(storage.slots));
             connect!(uplink { pointer_mask: 2 * slots - 1, window: slots / 2, start_psn, choosing });
             connect!(uplink { running: running & is_parent.bit(group) });
             let own = as_connection(&m, g, &uplink).or_else(is_parent.bit(group), state);
@@ -140,11 +143,13 @@ impl<'m> Workers<'m> {
             acknowledged: self.each(|state| state.acknowledged.resize(width))
         });
         m.status(Register::WorkerPsn, self.each(|state| state.acknowledged));
-        let (reduced, own) = (parts(progress.started, self.states.len()), self.own(progress.started, progress.results_started));
+        let (reduced, own) =
+            (parts(progress.started, self.states.len()), self.own(progress.started, progress.results_started));
         let states = self.states.iter().zip(reduced).zip(own).zip(0..).map(|(((state, reduced), own), group)| {
             let owes_contribution = progress.is_open.bit(group) & state.received.eq(reduced) & !is_parent.bit(group);
             let is_owed = progress.is_ready.bit(group) | state.has_reply | state.sent.ne(own);
-            m.concat([owes_contribution, state.acknowledged.resize(width).ne(own), is_owed]).gate(self.active.bit(group))
+            m.concat([owes_contribution, state.acknowledged.resize(width).ne(own), is_owed])
+                .gate(self.active.bit(group))
         });
         m.status(Register::WorkerState, m.concat(states));
     }

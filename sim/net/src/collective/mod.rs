@@ -5,17 +5,18 @@
 mod orders;
 mod outcome;
 mod schedule;
+mod switch_tree;
 mod vectors;
 mod worker;
 
 pub use orders::Placement;
 pub use outcome::{CollectiveResult, WorkerResult};
 pub use schedule::{Schedule, Shape};
+pub use switch_tree::{Child, Peer, SwitchTree, TreeNode};
 pub use vectors::Vectors;
 pub(crate) use worker::Worker;
 pub use worker::{Check, Wrong};
 
-use roce_model::packet::Address;
 use roce_model::packet::roce::Reth;
 use roce_spec::reduction::{Element, Operator};
 use roce_spec::time::Picos;
@@ -33,6 +34,9 @@ pub enum Operation {
     AllToAll,
     /// From rank 0.
     Broadcast,
+    /// To rank 0.
+    Reduce,
+    Barrier,
 }
 
 impl Operation {
@@ -43,11 +47,13 @@ impl Operation {
             Self::ReduceScatter => "reduce-scatter",
             Self::AllToAll => "all-to-all",
             Self::Broadcast => "broadcast",
+            Self::Reduce => "reduce",
+            Self::Barrier => "barrier",
         }
     }
 
     pub fn reduces(self) -> bool {
-        matches!(self, Self::AllReduce | Self::ReduceScatter)
+        matches!(self, Self::AllReduce | Self::ReduceScatter | Self::Reduce)
     }
 
     /// Its steps in a ring, each of which moves one worker's share of the vector. An all-reduce is a reduce-scatter and
@@ -57,7 +63,7 @@ impl Operation {
             Self::AllReduce => 0..2 * (workers - 1),
             Self::AllGather => workers - 1..2 * (workers - 1),
             Self::ReduceScatter | Self::AllToAll => 0..workers - 1,
-            Self::Broadcast => 0..workers,
+            Self::Broadcast | Self::Reduce | Self::Barrier => 0..workers,
         }
     }
 }
@@ -69,7 +75,7 @@ pub enum Algorithm {
     Tree,
     /// From each worker to each other.
     Direct,
-    Switch(Peer),
+    Switch,
 }
 
 impl Algorithm {
@@ -78,17 +84,9 @@ impl Algorithm {
             Self::Ring => "ring",
             Self::Tree => "tree",
             Self::Direct => "direct",
-            Self::Switch(_) => "switch",
+            Self::Switch => "switch",
         }
     }
-}
-
-/// The aggregation engine that a collective uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Peer {
-    pub switch: usize,
-    pub group: usize,
-    pub address: Address,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +119,9 @@ pub struct Collective {
     /// In rank order.
     pub members: Vec<Member>,
     pub schedule: Arc<Schedule>,
+    /// In the switch: its tree, and the engine of each node of that. Otherwise they are empty.
+    pub tree: Arc<SwitchTree>,
+    pub peers: Arc<[Peer]>,
     /// That of the first stream. The others follow it.
     pub first_flow: usize,
 }
@@ -159,9 +160,31 @@ impl Collective {
         self.algorithm_bandwidth(time) * (steps.end - steps.start) as f64 / workers as f64
     }
 
-    /// The group that it takes in `switch`, if that is where it runs.
-    pub fn group_in(&self, switch: usize) -> Option<usize> {
-        let Algorithm::Switch(peer) = self.algorithm else { return None };
-        (peer.switch == switch).then_some(peer.group)
+    /// The place of `switch` in its tree, if it has one.
+    pub fn node_of(&self, switch: usize) -> Option<usize> {
+        self.tree.nodes.iter().position(|node| node.switch == switch)
     }
+
+    /// The engine that a worker sends to, if it runs in the switch.
+    pub fn peer_of(&self, rank: usize) -> Option<Peer> {
+        Some(self.peers[self.tree.leaves.get(rank)?.0])
+    }
+
+    /// In the switch: whether a worker sends its input at this place of the vector, and whether it gets the result.
+    pub fn role(&self, rank: usize, offset: u64) -> Role {
+        let is_owner = offset.checked_div(self.schedule.share_bytes).unwrap_or(0) == rank as u64;
+        let (has_input, wants_result) = match self.operation {
+            Operation::AllReduce | Operation::AllToAll => (true, true),
+            Operation::ReduceScatter | Operation::Reduce => (true, is_owner),
+            Operation::AllGather | Operation::Broadcast => (is_owner, !is_owner),
+            Operation::Barrier => (false, false),
+        };
+        Role { has_input, wants_result }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub has_input: bool,
+    pub wants_result: bool,
 }

@@ -9,6 +9,7 @@ pub struct Shape {
     pub algorithm: Algorithm,
     pub bytes: u64,
     pub element_bytes: u64,
+    pub message_bytes: u64,
     /// How many rings or pairs of trees share the vector, and how many queue pairs each of their streams.
     pub rings: usize,
     pub queue_pairs: usize,
@@ -16,9 +17,12 @@ pub struct Shape {
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Schedule {
+    message_bytes: u64,
     pub(super) channels: Vec<Channel>,
     pub streams: Vec<Stream>,
     pub stages: Vec<Stage>,
+    /// In the switch, the part of the vector that each rank owns. It is 0 if rank 0 owns all.
+    pub(super) share_bytes: u64,
 }
 
 /// A part of the vector, which moves by itself.
@@ -48,7 +52,7 @@ pub struct Stream {
     pub from: usize,
     pub to: usize,
     pub bytes: u64,
-    pub chunk_bytes: u64,
+    pub message_bytes: u64,
 }
 
 /// What one rank does with some streams of a channel. It sends the same bytes on all its outputs.
@@ -75,7 +79,7 @@ impl Shape {
     /// No schedule over so many ranks has more streams.
     pub fn most_streams(&self, ranks: usize) -> usize {
         let each = match self.algorithm {
-            Algorithm::Ring | Algorithm::Switch(_) => self.rings,
+            Algorithm::Ring | Algorithm::Switch => self.rings,
             Algorithm::Tree => 4 * self.rings,
             Algorithm::Direct => 2 * (ranks - 1),
         };
@@ -97,20 +101,28 @@ impl Shape {
 
 impl Schedule {
     pub fn new(shape: &Shape, placement: &Placement) -> Self {
-        let mut schedule = Self::default();
+        let mut schedule = Self { message_bytes: shape.message_bytes, ..Self::default() };
         let parts = |each: usize| (0..).zip(shape.split(shape.bytes, each * shape.rings * shape.queue_pairs));
         match (shape.algorithm, shape.operation) {
-            (Algorithm::Switch(_), _) => schedule.add_switch(shape.bytes, placement.ranks()),
+            (Algorithm::Switch, _) => schedule.add_switch(shape, placement.ranks()),
             (Algorithm::Direct, _) => schedule.add_exchange(shape, placement),
             (Algorithm::Tree, _) => parts(2).for_each(|(number, part)| {
                 schedule.add_tree(part, &placement.tree(number / 2 % shape.rings, number % 2 == 1));
             }),
-            (Algorithm::Ring, Operation::Broadcast) => parts(1).for_each(|(number, part)| {
-                let mut order = placement.ring(number % shape.rings);
-                let root = order.iter().take_while(|&&rank| rank != 0).count();
-                order.rotate_left(root);
-                schedule.add_chain(part, &order, true);
-            }),
+            (Algorithm::Ring, operation @ (Operation::Broadcast | Operation::Reduce)) => {
+                parts(1).for_each(|(number, part)| {
+                    let mut order = placement.ring(number % shape.rings);
+                    let root = order.iter().take_while(|&&rank| rank != 0).count();
+                    order.rotate_left(root);
+                    if operation == Operation::Broadcast {
+                        return schedule.add_chain(part, &order, Pattern::Copy(0), true);
+                    }
+                    order.rotate_left(1);
+                    let mut children = vec![Vec::new(); order.len()];
+                    order.windows(2).for_each(|pair| children[pair[1]].push(pair[0]));
+                    schedule.add_chain(part, &order, Pattern::Tree(0, children), false);
+                })
+            }
             (Algorithm::Ring, _) => {
                 parts(1)
                     .for_each(|(number, part)| schedule.add_ring(shape, part, placement.ring(number % shape.rings)));
@@ -125,8 +137,8 @@ impl Schedule {
 
     /// A stream of the whole last channel.
     fn add_stream(&mut self, from: usize, to: usize) -> usize {
-        let bytes = self.channels[self.channels.len() - 1].bytes;
-        self.streams.push(Stream { from, to, bytes, chunk_bytes: bytes });
+        let bytes = self.channels[self.channels.len() - 1].chunk_bytes;
+        self.streams.push(Stream { from, to, bytes, message_bytes: self.message_bytes.min(bytes) });
         self.streams.len() - 1
     }
 
@@ -134,8 +146,22 @@ impl Schedule {
         self.stages.push(Stage { rank, inputs, outputs, channel: self.channels.len() - 1, work });
     }
 
-    fn add_switch(&mut self, bytes: u64, ranks: usize) {
-        self.add_channel((0, bytes), Pattern::Switch);
+    /// A message has one owner, so where ranks own shares, those are padded to whole messages of one size.
+    fn add_switch(&mut self, shape: &Shape, ranks: usize) {
+        let mut padded_bytes = shape.bytes;
+        if matches!(shape.operation, Operation::AllGather | Operation::ReduceScatter) {
+            let least_bytes = shape.share_bytes(shape.bytes, ranks);
+            let messages = least_bytes.div_ceil(shape.message_bytes);
+            self.message_bytes = shape.share_bytes(least_bytes, messages as usize);
+            self.share_bytes = messages * self.message_bytes;
+            padded_bytes = ranks as u64 * self.share_bytes;
+        }
+        self.channels.push(Channel {
+            offset: 0,
+            bytes: shape.bytes,
+            chunk_bytes: padded_bytes,
+            pattern: Pattern::Switch,
+        });
         for rank in 0..ranks {
             let stream = self.add_stream(rank, rank);
             self.add_stage(rank, Work::Contribute, vec![stream], vec![stream]);
@@ -148,18 +174,21 @@ impl Schedule {
         self.channels.push(Channel { offset, bytes, chunk_bytes, pattern: Pattern::Ring(order.clone()) });
         for (place, &from) in order.iter().enumerate() {
             let bytes = chunk_bytes * (steps.end - steps.start);
-            self.streams.push(Stream { from, to: order[(place + 1) % ranks], bytes, chunk_bytes });
+            // A packet that was longer than a chunk would wait for its own bytes to come round the ring.
+            let message_bytes = self.message_bytes.min(chunk_bytes);
+            self.streams.push(Stream { from, to: order[(place + 1) % ranks], bytes, message_bytes });
             self.add_stage(from, Work::Ring(place), vec![first + (place + ranks - 1) % ranks], vec![first + place]);
         }
     }
 
-    /// The first rank's input goes along `order`. It is for the last rank, or `for_all`.
-    fn add_chain(&mut self, part: (u64, u64), order: &[usize], for_all: bool) {
-        self.add_channel(part, Pattern::Copy(order[0]));
+    /// The first rank's input goes along `order`, as a copy or combined with the others'. It is for the last rank, or `for_all`.
+    fn add_chain(&mut self, part: (u64, u64), order: &[usize], pattern: Pattern, for_all: bool) {
+        let combines = !matches!(pattern, Pattern::Copy(_));
+        self.add_channel(part, pattern);
         let mut input = None;
         for (place, &rank) in order.iter().enumerate() {
             let output = order.get(place + 1).map(|&next| self.add_stream(rank, next));
-            let relay = Work::Relay { combines: false, checks: for_all || output.is_none() };
+            let relay = Work::Relay { combines, checks: for_all || output.is_none() };
             self.add_stage(
                 rank,
                 input.map_or(Work::Contribute, |_| relay),
@@ -177,7 +206,7 @@ impl Schedule {
         for (from, to) in (0..ranks).flat_map(|from| (1..ranks).map(move |ahead| (from, (from + ahead) % ranks))) {
             let order = Vec::from_iter([from].into_iter().chain(placement.proxy(from, to)).chain([to]));
             for (offset, bytes) in shape.split(share_bytes, shape.queue_pairs) {
-                self.add_chain((to as u64 * share_bytes + offset, bytes), &order, false);
+                self.add_chain((to as u64 * share_bytes + offset, bytes), &order, Pattern::Copy(from), false);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! The workers' inputs, which are drawn as they are needed, and the result that is worked out from them beforehand.
 
 use super::schedule::{Channel, Pattern};
-use super::{Collective, Operation};
+use super::{Child, Collective, Operation};
 use roce_model::reduction::reduce;
 use roce_spec::reduction::{Element, Operator, Order};
 use roce_spec::time::Picos;
+use std::borrow::Cow;
 
 /// How much of the result is worked out at a time. No packet has more.
 pub(super) const BLOCK_BYTES: usize = 4096;
@@ -36,6 +37,9 @@ impl Vectors {
             Pattern::Ring(order) if self.collective.operation == Operation::AllGather => {
                 order[(place / channel.chunk_bytes) as usize]
             }
+            Pattern::Switch if !self.collective.operation.reduces() => {
+                place.checked_div(self.collective.schedule.share_bytes).unwrap_or(0) as usize
+            }
             _ => return bytes.copy_from_slice(&self.results[number][place as usize..][..bytes.len()]),
         };
         self.input(source, channel.offset + place, bytes);
@@ -59,7 +63,13 @@ impl Vectors {
     fn work_out(&self, pattern: &Pattern, chunk: usize, inputs: &mut [[u8; BLOCK_BYTES]], result: &mut [u8]) {
         let Collective { element, operator, .. } = self.collective;
         let mut combine = |ranks: &[usize]| {
-            reduce(element, operator, Order::Sequential, &Vec::from_iter(ranks.iter().map(|&rank| &inputs[rank][..])), result);
+            reduce(
+                element,
+                operator,
+                Order::Sequential,
+                &Vec::from_iter(ranks.iter().map(|&rank| &inputs[rank][..])),
+                result,
+            );
             inputs[ranks[ranks.len() - 1]][..result.len()].copy_from_slice(result);
         };
         match pattern {
@@ -74,8 +84,23 @@ impl Vectors {
                 let inner = top_down.into_iter().rev().filter(|&rank| !children[rank].is_empty());
                 inner.for_each(|rank| combine(&[&children[rank][..], &[rank]].concat()));
             }
-            Pattern::Switch | Pattern::Copy(_) => combine(&Vec::from_iter(0..self.collective.members.len())),
+            Pattern::Switch | Pattern::Copy(_) => self.work_out_in_switch(0, inputs, result),
         }
+    }
+
+    /// Each switch rounds to the type of the elements.
+    fn work_out_in_switch(&self, node: usize, inputs: &[[u8; BLOCK_BYTES]], result: &mut [u8]) {
+        let Collective { element, operator, ref tree, ref peers, .. } = self.collective;
+        let operand = |&child: &Child| match child {
+            Child::Rank(rank) => Cow::Borrowed(&inputs[rank][..]),
+            Child::Node(below) => {
+                let mut partial_result = vec![0; result.len()];
+                self.work_out_in_switch(below, inputs, &mut partial_result);
+                Cow::Owned(partial_result)
+            }
+        };
+        let operands = Vec::from_iter(tree.nodes[node].children.iter().map(operand));
+        reduce(element, operator, peers[node].order, &Vec::from_iter(operands.iter().map(Cow::as_ref)), result);
     }
 
     /// A worker's input from byte `offset` on. Integers take any value. Floats have either sign and a size from 1/128

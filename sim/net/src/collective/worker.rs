@@ -5,7 +5,7 @@
 
 use super::schedule::{Channel, Stage, Work};
 use super::vectors::BLOCK_BYTES;
-use super::{Collective, Member, Vectors};
+use super::{Algorithm, Collective, Member, Operation, Vectors};
 use roce_model::reduction::reduce;
 use roce_spec::reduction::Order;
 use roce_spec::time::Picos;
@@ -163,7 +163,9 @@ impl Worker {
         if self.ready_bytes() < self.output_bytes {
             self.held.extend(bytes);
         }
-        if checks {
+        let collective = self.collective();
+        let is_wanted = collective.algorithm != Algorithm::Switch || collective.role(self.rank(), place).wants_result;
+        if checks && is_wanted && collective.operation != Operation::Barrier {
             self.compare(place, bytes);
         }
     }

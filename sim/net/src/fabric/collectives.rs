@@ -1,10 +1,12 @@
 //! Places the workers of a scenario's collectives in their hosts, sets up their groups in the switches, and gathers
 //! their results.
 
-use crate::collective::{Collective, CollectiveResult, Member, Vectors, Worker, WorkerResult};
+use crate::collective::{Child, Collective, CollectiveResult, Vectors, Worker, WorkerResult};
 use crate::host::Host;
-use crate::scenario::{End, Scenario, host_address};
+use crate::scenario::{End, Scenario, WireId, host_address};
 use roce_driver::{Driver, DriverError};
+use roce_model::packet::Address;
+use roce_model::packet::roce::Reth;
 use roce_spec::aggregation::{self, DEFAULT_RNR_TIMER, Group};
 use roce_spec::time::Picos;
 use std::sync::Arc;
@@ -31,16 +33,24 @@ pub(super) fn place(
 }
 
 pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> Result<(), DriverError> {
-    let mut here = scenario.collectives.iter().filter_map(|each| Some((each.group_in(switch)?, each)));
-    here.try_for_each(|(number, collective)| driver.set_aggregation_group(number, &group(scenario, collective)))
+    let mut here = scenario.collectives.iter().filter_map(|each| Some((each.node_of(switch)?, each)));
+    here.try_for_each(|(node, each)| driver.set_aggregation_group(each.peers[node].group, &group(scenario, each, node)))
 }
 
-fn group(scenario: &Scenario, collective: &Collective) -> Group {
-    let worker = |(rank, member): (usize, &Member)| {
-        let End::Port { port, .. } = scenario.receiver(scenario.hosts[member.host].wire) else { return None };
-        let (own, memory, qp) = (host_address(member.host), collective.memory(rank), collective.queue_pair(rank));
-        let (mac, ip, address, key) = (own.mac, own.ip.into(), memory.address, memory.key);
-        Some(aggregation::Worker { port, mac, ip, peer_qp: qp, qp, address, key, vlan: None })
+fn group(scenario: &Scenario, collective: &Collective, node: usize) -> Group {
+    let member = |inward: WireId, Address { mac, ip }, Reth { address, key, .. }, qp| {
+        let End::Port { port, .. } = scenario.receiver(inward) else { return None };
+        Some(aggregation::Worker { port, mac, ip: ip.into(), peer_qp: qp, qp, address, key, vlan: None })
+    };
+    let switch =
+        |inward, node: usize| member(inward, collective.peers[node].address, Reth::default(), collective.queue_pair(0));
+    let tree = &collective.tree;
+    let worker = |&child: &Child| match child {
+        Child::Rank(rank) => {
+            let address = host_address(collective.members[rank].host);
+            member(tree.leaves[rank].1, address, collective.memory(rank), collective.queue_pair(rank))
+        }
+        Child::Node(below) => switch(tree.nodes[below].uplink?.1, below),
     };
     Group {
         element: collective.element,
@@ -48,8 +58,8 @@ fn group(scenario: &Scenario, collective: &Collective) -> Group {
         mtu_bytes: scenario.flows[collective.first_flow].transfer.packet_bytes,
         start_psn: 0,
         rnr_timer: DEFAULT_RNR_TIMER,
-        workers: collective.members.iter().enumerate().filter_map(worker).collect(),
-        parent: None,
+        workers: tree.nodes[node].children.iter().filter_map(worker).collect(),
+        parent: tree.nodes[node].uplink.and_then(|(parent, wire)| switch(wire.reverse(), parent)),
     }
 }
 

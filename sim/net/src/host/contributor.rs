@@ -49,14 +49,20 @@ impl Contributor {
         self.segmentation.bytes_before(acknowledged.saturating_add_signed(psn_lead(packet.psn, acknowledged)))
     }
 
-    /// Whether `packet` is the switch's result `number`, and would be written anywhere but in its place in `memory`.
-    pub fn is_misplaced(&self, packet: &Roce, number: u64, memory: Reth) -> bool {
-        let names_memory = matches!(packet.opcode, Opcode::Write(Place::First | Place::Only));
-        names_memory && psn_lead(packet.psn, number) == 0 && number < self.segmentation.packets && {
-            let fragment = self.segmentation.fragment(number);
-            packet.reth
-                != Reth { address: memory.address + fragment.offset, bytes: fragment.rest_of_message_bytes, ..memory }
+    /// Checks `packet` if it is the switch's result `number`, and gives `None` if it would not fill its place in `memory`.
+    /// A result that the worker does not want is empty. It is given the length of its place, to count as progress.
+    pub fn check_result(&self, worker: &Worker, packet: Roce, number: u64, memory: Reth) -> Option<Roce> {
+        let Opcode::Write(place) = packet.opcode else { return Some(packet) };
+        if psn_lead(packet.psn, number) != 0 || number >= self.segmentation.packets {
+            return Some(packet);
         }
+        let fragment = self.segmentation.fragment(number);
+        if !worker.collective().role(worker.rank(), fragment.offset).wants_result {
+            let is_empty = (place, packet.reth, packet.payload_bytes) == (Place::Only, memory, 0);
+            return is_empty.then_some(Roce { payload_bytes: fragment.bytes, ..packet });
+        }
+        let own = Reth { address: memory.address + fragment.offset, bytes: fragment.rest_of_message_bytes, ..memory };
+        (matches!(place, Place::Middle | Place::Last) || packet.reth == own).then_some(packet)
     }
 
     /// The worker has received more, and has this much of the stream.

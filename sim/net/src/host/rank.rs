@@ -8,10 +8,11 @@ use super::segmentation::PSN_MASK;
 use super::settings::{Transfer, Transport};
 use super::stats::Status;
 use super::{FlowEvent, FrameMark, Host, HostContext, PAYLOAD};
-use crate::collective::{Algorithm, Worker, WorkerResult};
+use crate::collective::{Role, Worker, WorkerResult};
 use roce_model::frame::Frame;
-use roce_model::packet::roce::{Reth, Roce};
+use roce_model::packet::roce::{Opcode, Place, Reth, Roce};
 use roce_model::packet::{L2L3Header, Packet};
+use roce_spec::aggregation::{NO_INPUT, NO_RESULT};
 use roce_spec::time::Picos;
 use std::any::Any;
 use std::borrow::Cow;
@@ -35,11 +36,21 @@ fn contributor(connection: &mut Connection) -> &mut Contributor {
     endpoint.downcast_mut().expect("a rank's sender is a contributor")
 }
 
+/// To the switch a WRITE names only an offset, with the flags of the worker's role.
+fn address_to_switch(packet: &mut Roce, offset: u64, role: Role) {
+    if role.has_input {
+        packet.reth = Reth { address: offset | (NO_RESULT * u64::from(!role.wants_result)), key: 0, ..packet.reth };
+    } else {
+        (packet.opcode, packet.payload_bytes) = (Opcode::Write(Place::Only), 0);
+        packet.reth = Reth { address: NO_INPUT, key: 0, bytes: 0 };
+    }
+}
+
 impl Host {
     /// Puts `worker` behind connections that have not begun. Each sender comes with what it sends.
     pub(crate) fn add_rank(&mut self, worker: Worker, senders: Vec<(usize, Transfer)>, receivers: Vec<usize>) {
         let (collective, own) = (worker.collective(), worker.rank());
-        let peer = if let Algorithm::Switch(peer) = collective.algorithm { Some(peer.address) } else { None };
+        let peer = collective.peer_of(own).map(|peer| peer.address);
         for &number in senders.iter().map(|(number, _)| number).chain(&receivers) {
             self.connections[number].rank = Some(self.ranks.len() as u32);
             peer.into_iter().for_each(|peer| self.connections[number].redirect(peer, collective.queue_pair(own)));
@@ -85,7 +96,11 @@ impl Host {
         let index =
             self.ranks.iter().position(|rank| rank.in_switch.is_some_and(|(own, ..)| own == roce.queue_pair))?;
         let Rank { senders, receivers, .. } = &self.ranks[index];
-        Some((index, if roce.payload_bytes > 0 { receivers[0] } else { senders[0] }, roce))
+        Some((
+            index,
+            if matches!(roce.opcode, Opcode::Send(_) | Opcode::Write(_)) { receivers[0] } else { senders[0] },
+            roce,
+        ))
     }
 
     pub(super) fn receive_for_rank(
@@ -96,7 +111,7 @@ impl Host {
         frame: &Frame,
         context: &mut impl HostContext,
     ) {
-        let (packet, rank) = (Packet::Roce(roce), &mut self.ranks[index]);
+        let rank = &mut self.ranks[index];
         if rank.worker.member().dies.is_some_and(|dies| dies <= now) {
             return;
         }
@@ -106,13 +121,15 @@ impl Host {
             true => roce.signed_payload(frame),
             false => Some(&PAYLOAD[..roce.payload_bytes as usize]),
         };
-        let is_misplaced = rank.in_switch.is_some_and(|(_, memory, results)| {
-            contributor(&mut self.connections[rank.senders[0]]).is_misplaced(&roce, results, memory)
+        let checked = rank.in_switch.map_or(Some(roce), |(_, memory, results)| {
+            contributor(&mut self.connections[rank.senders[0]]).check_result(&rank.worker, roce, results, memory)
         });
-        let Some(payload) = payload.filter(|_| !is_misplaced) else {
+        let Some((payload, checked)) = payload.zip(checked) else {
             rank.result.refused_frames += 1;
             return;
         };
+        let payload = if payload.is_empty() { &PAYLOAD[..checked.payload_bytes as usize] } else { payload };
+        let packet = Packet::Roce(checked);
         let mark = FrameMark::of(l2l3, &packet).filter(|_| rank.in_switch.is_none());
         self.record_frame(now, number, mark.map(FlowEvent::Arrived), context);
         self.receive_packet(now, number, l2l3.ecn, &packet, context);
@@ -166,11 +183,11 @@ impl Host {
             let mut payload = vec![0; length];
             if let Packet::Roce(data @ Roce { payload_bytes: 1.., .. }) = &mut packet {
                 let offset = contributor(connection).offset_of(data);
-                rank.worker.read(offset, &mut payload);
-                // To the switch a WRITE names only an offset.
                 if rank.in_switch.is_some() {
-                    (data.reth.address, data.reth.key) = (offset, 0);
+                    address_to_switch(data, offset, rank.worker.collective().role(rank.worker.rank(), offset));
+                    payload.truncate(data.payload_bytes as usize);
                 }
+                rank.worker.read(offset, &mut payload);
             }
             packet.build(l2l3, Some(&payload))
         } else {

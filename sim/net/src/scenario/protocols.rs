@@ -12,7 +12,7 @@ impl Scenario {
             _ => Protocol::default(),
         };
         let mut protocols = Vec::from_iter(self.flows.iter().map(of_flow));
-        let in_switch = self.collectives.iter().filter(|each| matches!(each.algorithm, Algorithm::Switch(_)));
+        let in_switch = self.collectives.iter().filter(|each| each.algorithm == Algorithm::Switch);
         in_switch.for_each(|collective| protocols[collective.flows()].fill(Protocol::default()));
         protocols
     }

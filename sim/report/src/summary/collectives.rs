@@ -17,6 +17,9 @@ pub struct Summary {
     group: Option<usize>,
     operation: &'static str,
     algorithm: &'static str,
+    /// Those of its tree, the root first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    switches: Vec<String>,
     r#type: &'static str,
     /// Only an operation that reduces has one.
     operator: Option<&'static str>,
@@ -98,6 +101,7 @@ fn summary(scenario: &Scenario, plan: &Collective, result: &CollectiveResult) ->
         group: plan.group,
         operation: plan.operation.name(),
         algorithm: plan.algorithm.name(),
+        switches: plan.tree.nodes.iter().map(|node| scenario.switches[node.switch].name.clone()).collect(),
         r#type: plan.element.name(),
         operator: plan.operation.reduces().then(|| plan.operator.name()),
         bytes: plan.bytes,

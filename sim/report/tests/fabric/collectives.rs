@@ -60,7 +60,7 @@ pub fn types_and_operators() -> impl Iterator<Item = (Element, String)> {
 fn a_ring_checks_every_element_of_every_type_operator_and_operation() {
     for (element, keys) in types_and_operators() {
         let elements = 30_004 / element.bytes() as u64;
-        for (operation, copies) in [("all-reduce", 3), ("all-gather", 2), ("reduce-scatter", 1)] {
+        for (operation, copies) in [("all-reduce", 3), ("all-gather", 2), ("reduce-scatter", 1), ("reduce", 1)] {
             let (result, _) = right(&three(&format!("{keys} .operation={operation}")));
             assert_eq!(result.checked_elements(), copies * elements, "{keys} {operation}");
         }

@@ -154,8 +154,11 @@ fn random_runs_with_loss_stragglers_and_other_traffic_are_right() {
 fn what_the_engine_cannot_do_is_refused_with_its_cause() {
     assert!(refusal(".algorithm=switch").contains("s has no aggregation engine"));
     for (overrides, cause) in [
-        (".operation=all-gather", "a switch does no all-gather"),
-        ("switch.s.count=3", "w0 is linked to s0, and w1 is not"),
+        (".operation=all-gather", "s does no all-gather"),
+        (".operation=all-to-all", "this algorithm does no all-to-all"),
+        (".operation=reduce .kind=send", "a switch does no reduce by SEND"),
+        ("switch.s.count=3", "no switches lead from w0 to w1"),
+        ("switch.s.count=3 link.m.between=[\"s\",\"s\"]", "s1 leaves trees out"),
         ("host.w.count=5", "there are 5 workers, and a group of s takes 4"),
         ("aggregation.types=int32", "s leaves fp32 out"),
         ("nic.path_mtu=2048", "the path MTU is 2048 bytes, and a slot of s holds 1024"),

@@ -18,6 +18,7 @@ mod routed;
 mod schedules;
 mod selective;
 mod support;
+mod switch_trees;
 mod threads;
 mod topologies;
 mod transports;

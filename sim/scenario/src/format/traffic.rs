@@ -91,14 +91,14 @@ pub struct CollectiveTable {
     pub group_stride: Option<Spanned<Integer<1, MAX_HOSTS>>>,
     /// The collective operation. Default: "all-reduce".
     pub operation: Option<CollectiveOperation>,
-    /// Where the data is combined. Default: "ring", or "direct" for an all-to-all.
+    /// Where the data is combined. Default: "ring", "direct" for an all-to-all, and "tree" for a barrier.
     pub algorithm: Option<Spanned<CollectiveAlgorithm>>,
     /// How many rings, or pairs of trees, share the vector. Default: one for each worker of a server.
     pub rings: Option<Spanned<Integer<1, 64>>>,
     /// How many queue pairs share what one worker sends to another in each of those. Default: 1.
     pub queue_pairs: Option<Spanned<Integer<1, 64>>>,
-    /// Bytes in the whole vector, which is an all-gather's output and a worker's input to the others. Required.
-    pub size: Spanned<Size>,
+    /// Bytes in the whole vector, which is an all-gather's output and a worker's input to the others. Only a barrier has none.
+    pub size: Option<Spanned<Size>>,
     /// Whether frames carry real vectors, which are checked. Default: if the workers' vectors come to 1 GiB or less.
     pub payloads: Option<Spanned<bool>>,
     /// The type of the elements. Default: "fp32".
@@ -136,6 +136,9 @@ pub enum CollectiveOperation {
     AllToAll,
     /// From the first worker.
     Broadcast,
+    /// To the first worker.
+    Reduce,
+    Barrier,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -143,7 +146,7 @@ pub enum CollectiveOperation {
 pub enum CollectiveAlgorithm {
     /// In the hosts, each of which sends to the next.
     Ring,
-    /// In the hosts, along two binary trees. Only for an all-reduce.
+    /// In the hosts, along two binary trees. Only for an all-reduce or a barrier.
     Tree,
     /// From each host to each other. Only for an all-to-all.
     Direct,

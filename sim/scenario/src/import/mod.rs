@@ -44,7 +44,12 @@ impl Importer {
     }
 
     fn designs(&self, scenario: &Scenario) -> Designs<'_> {
-        Designs { file: &self.file, overrides: &self.design_overrides, routed: scenario.balancing.is_some() }
+        Designs {
+            file: &self.file,
+            overrides: &self.design_overrides,
+            routed: scenario.balancing.is_some(),
+            engine: None,
+        }
     }
 
     /// A scenario with hosts, switches and links, and the hosts of each node. `--set` can override `payload_bytes`.

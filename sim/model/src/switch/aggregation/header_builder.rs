@@ -53,7 +53,13 @@ impl HeaderBuilder {
     }
 
     /// The frame, and whether `mark` has changed its ECN field.
-    pub fn message(&self, session: &Session, (to, worker): (Member, &Worker), message: Message, mark: bool) -> (Frame, bool) {
+    pub fn message(
+        &self,
+        session: &Session,
+        (to, worker): (Member, &Worker),
+        message: Message,
+        mark: bool,
+    ) -> (Frame, bool) {
         let (transport, ecn) = match message {
             Message::Cnp => (Transport { opcode: OPCODE_CNP, body: vec![0; 16], ..Transport::default() }, 0),
             Message::Answer { acknowledged, syndrome, messages } => {
@@ -61,7 +67,9 @@ impl HeaderBuilder {
                 let body = (u32::from(syndrome) << 24 | messages).to_be_bytes().into();
                 (Transport { opcode: OPCODE_ACKNOWLEDGE, psn, body, ..Transport::default() }, 0)
             }
-            Message::Result { number, is_replay } => self.result(session.slot(number).packet_for(to), worker, session.psn(number), is_replay),
+            Message::Result { number, is_replay } => {
+                self.result(session.slot(number).packet_for(to), worker, session.psn(number), is_replay)
+            }
         };
         let is_marked = mark && ecn == ECT;
         let mut bytes = self.ethernet(worker.mac, worker.vlan, ETHERTYPE_IPV4);

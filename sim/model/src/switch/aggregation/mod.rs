@@ -146,7 +146,8 @@ impl Aggregator {
                     return vec![Counter::AggStrangers];
                 };
                 let counters = run.session.take(member, psn, body);
-                run.retries.extend(std::mem::take(&mut run.session.is_retried).then_some(now + Timing::RETRY_TO_UPLINK));
+                run.retries
+                    .extend(std::mem::take(&mut run.session.is_retried).then_some(now + Timing::RETRY_TO_UPLINK));
                 counters.to_vec()
             }
         }

@@ -64,7 +64,9 @@ impl Tree {
 
     /// Its switch, and its rank there.
     fn place_of(&self, node: Node) -> Option<(usize, usize)> {
-        (0..).zip(&self.children).find_map(|(switch, children)| Some((switch, children.iter().position(|&it| it == node)?)))
+        (0..)
+            .zip(&self.children)
+            .find_map(|(switch, children)| Some((switch, children.iter().position(|&it| it == node)?)))
     }
 }
 
@@ -230,7 +232,7 @@ fn no_order_of_events_breaks_three_tiers() {
 }
 
 #[test]
-#[ignore = "takes minutes; scripts/soak runs it"]
+#[ignore = "takes minutes; docs/trees.md has the command"]
 fn no_order_of_events_breaks_two_leaves_of_two_workers() {
     search(&two_leaves(vec![W(0), W(1)], vec![W(2), W(3)], vec![AllReduce; 3]));
 }

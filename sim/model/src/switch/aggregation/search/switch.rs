@@ -19,16 +19,29 @@ pub(super) struct State(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Input {
-    Contribution { rank: usize, number: u8 },
+    Contribution {
+        rank: usize,
+        number: u8,
+    },
     /// A child says that it has this many results.
-    Ack { rank: usize, results: u8 },
-    Nak { rank: usize, results: u8 },
-    Result { number: u8 },
+    Ack {
+        rank: usize,
+        results: u8,
+    },
+    Nak {
+        rank: usize,
+        results: u8,
+    },
+    Result {
+        number: u8,
+    },
     ParentNak,
     /// The switch's own steps, and all of them until it has none left.
     Reduce,
     Copy,
-    Send { rank: usize },
+    Send {
+        rank: usize,
+    },
     SendUp,
     Drain,
 }
@@ -151,7 +164,9 @@ impl<'t> Switch<'t> {
                 let packet = tree.contribution(tree.children[self.number][rank], number);
                 (Member::Worker(rank), number.into(), Body::Contribution(packet))
             }
-            Input::Ack { rank, results } => (Member::Worker(rank), u64::from(results).wrapping_sub(1), answer(SYNDROME_ACK)),
+            Input::Ack { rank, results } => {
+                (Member::Worker(rank), u64::from(results).wrapping_sub(1), answer(SYNDROME_ACK))
+            }
             Input::Nak { rank, results } => (Member::Worker(rank), results.into(), answer(SYNDROME_SEQUENCE_ERROR)),
             Input::Result { number } => (Member::Parent, number.into(), Body::Contribution(tree.result(own, number))),
             Input::ParentNak => (Member::Parent, 0, answer(SYNDROME_SEQUENCE_ERROR)),
@@ -185,9 +200,10 @@ impl<'t> Switch<'t> {
                     Member::Parent => {
                         (tree.contribution(Node::Switch(self.number), number), Output::PartialResult { number })
                     }
-                    Member::Worker(rank) => {
-                        (tree.result(tree.children[self.number][rank], number), Output::Result { rank, number, is_replay })
-                    }
+                    Member::Worker(rank) => (
+                        tree.result(tree.children[self.number][rank], number),
+                        Output::Result { rank, number, is_replay },
+                    ),
                 };
                 assert_eq!(packet, right, "a wrong sum");
                 output
