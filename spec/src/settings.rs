@@ -12,6 +12,7 @@ use crate::routing::{Router, Vlan};
 use crate::time::Picos;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -66,6 +67,11 @@ impl Settings {
         self.user.writes(Variable::Priority)
     }
 
+    /// How a port treats a priority.
+    pub fn class(&self, port: usize, priority: usize) -> &Class {
+        self.ports[port].classes.get(&priority).unwrap_or(&self.classes[priority])
+    }
+
     pub fn has_dynamic_xoff(&self) -> bool {
         self.pfc.as_ref().is_some_and(|pfc| pfc.dynamic_xoff)
     }
@@ -97,6 +103,10 @@ pub struct Port {
     pub mac_latency: Option<Picos>,
     /// What can wait in the port's MAC ahead of a pause frame. `None` is that of a usual one.
     pub mac_tx_fifo_bytes: Option<u32>,
+    /// The room above XOFF. `None` is what the port needs.
+    pub headroom_bytes: Option<u64>,
+    /// By priority, the classes that take the place of the switch's, in all but their share of the buffer.
+    pub classes: BTreeMap<usize, Class>,
 }
 
 impl Port {
@@ -205,11 +215,9 @@ pub struct Pfc {
     pub xoff_bytes: Option<u64>,
     /// `None` is two longest frames below XOFF, and at least half of it.
     pub xon_bytes: Option<u64>,
-    /// `None` is the computed figure.
-    pub headroom_bytes: Option<u64>,
     /// What all headrooms may hold together. `None` reserves each of them.
     pub headroom_pool_bytes: Option<u64>,
-    /// Allows `headroom_bytes` below the computed figure.
+    /// Allows a port's `headroom_bytes` below the computed figure.
     pub accept_loss: bool,
     /// Builds flow control for every priority and for both kinds of pause, and not only for what each port starts with.
     pub switchable: bool,

@@ -4,6 +4,7 @@ mod ctl;
 mod demo;
 mod feram;
 mod generate;
+mod import;
 mod preset;
 mod replay;
 mod run;
@@ -40,9 +41,12 @@ pub enum Command {
     Synth(synth::Arguments),
     /// Read the image of a FeRAM
     Feram(feram::Arguments),
+    /// Print a design for another switch's configuration
+    #[command(subcommand)]
+    Import(import::Command),
     /// List the built-in designs, or print one as a design file
     Preset(preset::Arguments),
-    /// Print the JSON Schema of design or scenario files, for an editor
+    /// Print the JSON Schema of design or scenario files for an editor, or the YANG module of `ctl gnmi`
     Schema(schema::Arguments),
 }
 
@@ -60,6 +64,7 @@ impl Command {
             Self::Ctl(arguments) => ctl::run(&arguments),
             Self::Synth(arguments) => synth::run(&arguments),
             Self::Feram(arguments) => feram::run(&arguments),
+            Self::Import(command) => import::run(&command),
             Self::Preset(arguments) => preset::run(&arguments),
             Self::Schema(arguments) => schema::run(&arguments),
         }

@@ -1,4 +1,4 @@
-//! `roce-switch schema`: prints a JSON Schema for editors.
+//! `roce-switch schema`: prints a JSON Schema for editors, or the YANG module for gNMI clients.
 
 use crate::console::say;
 use crate::failure::Failure;
@@ -13,12 +13,15 @@ pub struct Arguments {
 enum Kind {
     Design,
     Scenario,
+    /// The YANG module of `ctl gnmi`
+    Yang,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let text = match arguments.kind {
         Kind::Design => roce_spec::design_file::schema(),
         Kind::Scenario => roce_scenario::schema(),
+        Kind::Yang => roce_gnmi::YANG_MODULE.into(),
     };
     say(text.trim_end());
     Ok(())

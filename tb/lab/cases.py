@@ -12,7 +12,7 @@ from pathlib import Path
 from machines import PATIENCE_SECONDS, Failed, Guest, Switch
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-# These are as in examples/tree.toml. Port 2 of each leaf leads to the root.
+# These are as in examples/trees/two-leaves.toml. Port 2 of each leaf leads to the root.
 TREE_SWITCHES = ["root", "left", "right"]
 LEAF_WORKERS = 2
 # These are as in lab.toml.
@@ -55,7 +55,7 @@ class Lab:
         if len(self.switches) == 1:
             return self.switch.ctl("aggregation", action, "0", *keys)
         controls = [f"switch.{switch.out.name}.control={switch.control}" for switch in self.switches]
-        return self.switch.ctl("tree", action, str(EXAMPLES / "tree.toml"), *controls, *keys)
+        return self.switch.ctl("tree", action, str(EXAMPLES / "trees/two-leaves.toml"), *controls, *keys)
 
 
 @dataclass

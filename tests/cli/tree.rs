@@ -54,7 +54,7 @@ fn a_tree_is_set_up_and_leads_to_the_worker_or_link_at_fault() {
     let [root, left, right] = scratches.each_ref().map(|it| Served::start(it, &example("aggregation-tree"), ""));
     let sockets = ["root", "left", "right"].into_iter().zip(&scratches);
     let sockets = sockets.map(|(name, it)| format!("switch.{name}.control=unix:{}", it.path("control").display()));
-    let file = format!("{} type=int32 {}", example("tree"), Vec::from_iter(sockets).join(" "));
+    let file = format!("{} type=int32 {}", example("trees/two-leaves"), Vec::from_iter(sockets).join(" "));
     let says = |lines: &[&str]| eventually(|| root.ctl(&format!("tree status {file}")) == lines);
     let cables = [(&left, 0), (&right, 1)].map(|(leaf, port)| Cable::new([leaf.guest(2), root.guest(port)]));
     let mut guests = [left.guest(0), left.guest(1), right.guest(0), right.guest(1)];

@@ -37,9 +37,12 @@ pub(crate) fn ecn_profiles(cx: Context) -> Built<EcnProfilesPorts> {
             .map(|queue| (word_offset_of(register.address(0, queue)), m.lit(PRIORITY_BITS + 1, 8 | queue as u128)));
         let found = m.flop(&format!("{name}_found"), m.lookup(word_offset(bus.address), PRIORITY_BITS + 1, queues));
         let place = m.concat([found.resize(PRIORITY_BITS), port]);
-        let initial = (0..g.priorities).filter_map(|queue| cx.design.registers().find(register, 0, queue));
-        let initial = initial.map(|placed| (placed.queue as u64, m.lit(bits, placed.reset.into())));
-        let initial = m.wire(&format!("{name}_initial"), m.lookup(startup.index.resize(PRIORITY_BITS), bits, initial));
+        let has_own = cx.design.settings().ports.iter().any(|port| !port.classes.is_empty());
+        let (ports, index_bits) = if has_own { (g.ports, place.width()) } else { (1, PRIORITY_BITS) };
+        let places = (0..ports).flat_map(|port| (0..g.priorities).map(move |queue| (port, queue)));
+        let initial = places.filter_map(|(port, queue)| cx.design.registers().find(register, port, queue));
+        let initial = initial.map(|it| ((it.port << PRIORITY_BITS | it.queue) as u64, m.lit(bits, it.reset.into())));
+        let initial = m.wire(&format!("{name}_initial"), m.lookup(startup.index.resize(index_bits), bits, initial));
 
         let ram = m.place(name, &transparent_ram(bits, 1 << place.width()));
         connect!(ram {

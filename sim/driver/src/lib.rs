@@ -17,6 +17,7 @@ mod error;
 mod forwarding;
 mod mdio;
 mod ranges;
+pub mod readings;
 mod serial;
 pub mod settings;
 mod staging;

@@ -90,9 +90,7 @@ fn merge(derived: &DesignFile, layers: &[&Layer]) -> Result<Merged> {
 
 /// Each of `layers` holds design keys that win over what is derived. Errors in other keys are shown at `switch`.
 pub(super) fn design(needs: &Needs, layers: &[&Layer], switch: &Origin) -> Result<Design> {
-    let mut cores = WIDTHS_BITS.map(|bits| (needs.clock_mhz(bits), bits));
-    let cell_bytes = |bits| needs.geometry(bits).cell_bytes;
-    cores.sort_by_key(|&(mhz, bits)| (cell_bytes(bits), bits < USUAL_WIDTH_BITS, mhz.max(EASY_CLOCK_MHZ), bits));
+    let cores = needs.cores();
     // Where no buffer has room for the XOFF that is wanted, XOFF is what there is room for. The other cores are for a
     // clock that the user has lowered.
     let plans = cores.into_iter().flat_map(|core| [(core, true), (core, false)]);
@@ -101,6 +99,26 @@ pub(super) fn design(needs: &Needs, layers: &[&Layer], switch: &Origin) -> Resul
 }
 
 impl Needs<'_> {
+    /// Each a clock in MHz and a width in bits, the best first.
+    fn cores(&self) -> [(u64, u32); WIDTHS_BITS.len()] {
+        let mut cores = WIDTHS_BITS.map(|bits| (self.clock_mhz(bits), bits));
+        let cell_bytes = |bits| self.geometry(bits).cell_bytes;
+        cores.sort_by_key(|&(mhz, bits)| (cell_bytes(bits), bits < USUAL_WIDTH_BITS, mhz.max(EASY_CLOCK_MHZ), bits));
+        cores
+    }
+
+    /// The keys of the best core, with the largest buffer.
+    pub fn core(&self) -> DesignFile {
+        let (clock_mhz, width_bits) = self.cores()[0];
+        DesignFile {
+            clock: Some(Frequency(clock_mhz * 1_000_000)),
+            data_width: Some(width_bits),
+            cell: Some(OrAuto(Some(Size32(self.geometry(width_bits).cell_bytes)))),
+            buffer: Some(Size(LARGEST_BUFFER_BYTES)),
+            ..DesignFile::default()
+        }
+    }
+
     fn fastest_bps(&self) -> u64 {
         self.cables.iter().map(|&(rate_bps, _)| rate_bps).max().unwrap_or(1_000_000_000)
     }

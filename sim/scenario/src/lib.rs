@@ -14,6 +14,7 @@
 //! | The whole is checked | `priorities`, `limits` |
 //!
 //! [`ns3`] and [`htsim`] import the files of those simulators: they fill the same structs, and take the same steps.
+//! [`sonic`] makes a design of a SONiC switch's configuration.
 //! [`TopologyStats`] gives the tiers, oversubscription and bisection bandwidth of a fabric.
 
 mod clos;
@@ -39,6 +40,7 @@ mod ports;
 mod priorities;
 mod shortest;
 mod sizes;
+pub mod sonic;
 mod switch_trees;
 mod tasks;
 mod topology;

@@ -46,6 +46,8 @@ pub struct PortPlan {
     pub xoff_cells: u32,
     pub xon_cells: u32,
     pub headroom_cells: u32,
+    /// The same, unless the design sets the headroom.
+    pub needed_headroom_cells: u32,
     /// Set if the headroom is too small for the shortest frames. While a priority holds this many cells over XOFF, the
     /// port's frames wait in its ingress FIFO, which has room for them.
     pub stall_cells: Option<u32>,
@@ -77,7 +79,8 @@ impl BufferPlan {
         let covering = |halvings| Self::covering(settings, geometry, schedule, halvings, false);
         covering(0).or_else(|error| {
             if settings.ports.iter().any(|port| port.mac_tx_fifo_bytes.is_some()) || covering(MOST_HALVINGS).is_err() {
-                let may_stall = settings.pfc.as_ref().is_some_and(|pfc| pfc.headroom_bytes.is_none());
+                let may_stall =
+                    settings.pfc.is_some() && settings.ports.iter().all(|port| port.headroom_bytes.is_none());
                 return Self::covering(settings, geometry, schedule, 0, may_stall).or(Err(error));
             }
             let mut plan = (1..=MOST_HALVINGS).find_map(|halvings| covering(halvings).ok()).ok_or(error.clone())?;
@@ -134,9 +137,8 @@ impl BufferPlan {
     }
 
     fn force_headroom(&mut self, pfc: &Pfc, settings: &Settings, geometry: &Geometry) -> Result<(), ConfigError> {
-        let Some(bytes) = pfc.headroom_bytes else { return Ok(()) };
-        let cells = whole_cells(bytes, geometry);
         for (number, (plan, port)) in self.ports.iter_mut().zip(&settings.ports).enumerate() {
+            let Some(cells) = port.headroom_bytes.map(|bytes| whole_cells(bytes, geometry)) else { continue };
             if cells < plan.headroom_cells && port.lossless != 0 && !pfc.accept_loss {
                 let working: Vec<_> = plan.working.iter().map(|(term, value)| format!("{term}: {value}")).collect();
                 let reason = format!(
@@ -147,7 +149,9 @@ impl BufferPlan {
                 let needed_bytes = u64::from(plan.headroom_cells) * u64::from(geometry.cell_bytes);
                 let help =
                     format!("use \"auto\" or at least {needed_bytes} bytes, or set `pfc.accept_loss` to see the loss");
-                return Err(ConfigError::new("pfc.headroom", reason, help));
+                let is_common = settings.ports.iter().all(|other| other.headroom_bytes == port.headroom_bytes);
+                let table = if is_common { String::new() } else { format!("port.{number}.") };
+                return Err(ConfigError::new(format!("{table}pfc.headroom"), reason, help));
             }
             plan.headroom_cells = cells;
             plan.working.push(("set by pfc.headroom instead".into(), format!("{cells} cells")));

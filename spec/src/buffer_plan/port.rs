@@ -42,6 +42,7 @@ impl PortPlanner<'_> {
             xoff_cells: 0,
             xon_cells: 0,
             headroom_cells: 0,
+            needed_headroom_cells: 0,
             stall_cells: None,
             working: Vec::new(),
             fifo_capacity: self.usual_backlog(),
@@ -94,6 +95,7 @@ impl PortPlanner<'_> {
             };
         }
         plan.headroom_cells = cells.iter().map(|(_, cells)| cells).sum();
+        plan.needed_headroom_cells = plan.headroom_cells;
         cells.push(("headroom".into(), plan.headroom_cells));
         plan.working.extend(cells.into_iter().map(|(term, cells)| (term, format!("{cells} cells"))));
         plan

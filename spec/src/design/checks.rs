@@ -23,9 +23,12 @@ pub(super) fn check(settings: &Settings) -> Result<(), ConfigError> {
     }
     for (number, port) in settings.ports.iter().enumerate() {
         check_port(number, port, settings.classes.len())?;
+        for (priority, class) in &port.classes {
+            check_class(&format!("port.{number}.priority.{priority}"), class)?;
+        }
     }
     for (priority, class) in settings.classes.iter().enumerate() {
-        check_class(priority, class)?;
+        check_class(&format!("priority.{priority}"), class)?;
     }
     for (table, priorities) in [("dscp", &settings.classing.dscp[..]), ("pcp", &settings.classing.pcp[..])] {
         for (value, &priority) in priorities.iter().enumerate() {
@@ -66,8 +69,8 @@ fn check_port(number: usize, port: &Port, priorities: usize) -> Result<(), Confi
     Ok(())
 }
 
-fn check_class(priority: usize, class: &Class) -> Result<(), ConfigError> {
-    let key = |name: &str| format!("priority.{priority}.{name}");
+fn check_class(table: &str, class: &Class) -> Result<(), ConfigError> {
+    let key = |name: &str| format!("{table}.{name}");
     within(&key("weight"), class.weight, 1..=127, "")?;
     within(&key("alpha"), 2f64.powi(class.alpha_log2), 1.0 / 128.0..=8.0, "")?;
     let Some(marking) = class.marking else { return Ok(()) };

@@ -34,7 +34,6 @@ pub fn pfc(table: PfcTable) -> Option<Pfc> {
         dynamic_xoff: table.alpha.is_some_and(|alpha| alpha.0.is_some()),
         xoff_bytes: bytes_unless_auto(table.xoff),
         xon_bytes: bytes_unless_auto(table.xon),
-        headroom_bytes: bytes_unless_auto(table.headroom),
         headroom_pool_bytes: table.headroom_pool.and_then(|size| Some(size.0?.0)),
         accept_loss: table.accept_loss.unwrap_or(false),
         switchable: table.switchable.unwrap_or(true),

@@ -23,6 +23,11 @@ impl Layer {
         Self(Node::from_struct(Origin::named(name), keys))
     }
 
+    /// The design of these keys alone.
+    pub fn design(self) -> Result<Design, InputError> {
+        Merged::of_file(self.0.origin.source_name().into(), Vec::new(), self.0).design()
+    }
+
     /// Whether it gives a dotted key.
     pub fn sets(&self, key: &str) -> bool {
         self.0.get(key).is_some()

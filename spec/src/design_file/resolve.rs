@@ -1,7 +1,7 @@
 //! Turns a design file's keys into [`Settings`], with the defaults filled in. Ranges and consistency are left to
 //! `Design::new`.
 
-use super::format::{ClassingTable, DesignFile, P4Table, PfcTable, PortTable, PriorityTable};
+use super::format::{ClassingTable, DesignFile, Numbered, P4Table, PfcTable, PortTable, PriorityTable};
 use super::numbered::Count;
 use super::{aggregation, egress, features, program, routing};
 use crate::headers::{ParserSettings, UserHeader};
@@ -14,6 +14,7 @@ use crate::source::{Deferred, InputError, List, Origin, Spanned};
 use crate::time::MILLISECOND;
 use crate::wire::{MAX_PRIORITIES, OVERHEAD_BYTES};
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 
 type Result<T> = std::result::Result<T, InputError>;
 
@@ -92,7 +93,8 @@ pub fn settings(name: String, file: DesignFile, top: &Origin, attached: Option<&
     let int_header = |int: &int::Int| UserHeader { name: "int".into(), after: int.trigger(), bytes: int::HEADER_BYTES };
     settings.parser.user_headers.extend(settings.int.as_ref().map(int_header));
     if !settings.ecn {
-        settings.classes.iter_mut().for_each(|class| class.marking = None);
+        let of_ports = settings.ports.iter_mut().flat_map(|port| port.classes.values_mut());
+        settings.classes.iter_mut().chain(of_ports).for_each(|class| class.marking = None);
     }
     Ok(settings)
 }
@@ -118,8 +120,11 @@ impl PortDefaults<'_> {
         let longest_frame = self.mtu_bytes.saturating_add(OVERHEAD_BYTES);
         let burst_bytes = own_or(own.shaper_burst, &file.shaper_burst)?.map_or(longest_frame, |size| size.0);
         let shaper_rate = own_or(own.shaper, &file.shaper)?.and_then(|shaper| shaper.0);
+        let headroom = own_pfc.headroom.as_ref().or(pfc.headroom.as_ref());
         let lossless = own_or(own.lossless, &file.lossless)?;
         Ok(Port {
+            headroom_bytes: headroom.and_then(|size| Some(size.0.as_ref()?.0)),
+            classes: self.classes(own.priority.as_ref())?,
             lossless: lossless.map_or(Ok(0), |list| self.lossless_mask(&list, pfc))?,
             rate_bps: own_or(own.rate, &file.rate)?.ok_or_else(|| missing(self.top, "rate", "\"1Gbps\""))?.0,
             cable_millimetres: own_or(own.cable, &file.cable)?.map_or(5_000, |length| length.0),
@@ -129,6 +134,20 @@ impl PortDefaults<'_> {
             mac_latency: own_or(own_pfc.mac_latency, &pfc.mac_latency)?.and_then(|time| Some(time.0?.0)),
             mac_tx_fifo_bytes: own_or(own_pfc.mac_tx_fifo, &pfc.mac_tx_fifo)?.and_then(|size| Some(size.0?.0)),
         })
+    }
+
+    fn classes(&self, own: Option<&Numbered<PriorityTable>>) -> Result<BTreeMap<usize, Class>> {
+        let common = self.priorities.entries(self.file.priority.as_ref())?;
+        let mut classes = BTreeMap::new();
+        for (priority, own) in self.priorities.entries(own)?.into_iter().enumerate() {
+            let Some(own) = own else { continue };
+            if let Some(key) = own.node.get("alpha").or(own.node.get("limit")) {
+                return Err(key.origin.key_error("holds for every port", format!("move it to [priority.{priority}]")));
+            }
+            let table = common[priority].unwrap_or(own).overlaid(own);
+            classes.insert(priority, class(Some(&table), 0)?);
+        }
+        Ok(classes)
     }
 
     /// An inherited lossless priority never just goes away with a lower `priorities`: its traffic would become lossy.

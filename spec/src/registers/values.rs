@@ -43,7 +43,7 @@ impl Values<'_> {
             let value = values.map_or(0, |values| values.get(register, number));
             return Some((geometry.aggregation?.register_bits(register), value.into()));
         }
-        let (port, plan, class) = (&settings.ports[number], &self.plan.ports[number], &settings.classes[queue]);
+        let (port, plan, class) = (&settings.ports[number], &self.plan.ports[number], settings.class(number, queue));
         let (mask_bits, cell_bits) = (geometry.priorities as u32, geometry.cell_count_bits());
         let quantum = geometry.cycles_per_quantum(port.rate_bps);
         let guard = |priorities: &[u8]| {
@@ -96,8 +96,8 @@ impl Values<'_> {
             InterruptStatus | InterruptEnable => (2, 0),
             LogSeen => (32, settings.log.map(|_| 0)?),
             Boot => (BOOT_NUMBER.bits, 1),
-            AlphaShift => (4, (ALPHA_MAX_LOG2 as i32 - class.alpha_log2) as u64),
-            Strict => (mask_bits, self.class_mask(|class| class.strict)),
+            AlphaShift => (4, (ALPHA_MAX_LOG2 as i32 - settings.classes[queue].alpha_log2) as u64),
+            Strict => (mask_bits, self.class_mask(number, |class| class.strict)),
             ShaperRate => (
                 bits_for(geometry.word_bytes()) + SHAPER_FRACTION_BITS,
                 port.shaper.map_or(0, |shaper| round_bytes(shaper.rate_bps)),
@@ -111,8 +111,8 @@ impl Values<'_> {
                     port.shaper.map_or(0, |shaper| u64::from(shaper.burst_bytes) + slot_wait_bytes(shaper.rate_bps)),
                 )
             }
-            EcnMark => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.mark))),
-            EcnWred => (mask_bits, self.class_mask(|class| class.marking.is_some_and(|marking| marking.wred))),
+            EcnMark => (mask_bits, self.class_mask(number, |class| class.marking.is_some_and(|marking| marking.mark))),
+            EcnWred => (mask_bits, self.class_mask(number, |class| class.marking.is_some_and(|marking| marking.wred))),
             Lossless => (mask_bits, port.lossless.into()),
             LinkPause => (u32::from(plan.pausable.count_ones() == mask_bits), (port.pause == PauseKind::Link).into()),
             XoffCells => (cell_bits, plan.xoff_cells.into()),
@@ -162,8 +162,8 @@ impl Values<'_> {
         self.program.keyed_tables().map(|(_, table)| bits(table)).max().unwrap_or(0)
     }
 
-    fn class_mask(&self, is_set: impl Fn(&Class) -> bool) -> u64 {
-        mask(&self.settings.classes, is_set)
+    fn class_mask(&self, port: usize, is_set: impl Fn(&Class) -> bool) -> u64 {
+        (0..self.geometry.priorities).map(|queue| u64::from(is_set(self.settings.class(port, queue))) << queue).sum()
     }
 }
 

@@ -53,18 +53,18 @@ macro_rules! scalars {
 
 scalars! {
     /// Bits per second.
-    Rate(u64): QUANTITY, |node| quantity(node, units::rate), |bps| format!("{bps}bps");
+    Rate(u64): QUANTITY, |node| quantity(node, units::rate), |bps| in_largest(*bps, &["bps", "Kbps", "Mbps", "Gbps"]);
     /// Hertz.
-    Frequency(u64): QUANTITY, |node| quantity(node, units::frequency), |hz| format!("{hz}Hz");
+    Frequency(u64): QUANTITY, |node| quantity(node, units::frequency), |hz| in_largest(*hz, &["Hz", "kHz", "MHz", "GHz"]);
     /// Bytes.
     Size(u64): QUANTITY, |node| quantity(node, units::size), |bytes| bytes;
     /// Bytes, in 32 bits.
     Size32(u32): QUANTITY, size32, |bytes| bytes;
-    Duration(Picos): QUANTITY, |node| quantity(node, units::duration), |picos| format!("{picos}ps");
+    Duration(Picos): QUANTITY, |node| quantity(node, units::duration), |picos| in_largest(*picos, &["ps", "ns", "us", "ms"]);
     /// Nanoseconds, for times so long that picoseconds would overflow.
     LongDuration(u64): QUANTITY, |node| quantity(node, units::duration_nanos), |nanos| format!("{nanos}ns");
     /// Millimetres.
-    Length(u64): QUANTITY, |node| quantity(node, units::length), |millimetres| format!("{millimetres}mm");
+    Length(u64): QUANTITY, |node| quantity(node, units::length), |millimetres| in_largest(*millimetres, &["mm", "m"]);
     /// From 0 to 1.
     Probability(f64): QUANTITY, |node| quantity(node, units::probability), |probability| probability;
     /// A finite number, whole or not, or a fraction such as "1/16".
@@ -72,6 +72,16 @@ scalars! {
     /// The first byte on the wire is bits 47 to 40.
     MacAddress(u64): QUANTITY, |node| quantity(node, units::mac_address), |mac| mac_text(*mac);
     Ipv4Address(Ipv4Addr): "string", ipv4_address, |address| address.to_string();
+}
+
+/// In the largest of `units` that leaves a whole number. Each is a thousand times the last.
+fn in_largest(value: u64, units: &[&str]) -> String {
+    match units {
+        [_, larger @ ..] if !larger.is_empty() && value > 0 && value.is_multiple_of(1000) => {
+            in_largest(value / 1000, larger)
+        }
+        _ => format!("{value}{}", units[0]),
+    }
 }
 
 fn of_type(json_type: serde_json::Value) -> Schema {

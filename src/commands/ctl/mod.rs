@@ -8,6 +8,7 @@ mod arrays;
 mod columns;
 mod counters;
 mod events;
+mod gnmi;
 mod phy;
 mod routes;
 mod settings;
@@ -40,6 +41,8 @@ enum Command {
     Status,
     /// Show the counters as a table, as JSON or for Prometheus
     Counters(counters::Arguments),
+    /// Serve the counters, the event log and the groups over gNMI, and the counters to Prometheus
+    Gnmi(gnmi::Arguments),
     /// Show the settings, or any one register by its name
     Get(settings::Get),
     /// Change a setting, and those that depend on it
@@ -95,6 +98,7 @@ pub fn run(Arguments { target, command }: &Arguments) -> Result<(), Failure> {
     let output = match command {
         Command::Status => target.drive(status::show),
         Command::Counters(arguments) => return counters::run(arguments, target),
+        Command::Gnmi(arguments) => return gnmi::run(arguments, target),
         Command::Get(arguments) => target.drive(|driver| settings::get(arguments, driver)),
         Command::Set(arguments) => target.drive(|driver| settings::set(arguments, driver)),
         Command::Table(command) => target.drive(|driver| tables::run(command, driver)),

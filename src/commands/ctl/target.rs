@@ -11,7 +11,7 @@ use roce_spec::design::Design;
 use roce_spec::design_file;
 use std::path::{Path, PathBuf};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Target {
     /// The control socket of `roce-switch serve`
     #[arg(long, value_name = "unix:PATH", value_parser = socket_path, global = true)]

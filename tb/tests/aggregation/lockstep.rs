@@ -51,8 +51,10 @@ fn it_holds_with_two_dwords_a_beat_and_vlans() {
     holds(&design("2x1g", &format!("{PEER} {sizes} {vlans} aggregation.types=[\"fp16\"]")), 4, 150_000);
 }
 
-/// Groups 0 and 2 have a parent, and group 1 is a root.
+/// Groups 0 and 2 have a parent, and group 1 is a root. Two ports treat their priority in their own way.
 #[test]
 fn it_holds_in_every_role_of_a_tree() {
-    holds(&design(TREE, "aggregation.groups=3 aggregation.slots=4 aggregation.mtu=256 mtu=400"), 6, 400_000);
+    let sizes = "aggregation.groups=3 aggregation.slots=4 aggregation.mtu=256 mtu=400";
+    let own = "port.1.priority.3={kmin=0,kmax=600,pmax=1,weight=9} port.2.priority.3={ecn=false,strict=true}";
+    holds(&design(TREE, &format!("{sizes} {own}")), 6, 400_000);
 }

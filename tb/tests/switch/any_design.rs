@@ -31,10 +31,11 @@ prop_compose! {
             29 => select(vec![None, Some(0), Some(0), Some(1), Some(MICROSECOND)]),
             1 => Just(Some(MILLISECOND)),
         ],
+        headroom_bytes in threshold(),
         mac_tx_fifo_bytes in select(vec![None, Some(0), Some(0), Some(1), Some(4096)]),
     ) -> (u64, Port) {
         let shaper = shaper.map(|(rate_bps, burst)| Shaper { rate_bps, burst_bytes: burst as u32 });
-        (divisor, Port { rate_bps: 0, cable_millimetres, trust, shaper, lossless, pause, mac_latency, mac_tx_fifo_bytes })
+        (divisor, Port { rate_bps: 0, cable_millimetres, trust, shaper, lossless, pause, mac_latency, mac_tx_fifo_bytes, headroom_bytes, classes: Default::default() })
     }
 }
 
@@ -60,13 +61,13 @@ fn threshold() -> impl Strategy<Value = Option<u64>> {
 
 prop_compose! {
     fn pfc()(
-        [xoff_bytes, xon_bytes, headroom_bytes] in [threshold(), threshold(), threshold()],
+        [xoff_bytes, xon_bytes] in [threshold(), threshold()],
         (accept_loss, switchable, dynamic_xoff) in any::<(bool, bool, bool)>(),
         headroom_pool_bytes in threshold(),
         quanta in extreme(14, 0xffff),
         source_mac in select(vec![0, 0x0200_0000_ff00, 0x02ff_ffff_ffff, 0xfeff_ffff_ff00]),
     ) -> Pfc {
-        Pfc { dynamic_xoff, xoff_bytes, xon_bytes, headroom_bytes, headroom_pool_bytes, accept_loss, switchable, quanta: quanta as u32, source_mac }
+        Pfc { dynamic_xoff, xoff_bytes, xon_bytes, headroom_pool_bytes, accept_loss, switchable, quanta: quanta as u32, source_mac }
     }
 }
 

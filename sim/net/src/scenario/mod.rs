@@ -72,7 +72,7 @@ impl Switch {
 
     /// The ECN profile of an egress queue.
     pub fn marking(&self, port: usize, priority: usize) -> Option<Marking> {
-        self.markings.get(&(port, priority)).copied().or(self.design.settings().classes[priority].marking)
+        self.markings.get(&(port, priority)).copied().or(self.design.settings().class(port, priority).marking)
     }
 }
 

@@ -75,9 +75,14 @@ pub(super) fn overrun(facts: &Facts) -> Option<Advice> {
     let mut cause =
         format!("Frames came on {} after its pause, and found no room.", wire_name(scenario, wire.reverse()));
     let log = &facts.outcome.wires[wire.0];
-    let changes = if pfc.accept_loss && pfc.headroom_bytes.is_some() {
+    let ports = &design.settings().ports;
+    let changes = if pfc.accept_loss && ports[port].headroom_bytes.is_some() {
         cause += " `pfc.headroom` is less than the link needs.";
-        vec!["pfc.headroom=auto".into()]
+        let is_own = ports.iter().any(|other| other.headroom_bytes != ports[port].headroom_bytes);
+        ["pfc.headroom=auto".into()]
+            .into_iter()
+            .chain(is_own.then(|| format!("port.{port}.pfc.headroom=auto")))
+            .collect()
     } else if pfc.accept_loss && log.lost + log.corrupted == 0 {
         cause +=
             " Give both ends the same `lossless` and `pause`: without `pfc.accept_loss`, `run` names the difference.";

@@ -28,9 +28,13 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// A line that is cut short or of another format is passed over, and its run is done again.
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let mut file = File::options().read(true).append(true).create(true).open(folder.join(NAME))?;
+        Self::open_file(&folder.join(NAME))
+    }
+
+    /// A line that is cut short or of another format is passed over, and its run is done again.
+    pub(super) fn open_file(path: &Path) -> io::Result<Self> {
+        let mut file = File::options().read(true).append(true).create(true).open(path)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         if bytes.last().is_some_and(|&last| last != b'\n') {
@@ -44,6 +48,17 @@ impl Journal {
 
     pub fn earlier(&self, fingerprint: u64) -> Option<Measures> {
         self.earlier.get(&fingerprint).cloned()
+    }
+
+    /// Takes in the runs of another journal. They are on the disk when this returns, so the other can then be removed.
+    pub(super) fn merge(&mut self, other: Self) -> io::Result<()> {
+        for (fingerprint, measures) in other.earlier {
+            if !self.earlier.contains_key(&fingerprint) {
+                self.record(fingerprint, &measures)?;
+                self.earlier.insert(fingerprint, measures);
+            }
+        }
+        self.file.sync_data()
     }
 
     /// The line goes in one write to the file's end, so threads need no lock.

@@ -2,6 +2,7 @@
 
 mod grid;
 mod journal;
+pub mod slurm;
 
 pub use grid::Grid;
 pub use journal::{Journal, fingerprint};

@@ -58,6 +58,8 @@ pub struct PortPfcTable {
     pub mac_latency: Option<OrAuto<Duration>>,
     /// Bytes that can wait in this port's MAC ahead of a pause frame, up to 1 MiB.
     pub mac_tx_fifo: Option<OrAuto<Size32>>,
+    /// This port's room above XOFF, for each lossless priority.
+    pub headroom: Option<OrAuto<Size>>,
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]

@@ -135,8 +135,10 @@ pub struct PortTable {
     pub lossless: Option<List<usize>>,
     /// The kind of pause frame.
     pub pause: Option<PauseKind>,
-    /// The port's own MAC.
+    /// The port's own MAC and headroom.
     pub pfc: Option<PortPfcTable>,
+    /// Keys that this port has otherwise than [priority.N]: all but `alpha` and `limit`.
+    pub priority: Option<Numbered<PriorityTable>>,
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]

@@ -1,15 +1,13 @@
 //! `ctl counters`. What is read comes from the register map, so every counter of a design appears in every format.
 
 mod json;
-mod prometheus;
 mod table;
 
 use super::picked;
 use super::target::Target;
 use crate::failure::Failure;
 use roce_driver::Driver;
-use roce_spec::counters::Counter;
-use roce_spec::registers::{self, Kind, Register, Scope};
+use roce_driver::readings::{Reading, Source, prometheus_text};
 use roce_spec::units;
 use std::io::{IsTerminal, Write, stdout};
 use std::time::{Duration, Instant};
@@ -49,39 +47,10 @@ fn interval(text: &str) -> Result<Duration, String> {
     }
 }
 
-/// A counter, or a register that says how things stand now.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
-    Counter(Counter),
-    Level(Register),
-}
-
-#[derive(Clone, Copy)]
-struct Reading {
-    source: Source,
-    port: Option<usize>,
-    queue: Option<usize>,
-    value: u64,
-}
-
 struct Sample {
     taken: Instant,
     /// By source, port and queue.
     readings: Vec<Reading>,
-}
-
-impl Source {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Counter(counter) => counter.name(),
-            Self::Level(register) => register.name(),
-        }
-    }
-
-    /// Whether it is a sum, which only ever rises.
-    fn is_total(self) -> bool {
-        matches!(self, Self::Counter(counter) if !counter.is_peak())
-    }
 }
 
 pub fn run(arguments: &Arguments, target: &Target) -> Result<(), Failure> {
@@ -93,7 +62,7 @@ pub fn run(arguments: &Arguments, target: &Target) -> Result<(), Failure> {
             Format::Table => table::text(&sample, earlier.as_ref(), arguments.all),
             Format::Json if is_watched => format!("{}", json::value(&sample.readings)),
             Format::Json => format!("{:#}", json::value(&sample.readings)),
-            Format::Prometheus => prometheus::text(&sample.readings),
+            Format::Prometheus => prometheus_text(&sample.readings),
         };
         let before = match arguments.format {
             Format::Table if is_watched && stdout().is_terminal() => CLEAR_SCREEN,
@@ -112,35 +81,5 @@ fn read(driver: &mut Driver, arguments: &Arguments) -> Result<Sample, Failure> {
     let (design, taken) = (driver.design(), Instant::now());
     let ports = picked("port", &arguments.port, design.ports())?;
     let lifetime = arguments.lifetime.then(|| driver.lifetime_statistics()).transpose()?;
-    let mut readings = Vec::new();
-    for (_, target) in design.registers().targets() {
-        let (source, port, queue) = match target {
-            registers::Target::CounterLow { counter, port, queue } => {
-                (Source::Counter(counter), Some(port), counter.is_per_queue().then_some(queue))
-            }
-            registers::Target::Register(placed) if is_level(placed.register) => {
-                let scope = placed.register.scope();
-                let queue = (scope == Scope::Queue).then_some(placed.queue);
-                (Source::Level(placed.register), scope.is_in_port().then_some(placed.port), queue)
-            }
-            _ => continue,
-        };
-        if port.is_none_or(|port| ports.contains(&port)) {
-            let value = match (source, lifetime.as_ref().zip(port).map(|(all, port)| &all.ports[port])) {
-                (Source::Counter(counter), Some(own)) => queue.map_or(&own.counts, |it| &own.queues[it]).get(counter),
-                (Source::Counter(counter), None) => driver.counter(counter, port.unwrap_or(0), queue.unwrap_or(0))?,
-                (Source::Level(register), _) => driver.read(register, port.unwrap_or(0), queue.unwrap_or(0))?.into(),
-            };
-            readings.push(Reading { source, port, queue, value });
-        }
-    }
-    readings.sort_by_key(|reading| (reading.source, reading.port, reading.queue));
-    Ok(Sample { taken, readings })
-}
-
-/// The state of every port and queue, and of the buffer.
-fn is_level(register: Register) -> bool {
-    let of_buffer = [Register::CellsFree, Register::LossyCells, Register::BufferFault];
-    register.kind() == Kind::Status && matches!(register.scope(), Scope::Port | Scope::Queue)
-        || of_buffer.contains(&register)
+    Ok(Sample { taken, readings: driver.readings(&ports, lifetime.as_ref())? })
 }

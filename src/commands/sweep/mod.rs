@@ -1,4 +1,6 @@
-//! `roce-switch sweep`: runs a scenario over a grid of settings and seeds, on all cores, and compares the results.
+//! `roce-switch sweep`: runs a scenario over a grid of settings and seeds, on all cores or under Slurm, and compares the results.
+
+mod slurm;
 
 use super::run::{InputArguments, progress_bar};
 use crate::arguments::OutArgument;
@@ -6,10 +8,10 @@ use crate::console::{self, say, warn};
 use crate::failure::Failure;
 use clap::builder::PossibleValuesParser;
 use roce_net::fabric::run_on_model;
-use roce_output::Output;
 use roce_report::sweep::{Grid, Journal, METRICS, Measures, Point, Sweep, fingerprint};
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -29,15 +31,20 @@ pub struct Arguments {
     /// The column of sweep.csv to plot against the first key
     #[arg(long, value_name = "COLUMN", default_value = "mean_slowdown", value_parser = PossibleValuesParser::new(METRICS.map(|(name, _)| name)))]
     plot: String,
-    /// How many runs go on at once [default: one for each core]
+    /// How many runs go on at once [default: one for each core, or one in each Slurm task]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
     out: OutArgument,
+    #[command(flatten)]
+    slurm: slurm::Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let grid = Grid::new(&arguments.vary, arguments.seeds)?;
+    if let Some(folder) = &arguments.slurm.task {
+        return slurm::run_task(arguments, &grid, folder);
+    }
     let threads = arguments.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     // Every setting is checked before any time is spent on a run.
     let checked = in_parallel(grid.points.len(), threads, |point| {
@@ -54,7 +61,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
     let output = arguments.out.stage("sweep")?;
     output.reserve(["sweep.csv", "report.html"])?;
-    let (measures, kept) = measure(arguments, &grid, &runs, threads, &output)?;
+    let journal = Journal::open(output.folder()).map_err(|error| output.failure(&error))?;
+    let measure = if arguments.slurm.is_wanted { slurm::measure } else { measure };
+    let (measures, kept) = measure(arguments, &grid, &runs, threads, (journal, output.folder()))?;
     let failed: Vec<_> =
         runs.iter().zip(&measures).filter_map(|(&run, one)| Some((run, one.failure.clone()?))).collect();
     let mut points =
@@ -81,9 +90,8 @@ fn measure(
     grid: &Grid,
     runs: &[usize],
     threads: usize,
-    output: &Output,
+    (journal, folder): (Journal, &Path),
 ) -> Result<(Vec<Measures>, usize), Failure> {
-    let journal = Journal::open(output.folder()).map_err(|error| output.failure(&error))?;
     let (bar, kept) = (progress_bar(runs.len() as u64), AtomicUsize::new(0));
     let measures = in_parallel(runs.len(), threads, |run| {
         let overrides = grid.overrides(runs[run]);
@@ -95,7 +103,7 @@ fn measure(
         } else {
             let measures =
                 Measures::new(&scenario, &run_on_model(&scenario).map_err(|error| failure_in(&overrides, error))?);
-            journal.record(fingerprint, &measures).map_err(|error| output.failure(&error))?;
+            journal.record(fingerprint, &measures).map_err(|error| roce_output::write_failure(folder, &error))?;
             measures
         };
         bar.inc(1);

@@ -2,7 +2,7 @@
 
 use super::{Reading, Source};
 
-pub fn text(readings: &[Reading]) -> String {
+pub fn prometheus_text(readings: &[Reading]) -> String {
     let mut lines = Vec::new();
     for family in readings.chunk_by(|a, b| a.source == b.source) {
         let source = family[0].source;
