@@ -14,8 +14,8 @@ pub enum Command {
         /// Only these ports, such as Ethernet0,Ethernet4 [default: all that are up]
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         ports: Vec<String>,
-        /// Do without a table or a field that cannot be carried over, such as ACL_RULE or SCHEDULER.pir
-        #[arg(long, value_name = "TABLE[.FIELD]", value_delimiter = ',')]
+        /// Do without a table, a field or an entry that cannot be carried over, such as ACL_RULE or SCHEDULER.pir; may be repeated
+        #[arg(long, value_name = "TABLE[.FIELD]")]
         ignore: Vec<String>,
     },
 }

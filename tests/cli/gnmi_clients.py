@@ -170,6 +170,7 @@ def subscriptions(client, incast):
     for seen in changes, samples:
         seen.check(values)
     assert values.items() <= flat([poller.get_update(timeout=120)]).items()
+    poller.close()
     assert values.items() <= flat(client.subscribe2(request("sample") | {"mode": "once"})).items()
     quiet, sampled = changes.updates, samples.updates
     eventually(lambda: samples.updates > sampled + 3 * len(samples.latest))

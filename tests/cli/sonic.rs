@@ -74,7 +74,7 @@ fn ports_keep_their_own_maps_schedulers_and_profiles() {
     let reset = |register, port| design.registers().find(register, port, 5).unwrap().reset;
     assert_eq!([2, 3].map(|port| (reset(Register::Weight, port), reset(Register::Pmax, port))), [(1, 0), (15, 3277)]);
     incast(&scratch, "");
-    let queues = &scratch.json("out/run/summary.json")["switches"]["leaf"]["ports"][0]["queues"];
+    let queues = &scratch.json("out/run/summary.json")["switches"][0]["ports"][0]["queues"];
     assert!([1, 3].iter().all(|&queue| queues[queue]["tx_frames"].as_u64() > Some(0)), "{queues}");
 }
 
@@ -92,7 +92,11 @@ fn trimming_carries_over() {
 fn what_cannot_be_carried_over_is_named_and_can_be_left_out() {
     let scratch = Scratch::new();
     for (part, cause, way_out) in [
-        (json!({ "SCHEDULER": { "lossless": { "pir": "1000" } } }), "SCHEDULER|lossless pir", "--ignore SCHEDULER.pir"),
+        (
+            json!({ "SCHEDULER": { "lossless": { "pir": "1000" } } }),
+            "SCHEDULER|lossless pir",
+            "--ignore SCHEDULER|lossless",
+        ),
         (
             json!({ "PORT": { "Ethernet4": { "pfc_asym": "on" } } }),
             "PORT|Ethernet4 pfc_asym",

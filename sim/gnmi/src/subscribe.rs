@@ -19,6 +19,9 @@ use tonic::{Status, Streaming};
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const TARGET_DEFINED_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(365 * 86_400);
+/// Some clients of a poll subscription wait for its first values. Others poll at once, and would then be one poll behind.
+/// So a poll that comes this soon gets the first values as its answer.
+const FIRST_POLL_WAIT: Duration = Duration::from_millis(500);
 const UPDATES_IN_MESSAGE: usize = 500;
 
 pub type Item = Result<SubscribeResponse, Status>;
@@ -77,6 +80,9 @@ pub async fn serve(
     let timings =
         subscription.iter().filter(|_| mode == ListMode::Stream).map(timing).collect::<Result<Vec<_>, _>>()?;
     let call = Call { responses, prefix, is_ietf: encoding(list.encoding)? == Encoding::JsonIetf };
+    if mode == ListMode::Poll {
+        tokio::time::timeout(FIRST_POLL_WAIT, next_poll(&mut requests)).await.ok().transpose()?;
+    }
     let first = sampler.fresh().await?;
     patterns.iter().try_for_each(|pattern| pattern.check(&first))?;
     call.send_all(if updates_only { &[] } else { &patterns }, &first).await?;
@@ -84,10 +90,7 @@ pub async fn serve(
         ListMode::Once => Ok(()),
         ListMode::Poll => {
             drop(first);
-            while let Some(next) = requests.message().await? {
-                if !matches!(next.request, Some(Request::Poll(_))) {
-                    return Err(Status::invalid_argument("only polls may follow the list of subscriptions"));
-                }
+            while next_poll(&mut requests).await? {
                 call.send_all(if updates_only { &[] } else { &patterns }, &*sampler.fresh().await?).await?;
             }
             Ok(())
@@ -101,6 +104,15 @@ pub async fn serve(
             let streams = patterns.iter().zip(timings).map(stream).collect();
             call.stream(&sampler, streams).await
         }
+    }
+}
+
+/// Says whether a poll has come, and not the end of the client's messages.
+async fn next_poll(requests: &mut Streaming<SubscribeRequest>) -> Result<bool, Status> {
+    match requests.message().await? {
+        None => Ok(false),
+        Some(SubscribeRequest { request: Some(Request::Poll(_)) }) => Ok(true),
+        Some(_) => Err(Status::invalid_argument("only polls may follow the list of subscriptions")),
     }
 }
 

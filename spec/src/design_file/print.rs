@@ -29,6 +29,14 @@ pub fn commented_text(keys: &DesignFile, comments: &Comments) -> String {
     text
 }
 
+/// A struct's deferred keys have their numbers in quotes.
+fn scalar(value: &Value) -> String {
+    value
+        .as_str()
+        .filter(|text| text.parse::<serde_json::Number>().is_ok())
+        .map_or_else(|| value.to_string(), String::from)
+}
+
 fn write_table(text: &mut String, path: &str, table: &Map<String, Value>, comments: &Comments) {
     let mut entries = Vec::from_iter(table.iter().filter(|(_, value)| !value.is_null()));
     entries.sort_by_key(|&(key, value)| (value.is_object(), key != "format", key == "port", key.parse::<u64>().ok()));
@@ -48,8 +56,8 @@ fn write_table(text: &mut String, path: &str, table: &Map<String, Value>, commen
             Value::Array(items) if value.to_string().len() > LONGEST_LIST => {
                 format!("[\n{}]", String::from_iter(items.iter().map(|item| format!("    {item},\n"))))
             }
-            Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(", ")),
-            _ => value.to_string(),
+            Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(scalar)).join(", ")),
+            _ => scalar(value),
         };
         *text += &format!("{}{key} = {written}\n", comments.above(&full_key));
     }

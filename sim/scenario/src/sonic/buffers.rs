@@ -1,6 +1,6 @@
 //! Buffer pools and profiles: the shared pool, each priority's share of it, XOFF and headroom.
 
-use super::database::{Database, Entry, QUEUES, agreed};
+use super::database::{Database, Entry, QUEUES, agreed, cannot_carry};
 use super::{Importer, most_common};
 use crate::Result;
 use crate::derive::CELL_BYTES;
@@ -188,9 +188,10 @@ impl<'d> Importer<'d> {
         for (port, queue) in self.profiles("BUFFER_QUEUE", priority, true)? {
             if let Some((most, all)) = self.most_bytes(queue)?.zip(pool_bytes).filter(|(most, all)| most < all) {
                 let port = &self.names[port];
-                return Err(queue.refuse_whole(format!(
+                let reason = format!(
                     "queue {priority} of {port} has PFC, but drops at {most} bytes of the {all} that can come in"
-                )));
+                );
+                return Err(cannot_carry(queue.name(), reason, &queue.name()));
             }
         }
         Ok(())

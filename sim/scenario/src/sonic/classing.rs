@@ -118,9 +118,14 @@ impl<'d> Importer<'d> {
         }
         let usual = most_common(&by_dscp).unwrap_or(unmapped);
         let by_pcp = agreed("the queue of a PCP", by_pcp)?.unwrap_or(vec![0; 8]);
-        let listed = |queues: &[usize]| Some(Map::from_iter(queues.iter().map(|&queue| queue.into()).enumerate()));
-        self.keys.classing = Some(ClassingTable { dscp: listed(&usual), pcp: listed(&by_pcp) });
-        self.comments.add("classing.dscp", "DSCP = the queue of its traffic class.");
+        let listed = |queues: &[usize], otherwise: fn(usize) -> usize| {
+            let differing = (0..).zip(queues).filter(|&(code, &queue)| queue != otherwise(code));
+            Some(Map::from_iter(differing.map(|(code, &queue)| (code, queue.into()))))
+        };
+        self.keys.classing = Some(ClassingTable { dscp: listed(&usual, |_| 0), pcp: listed(&by_pcp, |pcp| pcp) });
+        self.comments
+            .add("classing.pcp", "The same by PCP, for frames that are not IP and ports that have no DSCP map.");
+        self.comments.add("classing.dscp", "DSCP = the queue of its traffic class. All others go to queue 0.");
         self.exceptions(&usual, &by_dscp);
         Ok(())
     }

@@ -23,6 +23,8 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Database {
     tables: BTreeMap<String, BTreeMap<String, Entry>>,
+    /// The entries that were left out, as `TABLE|KEY`. A field that names one is as if it were not there.
+    ignored: Vec<String>,
     /// For each table of [`BY_QUEUE`], port and queue: the key of its entry.
     by_queue: BTreeMap<(&'static str, String, usize), String>,
 }
@@ -36,20 +38,21 @@ fn text_of(value: &Value) -> String {
 }
 
 impl Database {
-    /// Each of `ignored` is a table, or a table and a field with a dot between them.
+    /// Each of `ignored` is `TABLE`, `TABLE.field` or `TABLE|KEY`.
     pub fn read(files: &[PathBuf], ignored: &[String]) -> Result<Self> {
-        let mut database = Self::default();
+        let mut database = Self { ignored: ignored.into(), ..Self::default() };
         files.iter().try_for_each(|path| database.merge(path))?;
         for item in ignored {
-            let was_there = match item.split_once('.') {
-                Some((table, field)) => {
+            let was_there = match (item.split_once('|'), item.split_once('.')) {
+                (Some((table, key)), _) => database.tables.get_mut(table).and_then(|it| it.remove(key)).is_some(),
+                (None, Some((table, field))) => {
                     let entries = database.tables.get_mut(table).into_iter().flat_map(BTreeMap::values_mut);
                     entries.filter_map(|entry| entry.fields.remove(field)).count() > 0
                 }
-                None => database.tables.remove(item).is_some(),
+                (None, None) => database.tables.remove(item).is_some(),
             };
             if !was_there {
-                let help = "name a table or a field of one, such as ACL_RULE or SCHEDULER.pir";
+                let help = "name a table, or a field or an entry of one, such as ACL_RULE or SCHEDULER.pir";
                 return Err(InputError::new(format!("--ignore {item}"), "the files do not have it", help));
             }
         }
@@ -85,7 +88,11 @@ impl Database {
                 let (first, last) = queues.split_once('-').unwrap_or((queues, queues));
                 Some((ports, first.parse::<usize>().ok()?..=last.parse::<usize>().ok()?))
             });
-            let unreadable = || entry.refuse_whole("its key is not a port and its queues, such as Ethernet0|3-4");
+            let unreadable = || {
+                entry.refuse_whole(
+                    "its key is not a port and its queues, such as Ethernet0|3-4; a design is one chip, and no chassis",
+                )
+            };
             let (ports, queues) = parts.filter(|(_, queues)| !queues.is_empty()).ok_or_else(unreadable)?;
             // Higher queues are for multicast or the CPU. One that a map leads to is refused there.
             for (port, queue) in
@@ -131,6 +138,9 @@ impl Database {
     /// The entry of `table` that a field names.
     pub fn follow(&self, entry: Option<&Entry>, field: &str, table: &str) -> Result<Option<&Entry>> {
         let Some((entry, name)) = entry.and_then(|entry| Some((entry, entry.text(field)?))) else { return Ok(None) };
+        if self.ignored.contains(&format!("{table}|{name}")) {
+            return Ok(None);
+        }
         let missing = || {
             let help = format!("give the file that has it too, or add --ignore {}.{field}", entry.table);
             InputError::new(format!("{} {field}", entry.name()), format!("there is no {table}|{name}"), help)
@@ -184,7 +194,7 @@ impl Entry {
 }
 
 pub(super) fn cannot_carry(place: String, reason: impl AsRef<str>, item: &str) -> InputError {
-    let help = format!("choose other ports with --ports, or add --ignore {item} to do without it");
+    let help = format!("choose other ports with --ports, or add --ignore '{item}' to do without it");
     InputError::new(place, format!("cannot be carried over: {}", reason.as_ref()), help)
 }
 

@@ -51,7 +51,7 @@ fn most_common<T: Clone + PartialEq>(values: &[T]) -> T {
     values.iter().rev().max_by_key(count).expect("there are ports").clone()
 }
 
-/// `ports` names those to take, or is empty for all in use. Each of `ignored` is a `TABLE` or a `TABLE.field`.
+/// `ports` names those to take, or is empty for all in use. Each of `ignored` is `TABLE`, `TABLE.field` or `TABLE|KEY`.
 pub fn import(files: &[PathBuf], ports: &[String], ignored: &[String]) -> Result<Import> {
     let database = &Database::read(files, ignored)?;
     let (names, lossless, own, priorities, pfc, keys, comments, warnings) = Default::default();
