@@ -200,7 +200,8 @@ def gets(client, incast):
 
     (folder / "roce-switch.yang").write_bytes(subprocess.check_output([COMMAND, "schema", "yang"]))
     pyang = [Path(sys.executable).with_name("pyang"), "--strict", "-Werror", "-f", "flatten", "roce-switch.yang"]
-    modelled = {line.rpartition(":")[2] for line in subprocess.check_output(pyang, cwd=folder, text=True).split()}
+    nodes = subprocess.check_output([*pyang, "--flatten-keyword"], cwd=folder, text=True).split()
+    modelled = {node.removesuffix(",leaf").rpartition(":")[2] for node in nodes if node.endswith(",leaf")}
     served = {re.sub(r"\[.*?]", "", own["path"]) for own in get("roce-switch", "proto")}
     table_events = {f"{EVENTS}/event/{name}" for name in ["name", "value"]}
     assert served | table_events == modelled, served ^ modelled
