@@ -53,7 +53,8 @@ pub(crate) fn header_builder(cx: Context) -> Built<HeaderBuilderPorts> {
     if let Some((masks, port)) = masks.zip(io.offering_port) {
         (info, stored) = for_member(masks, m.flop("chosen_port", port), offer.is_for_parent, (info, stored));
     }
-    let (info, stored) = (info.gate(is_result), stored.gate(is_result));
+    // No reply is long enough to reach the immediate.
+    let (info, stored) = (info.gate(is_result), Extension { immediate: stored.immediate, ..stored.gate(is_result) });
 
     let of_reply = |width, values: [u64; 3]| {
         chosen(m.concat([is(Kind::Arp), is_answer, is(Kind::Cnp)]), values.map(|it| m.lit(width, it.into())))

@@ -46,6 +46,7 @@ pub(crate) fn slot_table(cx: Context) -> Built<SlotTablePorts> {
     let SlotTablePorts { running, claim, claimed_info: packed_info, claimed_extension: packed_extension, .. } = io;
     let slot = m.wire("claimed_slot", slot_number(g, claim.group, claim.pointer));
     let (claim, info) = (claim.flop("claimed_d1"), SlotInfo::unpack(g, "own", m.flop("claimed_d1_info", packed_info)));
+    let claim = if storage.has_collectives { claim } else { Claim { has_no_input: m.zero(1), ..claim } };
     let table = m.place("slot_info", &transparent_ram(stored_bits(g), storage.all_slots()));
     connect!(table { read_address: slot });
     let (stored, masks) = unpack_stored(g, table.read_data);
