@@ -120,7 +120,7 @@ impl<'a> Workers<'a> {
 /// Now and then leaves the sender out of the operation, or asks for no result. A parent seldom does either.
 fn set_flags(random: &mut Random, packet: &mut WorkerPacket, is_parent: bool) {
     let flag = |flag: u64| flag.to_be_bytes()[0];
-    let mut flags = pick(random, &[0, flag(NO_RESULT)]) | flag(NO_INPUT) * u8::from(random.random_ratio(1, 100));
+    let mut flags = pick(random, &[0, flag(NO_RESULT)]) | (flag(NO_INPUT) * u8::from(random.random_ratio(1, 100)));
     if packet.opcode < ACKNOWLEDGE && random.random_ratio(1, if is_parent { 30 } else { 3 }) {
         (packet.opcode, packet.payload) = (WRITE_ONLY, Vec::new());
         packet.extension.resize_with(16, || random.random());
