@@ -114,3 +114,52 @@ impl Logic for Uplink {
         self.is_refused.next = self.refused.q.val();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With eight slots, from PSN 14.
+    fn started() -> Uplink {
+        let mut x = Uplink::default();
+        (x.pointer_mask.next, x.window.next, x.start_psn.next) = (bits(15), bits(4), bits(14));
+        tick!(x);
+        x.running.next = true;
+        x
+    }
+
+    fn pulse(x: &mut Uplink, pin: fn(&mut Uplink) -> &mut Signal<In, Bit>) {
+        pin(x).next = true;
+        tick!(*x);
+        pin(x).next = false;
+        settle(x);
+    }
+
+    /// The pointer of the partial result that goes out, or `None` for an ACK.
+    fn send(x: &mut Uplink) -> Option<u64> {
+        pulse(x, |x| &mut x.choosing);
+        let frame = (!x.sends_ack.val()).then(|| x.next_to_send.val().to_u64());
+        pulse(x, |x| &mut x.picked);
+        frame
+    }
+
+    #[test]
+    fn a_retry_or_a_gap_goes_back_to_the_oldest_partial_result_without_an_answer() {
+        let causes: [fn(&mut Uplink) -> &mut Signal<In, Bit>; 2] = [|x| &mut x.retry, |x| &mut x.gap];
+        for cause in causes {
+            let mut x = started();
+            assert_eq!([(); 3].map(|()| send(&mut x)), [Some(14), Some(15), Some(0)]);
+            pulse(&mut x, |x| &mut x.accept);
+            pulse(&mut x, cause);
+            assert_eq!([(); 3].map(|()| send(&mut x)), [None, Some(15), Some(0)]);
+        }
+    }
+
+    #[test]
+    fn it_acknowledges_before_it_passes_half_the_slots() {
+        let mut x = started();
+        assert!((0..4).all(|_| send(&mut x).is_some()));
+        pulse(&mut x, |x| &mut x.accept);
+        assert_eq!([(); 2].map(|()| send(&mut x)), [None, Some(2)]);
+    }
+}
