@@ -34,7 +34,7 @@ impl Growing {
     /// Brings the manifest up to date, so that the next run knows the files as its own.
     pub fn record(&mut self) -> Result<(), InputError> {
         let mut record = || -> io::Result<()> {
-            let _turn = lock(&self.folder)?;
+            let _lock = lock(&self.folder)?;
             let mut manifest = Manifest::read(&self.folder, &self.command);
             for (name, file, hasher) in &mut self.files {
                 hash_rest(file, hasher)?;

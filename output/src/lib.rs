@@ -83,7 +83,7 @@ impl Output {
         for name in self.staging.files().map_err(failure)? {
             new.insert(name.clone(), checksum(&self.staging.path().join(name)).map_err(failure)?);
         }
-        let _turn = lock(&self.folder).map_err(failure)?;
+        let _lock = lock(&self.folder).map_err(failure)?;
         let old = Manifest::read(&self.folder, &self.command);
         self.check(&old, new.files().map(|(name, crc32)| (name, Some(crc32))))?;
         let written: Vec<PathBuf> = new.files().map(|(name, _)| name.into()).collect();
@@ -112,7 +112,7 @@ impl Output {
     }
 
     fn check_now(&self, files: impl IntoIterator<Item = (impl AsRef<Path>, Option<u32>)>) -> Result<(), InputError> {
-        let _turn = lock(&self.folder).map_err(|error| self.failure(&error))?;
+        let _lock = lock(&self.folder).map_err(|error| self.failure(&error))?;
         self.check(&Manifest::read(&self.folder, &self.command), files)
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub struct Staging {
     path: PathBuf,
     /// A lock on the folder, which tells it from one that a killed run has left.
-    _claim: File,
+    _lock: File,
 }
 
 impl Staging {
@@ -22,7 +22,7 @@ impl Staging {
         let make = || -> io::Result<Self> {
             interrupt::watch()?;
             fs::create_dir_all(folder)?;
-            let _turn = lock(folder)?;
+            let _lock = lock(folder)?;
             for entry in folder.read_dir()?.flatten() {
                 if entry.file_name().to_string_lossy().starts_with(&prefix) && !is_locked(&entry.path()) {
                     let _ = fs::remove_dir_all(entry.path());
@@ -30,7 +30,7 @@ impl Staging {
             }
             let mut cleanups = interrupt::defer();
             let made = tempfile::Builder::new().prefix(&prefix).tempdir_in(folder)?;
-            let staging = Self { _claim: lock(made.path())?, path: made.keep() };
+            let staging = Self { _lock: lock(made.path())?, path: made.keep() };
             let (path, created) = (staging.path.clone(), created.clone());
             cleanups.add(&staging.path, move || {
                 // Other threads and programs may still be making files in it.

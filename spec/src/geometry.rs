@@ -93,7 +93,7 @@ impl Geometry {
 
     /// A receive stream cannot stall, so it must carry frames of every length as fast as the wire does.
     fn check_clock(&self, settings: &Settings) -> Result<(), ConfigError> {
-        let rate_bps = settings.ports.iter().map(|port| port.rate_bps).max().unwrap_or(0);
+        let rate_bps = settings.fastest_bps();
         let needed_hz = |length| (rate_bps * u64::from(self.beats(length))).div_ceil(wire_bits(length));
         let raw_hz = rate_bps.div_ceil(8 * u64::from(self.beat_bytes));
         let least_hz = self.worst_lengths(self.beat_bytes).map(needed_hz).fold(raw_hz, u64::max);

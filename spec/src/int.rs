@@ -91,13 +91,15 @@ pub struct Int {
     pub collector: Option<Collector>,
 }
 
-/// Where a sink sends its reports. Of two addresses, the switch's own is the first.
+/// Where a sink sends its reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Collector {
     pub port: usize,
-    pub macs: [u64; 2],
-    pub ips: [Ipv4Addr; 2],
+    pub mac: u64,
+    pub ip: Ipv4Addr,
     pub udp_port: u16,
+    pub source_mac: u64,
+    pub source_ip: Ipv4Addr,
 }
 
 impl Int {

@@ -19,6 +19,7 @@
 //! | [`program`] | the table IR: tables, actions, register arrays and hashes, over the fields of [`headers`] |
 //! | [`p4`] | a P4 program as such a program |
 //! | [`built_in`] | the bridge, VLANs and the router as such a program, with the settings of [`routing`] |
+//! | [`int`] | the header of in-band telemetry, which that program writes at egress |
 //! | [`registers`], [`counters`] | the register map, which is reached over the [`bus`] |
 //! | [`aggregation`], [`reduction`] | the all-reduce engine and its ALU |
 //! | [`event_log`], [`feram`] | the formats of log entries and of checkpoints |

@@ -73,18 +73,18 @@ impl Schedule {
             .then(|| Rewrite::new(&written, &program.fields_under_icrc(&settings.parser), &settings.parser));
         let mut pipeline_fields = program.header_fields();
         pipeline_fields.extend(rewrite.iter().flat_map(Rewrite::old_fields));
-        let mut parsed_fields = BTreeSet::new();
-        parsed_fields.extend(program.changes_tags().then_some(Field::VlanCount));
+        let mut port_fields = BTreeSet::new();
+        port_fields.extend(program.changes_tags().then_some(Field::VlanCount));
         let retagging = if program.changes_tags() { Cycle::from(geometry.beats(TAG_BYTES)) + 1 } else { 0 };
-        parsed_fields.extend([Field::RoceValid, Field::ControlValid]);
+        port_fields.extend([Field::RoceValid, Field::ControlValid]);
         if settings.ecn {
-            parsed_fields.extend([Field::VlanCount, Field::Ipv6Valid, Field::IpEcn]);
+            port_fields.extend([Field::VlanCount, Field::Ipv6Valid, Field::IpEcn]);
         }
         if settings.pfc.is_some() {
-            parsed_fields.extend([Field::EthDst, Field::ControlOpcode, Field::ControlArgument, Field::ControlTimes]);
-            parsed_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
+            port_fields.extend([Field::EthDst, Field::ControlOpcode, Field::ControlArgument, Field::ControlTimes]);
+            port_fields.extend([Field::IpValid, Field::IpDscp, Field::VlanPcp]);
             let has_guard = settings.ports.iter().any(|port| !geometry.keeps_up_with(port.rate_bps));
-            parsed_fields.extend(has_guard.then_some(Field::BthOpcode));
+            port_fields.extend(has_guard.then_some(Field::BthOpcode));
         }
         let ram_output = Cycle::from(settings.ram_output_register);
         let (mut egress, mut spare_bytes, mut editing, mut pick_to_results) = (0, 0, 0, 0);
@@ -99,13 +99,8 @@ impl Schedule {
         }
         let mut pick_to_beat = egress + PICK_TO_BEAT + ram_output + editing + retagging;
         if settings.aggregation.is_some() {
-            parsed_fields.extend([Field::VlanCount, Field::Ipv4Valid, Field::Ipv4Dst, Field::ArpHardwareType]);
-            parsed_fields.extend([
-                Field::ArpProtocolType,
-                Field::ArpOperation,
-                Field::ArpSenderMac,
-                Field::ArpTargetIp,
-            ]);
+            port_fields.extend([Field::VlanCount, Field::Ipv4Valid, Field::Ipv4Dst, Field::ArpHardwareType]);
+            port_fields.extend([Field::ArpProtocolType, Field::ArpOperation, Field::ArpSenderMac, Field::ArpTargetIp]);
             pick_to_beat = PICK_TO_FIRST_BEAT;
         }
 
@@ -113,8 +108,7 @@ impl Schedule {
         let setting_words = if geometry.aggregation.is_some_and(|storage| storage.groups > 4) { 256 } else { 128 };
         let port_words = (Counter::of_port(settings).len().max(setting_words) * geometry.ports) as u32;
         let launch_to_admission = 2 + STAGE * program.stages().len() as Cycle;
-        let port_fields = parsed_fields.clone();
-        parsed_fields.extend(&pipeline_fields);
+        let parsed_fields = &port_fields | &pipeline_fields;
         Self {
             startup: geometry
                 .cells

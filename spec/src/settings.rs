@@ -67,6 +67,10 @@ impl Settings {
         self.user.writes(Variable::Priority)
     }
 
+    pub(crate) fn fastest_bps(&self) -> u64 {
+        self.ports.iter().map(|port| port.rate_bps).max().unwrap_or(0)
+    }
+
     /// How a port treats a priority.
     pub fn class(&self, port: usize, priority: usize) -> &Class {
         self.ports[port].classes.get(&priority).unwrap_or(&self.classes[priority])

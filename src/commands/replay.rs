@@ -134,12 +134,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 /// For an engine that runs every cycle, idle or not.
 fn warn_if_long(arguments: &Arguments, design: &Design) -> Result<(), Failure> {
-    const CURE: &str = "to cut the idle gaps, add --max-gap, as in --max-gap 10us";
+    const HELP: &str = "to cut the idle gaps, add --max-gap, as in --max-gap 10us";
     if arguments.max_gap.is_some() || arguments.pace == Pace::Line {
         return Ok(());
     }
     if !arguments.inputs.iter().all(|input| input.path.is_file()) {
-        warn(format!("Verilator and waves run every cycle of the time that the piped capture spans; {CURE}"));
+        warn(format!("Verilator and waves run every cycle of the time that the piped capture spans; {HELP}"));
         return Ok(());
     }
     let clock_hz = design.settings().clock_hz as f64;
@@ -149,7 +149,7 @@ fn warn_if_long(arguments: &Arguments, design: &Design) -> Result<(), Failure> {
         let millions = span.as_secs_f64() * clock_hz / 1e6;
         warn(format!(
             "this will take long: the captures span {span:.1?} or more, and Verilator and waves run each of those \
-             {millions:.0} million cycles; {CURE}"
+             {millions:.0} million cycles; {HELP}"
         ));
     }
     Ok(())

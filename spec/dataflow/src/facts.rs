@@ -5,6 +5,11 @@ pub fn ones(bits: u32) -> u128 {
     u128::MAX.checked_shr(u128::BITS.saturating_sub(bits)).unwrap_or(0)
 }
 
+/// The highest `length` of `bits` bits set.
+pub fn prefix_mask(length: u32, bits: u32) -> u128 {
+    ones(bits) & !ones(bits - length)
+}
+
 /// The bits that it takes to hold `value`: none for 0.
 pub(crate) fn width_of(value: u128) -> u32 {
     u128::BITS - value.leading_zeros()

@@ -26,6 +26,6 @@ mod wiring;
 
 pub use checksums::{CRC16, CRC32, Crc};
 pub use deparser::{ChecksumPatch, Deparser, Patch, Shift};
-pub use facts::ones;
+pub use facts::{ones, prefix_mask};
 pub use graph::{Graph, MAX_BITS, Op, Wire};
 pub use operator::Operator;

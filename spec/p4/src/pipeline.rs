@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::sources::Span;
-use roce_dataflow::{Deparser, Graph, Wire, ones};
+use roce_dataflow::{Deparser, Graph, Wire, ones, prefix_mask};
 use std::collections::BTreeMap;
 
 /// How far into a frame a parser can look.
@@ -202,6 +202,8 @@ impl Table {
 }
 
 impl Pattern {
+    pub(crate) const ANY: Self = Self::Masked { value: 0, mask: 0 };
+
     pub(crate) fn exact(value: u128, bits: u32) -> Self {
         Self::Masked { value, mask: ones(bits) }
     }
@@ -211,7 +213,7 @@ impl Pattern {
         let Self::Masked { mask, .. } = self else { return kind == MatchKind::Range };
         match kind {
             MatchKind::Exact => mask == ones(bits),
-            MatchKind::Lpm => mask == ones(bits) & !ones(bits - mask.count_ones()),
+            MatchKind::Lpm => mask == prefix_mask(mask.count_ones(), bits),
             MatchKind::Ternary => true,
             MatchKind::Range | MatchKind::Optional => mask == 0 || mask == ones(bits),
         }

@@ -1,6 +1,6 @@
 //! The packet tests of p4c, in its Simple Test Framework: entries, packets to send, and packets to expect.
 
-use crate::entries::{Loader, Word, find, lines, pattern, value};
+use crate::entries::{Loader, Word, find, lines, pattern, span_of, value};
 use crate::error::Result;
 use crate::pipeline::{Entry, Key, MatchKind, Pattern, Pipeline, Table};
 use crate::sources::Span;
@@ -33,10 +33,9 @@ impl Test {
     /// Reads the packets. `file` is the text's number among the sources.
     pub fn read(text: &str, file: usize) -> Result<Self> {
         let mut test = Self::default();
+        let port = |word: &Word| value(word.text, 9, word.at).map(|it| it as usize);
         for line in lines(text, file) {
-            let (at, port) = (line[0].at.to(line[line.len() - 1].at), |word: &Word| {
-                value(word.text, 9, word.at).map(|it| it as usize)
-            });
+            let at = span_of(&line);
             let named = match (line[0].text.to_lowercase().as_str(), &line[1..]) {
                 ("packet", [number, data @ ..]) => {
                     let digits =
@@ -80,7 +79,7 @@ fn digits(words: &[Word], at: Span) -> Result<Vec<Option<u8>>> {
 pub fn load(pipeline: &mut Pipeline, text: &str, file: usize) -> Result<()> {
     let (mut loader, mut has_sent) = (Loader::new(pipeline), false);
     for line in lines(text, file) {
-        let at = line[0].at.to(line[line.len() - 1].at);
+        let at = span_of(&line);
         match (line[0].text.to_lowercase().as_str(), &line[1..]) {
             ("packet", [_, ..]) => has_sent = true,
             ("expect", [_, ..]) | ("wait", []) => {}
@@ -115,7 +114,7 @@ fn action_call(table: &Table, text: &str, at: Span) -> Result<(usize, Vec<u128>)
 
 /// `words` are a priority, of which the highest wins, and then `KEY:VALUE`s.
 fn add(table: &mut Table, words: &[Word], mut entry: Entry) -> Result<()> {
-    entry.patterns = vec![Pattern::Masked { value: 0, mask: 0 }; table.keys.len()];
+    entry.patterns = vec![Pattern::ANY; table.keys.len()];
     let names = Vec::from_iter(table.keys.iter().map(|key| key.name.replace('[', "$").replace(']', "")));
     for word in words {
         let Some((name, text)) = word.text.split_once(':') else {

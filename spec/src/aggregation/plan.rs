@@ -39,9 +39,8 @@ pub struct Storage {
 
 /// How many groups one ALU keeps at line rate with full packets. A result from a parent passes through it too.
 fn groups_at_line_rate(aggregation: &Aggregation, settings: &Settings) -> usize {
-    let rate_bps = settings.ports.iter().map(|port| port.rate_bps).fold(1, u64::max);
     let frame_bytes = 4 * (FIRST_EXTENSION_DWORD + 1) - OFFSET_BYTES + aggregation.mtu_bytes;
-    let frame_cycles = 8 * u64::from(frame_bytes + OVERHEAD_BYTES) * settings.clock_hz / rate_bps;
+    let frame_cycles = 8 * u64::from(frame_bytes + OVERHEAD_BYTES) * settings.clock_hz / settings.fastest_bps();
     let pass_cycles = u64::from(8 * aggregation.mtu_bytes / settings.data_width_bits + 1) + Timing::REDUCTION_GAP;
     (frame_cycles / pass_cycles / (1 + u64::from(aggregation.has_trees))) as usize
 }

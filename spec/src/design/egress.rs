@@ -9,14 +9,17 @@ use crate::settings::{ConfigError, Settings, Trim};
 /// A sink looks this far ahead in a frame at most.
 const MAX_REMOVED_BYTES: u32 = 512;
 
-/// `program` is without the two.
+/// `program` does not have INT or trimming yet.
 pub(super) fn check(settings: &Settings, program: &Program) -> Result<(), ConfigError> {
     settings.int.iter().try_for_each(|int| check_int(int, settings, program))?;
     settings.trim.iter().try_for_each(|trim| check_trim(trim, settings, program))
 }
 
+fn refuse(key: &str, reason: &str, help: &str) -> Result<(), ConfigError> {
+    Err(ConfigError::new(key, reason, help))
+}
+
 fn check_int(int: &Int, settings: &Settings, program: &Program) -> Result<(), ConfigError> {
-    let refuse = |key: &str, reason: &str, help: &str| Err(ConfigError::new(key, reason, help));
     let headers = &settings.parser.user_headers;
     if int.trigger() == After::ROCE || headers.iter().filter(|header| header.after == int.trigger()).count() > 1 {
         return refuse("int.udp_port", "this port already announces another header", "choose another");
@@ -45,7 +48,6 @@ fn check_int(int: &Int, settings: &Settings, program: &Program) -> Result<(), Co
 }
 
 fn check_trim(trim: &Trim, settings: &Settings, program: &Program) -> Result<(), ConfigError> {
-    let refuse = |key: &str, reason: &str, help: &str| Err(ConfigError::new(key, reason, help));
     within("trim.size", trim.bytes, 64..=settings.mtu_bytes, " bytes")?;
     if program.egress.is_some() {
         return refuse(

@@ -158,13 +158,13 @@ impl Design {
 
     /// The smallest length, with its FCS, from which every length runs at line rate on all ports at once.
     pub fn line_rate_from_bytes(&self) -> Option<u32> {
-        let fastest_bps = self.settings.ports.iter().map(|port| port.rate_bps).max()?;
+        let fastest_bps = self.settings.fastest_bps();
         self.geometry.line_rate_from(self.schedule.spare_bytes, fastest_bps).map(|length| length + FCS_BYTES)
     }
 
     /// Every length, with its FCS, and the share of line rate that it gets on the fastest port: at most 1.
     pub fn line_rate_shares(&self) -> impl Iterator<Item = (u32, f64)> {
-        let fastest_bps = self.settings.ports.iter().map(|port| port.rate_bps).max().unwrap_or(0);
+        let fastest_bps = self.settings.fastest_bps();
         self.geometry.lengths().map(move |length| {
             (length + FCS_BYTES, self.geometry.line_rate_share(length, self.schedule.spare_bytes, fastest_bps))
         })

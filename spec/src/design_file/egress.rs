@@ -27,9 +27,11 @@ pub fn int(table: IntTable, ports: Count) -> Result<Int> {
 fn collector(table: &CollectorTable, ports: Count) -> Result<Option<Collector>> {
     Ok(ports.value(&table.port)?.map(|port| Collector {
         port,
-        macs: [table.source_mac.as_ref().map_or(0x0200_0000_fe00, |mac| mac.0), table.mac.0],
-        ips: [table.source_ip.0, table.ip.0],
+        mac: table.mac.0,
+        ip: table.ip.0,
         udp_port: table.udp_port.0 as u16,
+        source_mac: table.source_mac.as_ref().map_or(0x0200_0000_fe00, |mac| mac.0),
+        source_ip: table.source_ip.0,
     }))
 }
 

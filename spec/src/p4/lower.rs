@@ -192,10 +192,9 @@ impl Lowerer<'_> {
         for (variable, wire, phase) in outputs.into_iter().filter(|&(_, wire, _)| g.value(wire) != Some(0)) {
             lowering.assign(variable, wire, phase);
         }
-        pipeline
-            .priority
-            .into_iter()
-            .for_each(|priority| lowering.assign(Variable::Priority, priority, Phase::Ingress));
+        if let Some(priority) = pipeline.priority {
+            lowering.assign(Variable::Priority, priority, Phase::Ingress);
+        }
         lowering.finish(deparser);
     }
 }

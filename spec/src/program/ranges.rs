@@ -5,6 +5,7 @@
 //! length. No write gives any key a result other than its old or its new one.
 
 use super::{Entry, EntryBits, Table};
+use roce_dataflow::prefix_mask;
 
 /// One write to a place of the table.
 #[derive(Clone, Debug, PartialEq)]
@@ -108,8 +109,7 @@ impl Ranges {
     }
 
     fn mask(&self, rank: u32) -> u128 {
-        let ones = |count: u32| u128::MAX.checked_shr(u128::BITS - count).unwrap_or(0);
-        ones(self.key_bits) & !ones(self.key_bits - rank.saturating_sub(1))
+        prefix_mask(rank.saturating_sub(1), self.key_bits)
     }
 
     /// The key after a prefix's last, unless there is none.

@@ -132,9 +132,6 @@ impl Values<'_> {
             Kmax => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmax_bytes)),
             Pmax => (17, class.marking.map_or(0, |marking| (marking.pmax * 65_536.0).round() as u64)),
             QueueBytes => (geometry.byte_count_bits(), 0),
-            GroupEnable | GroupType | GroupOperator | GroupMtu | GroupStartPsn | GroupRnrTimer | GroupRunning
-            | WorkerRank | WorkerMacLow | WorkerMacHigh | WorkerIp | WorkerPeerQp | WorkerQp | WorkerAddressLow
-            | WorkerAddressHigh | WorkerKey | WorkerVlan | WorkerState | WorkerPsn => return None,
             _ => (self.staging_bits(register).expect("every other register has its own arm"), 0),
         })
     }

@@ -21,7 +21,6 @@ mod tree;
 use crate::console::say;
 use crate::failure::Failure;
 use roce_driver::control_socket::{Request, address, number};
-use roce_driver::settings::show_mask;
 use roce_model::engine::Access;
 use roce_spec::source::{InputError, suggest};
 use roce_spec::units;

@@ -1,9 +1,10 @@
 //! `ctl route`: the router's routes, groups and next hops.
 
 use super::columns::Columns;
-use super::{input_error, show_mask};
+use super::input_error;
 use crate::failure::Failure;
 use roce_driver::Driver;
+use roce_driver::settings::show_mask;
 use roce_spec::program::BalanceMode;
 use roce_spec::routing::{Group, NextHop, Prefix, Route, Target};
 use roce_spec::units;

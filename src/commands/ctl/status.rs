@@ -1,9 +1,9 @@
 //! `ctl status`: the switch at a glance.
 
 use super::columns::Columns;
-use super::show_mask;
 use crate::failure::Failure;
 use roce_driver::Driver;
+use roce_driver::settings::show_mask;
 use roce_spec::registers::Register;
 use roce_spec::units::show_rate;
 

@@ -2,7 +2,7 @@
 
 mod slurm;
 
-use super::run::{InputArguments, progress_bar};
+use super::run::{Input, InputArguments, progress_bar};
 use crate::arguments::OutArgument;
 use crate::console::{self, say, warn};
 use crate::failure::Failure;
@@ -49,8 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     // Every setting is checked before any time is spent on a run.
     let checked = in_parallel(grid.points.len(), threads, |point| {
         let overrides = grid.overrides(point * grid.runs_per_point());
-        let input = arguments.input.load(&overrides).map_err(|error| failure_in(&overrides, error));
-        Ok(input.map(|input| (input.scenario.title, input.warnings)))
+        Ok(load(arguments, &overrides).map(|input| (input.scenario.title, input.warnings)))
     })?;
     let Some((title, _)) = checked.iter().flatten().next() else {
         return checked.into_iter().try_for_each(|point| point.map(drop));
@@ -63,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     output.reserve(["sweep.csv", "report.html"])?;
     let journal = Journal::open(output.folder()).map_err(|error| output.failure(&error))?;
     let measure = if arguments.slurm.is_wanted { slurm::measure } else { measure };
-    let (measures, kept) = measure(arguments, &grid, &runs, threads, (journal, output.folder()))?;
+    let (measures, kept) = measure(arguments, &grid, &runs, threads, journal, output.folder())?;
     let failed: Vec<_> =
         runs.iter().zip(&measures).filter_map(|(&run, one)| Some((run, one.failure.clone()?))).collect();
     let mut points =
@@ -90,12 +89,13 @@ fn measure(
     grid: &Grid,
     runs: &[usize],
     threads: usize,
-    (journal, folder): (Journal, &Path),
+    journal: Journal,
+    folder: &Path,
 ) -> Result<(Vec<Measures>, usize), Failure> {
     let (bar, kept) = (progress_bar(runs.len() as u64), AtomicUsize::new(0));
     let measures = in_parallel(runs.len(), threads, |run| {
         let overrides = grid.overrides(runs[run]);
-        let mut scenario = arguments.input.load(&overrides).map_err(|error| failure_in(&overrides, error))?.scenario;
+        let mut scenario = load(arguments, &overrides)?.scenario;
         let fingerprint = fingerprint(&mut scenario);
         let measures = if let Some(measures) = journal.earlier(fingerprint) {
             kept.fetch_add(1, Ordering::Relaxed);
@@ -112,6 +112,10 @@ fn measure(
     });
     bar.finish_and_clear();
     Ok((measures?, kept.into_inner()))
+}
+
+fn load(arguments: &Arguments, overrides: &[String]) -> Result<Input, Failure> {
+    arguments.input.load(overrides).map_err(|error| failure_in(overrides, error))
 }
 
 fn failure_in(overrides: &[String], error: impl std::fmt::Display) -> Failure {

@@ -1,6 +1,6 @@
 //! `sweep --slurm`: submits the runs that are missing, watches them, and submits again those that were lost.
 
-use super::{Arguments as Sweep, failure_in, in_parallel};
+use super::{Arguments as Sweep, in_parallel, load};
 use crate::commands::run::progress_bar;
 use crate::console::say;
 use crate::failure::Failure;
@@ -39,7 +39,7 @@ fn task_threads(sweep: &Sweep) -> usize {
 
 pub fn run_task(sweep: &Sweep, grid: &Grid, folder: &Path) -> Result<(), Failure> {
     let (journal, runs) = task(folder).map_err(Failure::input)?;
-    super::measure(sweep, grid, &runs, task_threads(sweep), (journal, folder)).map(drop)
+    super::measure(sweep, grid, &runs, task_threads(sweep), journal, folder).map(drop)
 }
 
 /// The measures of these runs, and how many of them an earlier sweep had taken.
@@ -48,11 +48,11 @@ pub fn measure(
     grid: &Grid,
     runs: &[usize],
     threads: usize,
-    (mut journal, folder): (Journal, &Path),
+    mut journal: Journal,
+    folder: &Path,
 ) -> Result<(Vec<Measures>, usize), Failure> {
     let fingerprints = in_parallel(runs.len(), threads, |run| {
-        let overrides = grid.overrides(runs[run]);
-        Ok(fingerprint(&mut sweep.input.load(&overrides).map_err(|error| failure_in(&overrides, error))?.scenario))
+        Ok(fingerprint(&mut load(sweep, &grid.overrides(runs[run]))?.scenario))
     })?;
     let missing = |journal: &Journal| {
         let is_missing = |(_, print): &(&usize, &u64)| journal.earlier(**print).is_none();

@@ -36,10 +36,13 @@ pub(crate) fn lines(text: &str, file: usize) -> impl Iterator<Item = Vec<Word<'_
     text.lines().map(words).filter(|words| !words.is_empty())
 }
 
+pub(crate) fn span_of(line: &[Word]) -> Span {
+    line[0].at.to(line[line.len() - 1].at)
+}
+
 impl Loader<'_> {
     pub(crate) fn command(&mut self, line: &[Word]) -> Result<()> {
-        let (at, number) =
-            (line[0].at.to(line[line.len() - 1].at), |word: &Word, bits| value(word.text, bits, word.at));
+        let (at, number) = (span_of(line), |word: &Word, bits| value(word.text, bits, word.at));
         match (line[0].text, &line[1..]) {
             ("table_add", [table, action, rest @ ..]) => return self.table_add(*table, *action, rest, at),
             ("table_set_default", [table, action, parameters @ ..]) => {

@@ -143,7 +143,7 @@ fn table_entry<'t>(loader: &mut Loader, document: &Document<'t>, text: &'t str) 
         patterns[position] = Some(pattern(&table.keys[position], words[0], words.get(1).copied(), at)?);
     }
     let patterns = table.keys.iter().zip(patterns).map(|(key, pattern)| {
-        let any = (key.kind != MatchKind::Exact).then_some(Pattern::Masked { value: 0, mask: 0 });
+        let any = (key.kind != MatchKind::Exact).then_some(Pattern::ANY);
         pattern
             .or(any)
             .ok_or_else(|| at.error(format!("the entry does not match `{}`", key.name), "add it under `match`"))

@@ -11,7 +11,7 @@ use crate::sources::{Sources, Span};
 use roce_dataflow::ones;
 use std::collections::BTreeMap;
 
-pub(crate) use cli::{Word, lines};
+pub(crate) use cli::{Word, lines, span_of};
 pub(crate) use values::{pattern, value};
 
 /// Adds the entries of a file in either format. `file` is its number among the sources.

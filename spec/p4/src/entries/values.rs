@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::pipeline::{Key, MatchKind, Pattern};
 use crate::sources::Span;
-use roce_dataflow::ones;
+use roce_dataflow::{ones, prefix_mask};
 use std::net::IpAddr;
 
 /// A number or an address that fits in `bits`.
@@ -33,7 +33,7 @@ pub(crate) fn pattern(key: &Key, first: &str, second: Option<&str>, at: Span) ->
         (MatchKind::Exact, _) => return at.fail(format!("`{}` is an `exact` key", key.name), "give it one value"),
         (MatchKind::Ternary | MatchKind::Optional, Some(mask)) => value(mask, bits, at)?,
         (MatchKind::Lpm, Some(length)) => match value(length, u32::BITS, at)? as u32 {
-            length if length <= bits => ones(bits) & !ones(bits - length),
+            length if length <= bits => prefix_mask(length, bits),
             length => return at.fail(format!("a key of {bits} bits has no prefix of {length}"), "write a shorter one"),
         },
         (MatchKind::Range, Some(last)) => match value(last, bits, at)? {

@@ -21,7 +21,7 @@ impl<'a> Evaluator<'a, '_> {
         at: Span,
     ) -> Result<Vec<Pattern>> {
         match keysets {
-            [Keyset::Any] => Ok(vec![Pattern::Masked { value: 0, mask: 0 }; types.len()]),
+            [Keyset::Any] => Ok(vec![Pattern::ANY; types.len()]),
             _ if keysets.len() != types.len() => at.fail(
                 format!("this matches {} values, and there are {}", keysets.len(), types.len()),
                 "give one for each",
@@ -33,7 +33,7 @@ impl<'a> Evaluator<'a, '_> {
     fn pattern(&mut self, keyset: &'a Keyset, ty: &Type, scope: &Scope<'a>) -> Result<Pattern> {
         let bits = ty.scalar_bits().unwrap_or(0);
         Ok(match keyset {
-            Keyset::Any => Pattern::Masked { value: 0, mask: 0 },
+            Keyset::Any => Pattern::ANY,
             Keyset::Value(value) => Pattern::exact(self.known(value, ty, scope)?, bits),
             Keyset::Masked(value, mask) => {
                 let (value, mask) = (self.known(value, ty, scope)?, self.known(mask, ty, scope)?);

@@ -127,7 +127,7 @@ impl<'g> Evaluator<'_, 'g> {
         Ok(())
     }
 
-    /// Around the evaluation of anything that can hold its like.
+    /// Bounds the recursion of expressions, statements, types and parser states.
     fn nested<T>(&mut self, at: Span, evaluate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.spend(STEP_WORK);
         self.check_limits(at)?;

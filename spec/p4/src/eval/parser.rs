@@ -13,7 +13,7 @@ use crate::syntax::ast::{Block, Body, Direction, State};
 use roce_dataflow::Wire;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// Of all states together, each turn of a loop by itself.
+/// Of all states together, with every iteration of a loop counted.
 const MAX_VISITS: usize = 1000;
 
 #[derive(Default)]

@@ -152,12 +152,11 @@ impl Type {
     /// The fewest bits and the most that it takes in a packet.
     pub fn packet_bits(&self) -> (u32, u32) {
         let sizes = self.parts().into_iter().map(|(_, part, _)| part.packet_bits());
+        let bits = self.scalar_bits().unwrap_or(0);
         match *self {
-            Self::Varbit(bits) => (0, bits),
+            Self::Varbit(most) => (0, most),
             _ if self.is(RecordKind::Union) => sizes.fold((0, 0), |all, own| (all.0.max(own.0), all.1.max(own.1))),
-            _ => sizes.fold((self.scalar_bits().unwrap_or(0), self.scalar_bits().unwrap_or(0)), |all, own| {
-                (all.0 + own.0, all.1 + own.1)
-            }),
+            _ => sizes.fold((bits, bits), |all, own| (all.0 + own.0, all.1 + own.1)),
         }
     }
 }

@@ -66,7 +66,7 @@ impl Tokens {
         self.all[first..end].iter().map(|token| &*token.text).collect()
     }
 
-    /// Before each rule that can hold itself.
+    /// Called before each recursive rule.
     pub fn enter(&self) -> std::result::Result<(), &'static str> {
         self.entered.set(self.entered.get() + 1);
         if self.depth.get() == MAX_NESTING || self.entered.get() > MAX_RULES_PER_TOKEN * (self.all.len() + 1) {

@@ -90,7 +90,8 @@ impl IntHeader<'_> {
 pub(super) fn add(
     edits: &mut Edits,
     effects: &mut Effects,
-    (int, settings): (&Int, &Settings),
+    int: &Int,
+    settings: &Settings,
     variables: Variables,
     is_trimmed: Wire,
 ) {
@@ -152,7 +153,7 @@ pub(super) fn add(
     edits.udp_terms.push(g.gate(is_hop, changed));
     report.write(edits, effects, variables, reports, g.add(start, old_bytes));
 
-    let asked = Instruction::ALL.map(|it| (new.asks(it), metadata::value(edits, (int, settings), variables, it)));
+    let asked = Instruction::ALL.map(|it| (new.asks(it), metadata::value(edits, int, settings, variables, it)));
     let sum =
         g.ones_complement_sum(&asked.iter().flat_map(|&(asks, it)| g.words(g.gate(asks, it))).collect::<Vec<_>>());
     edits.udp_terms.push(g.gate(pushes, sum));

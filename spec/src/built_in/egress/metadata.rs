@@ -13,7 +13,8 @@ const DEPTH_BITS: u32 = 24;
 
 pub(super) fn value(
     edits: &Edits,
-    (int, settings): (&Int, &Settings),
+    int: &Int,
+    settings: &Settings,
     variables: Variables,
     instruction: Instruction,
 ) -> Wire {

@@ -26,7 +26,7 @@ struct Count {
     amount: Wire,
 }
 
-/// Adds both behind all that `program` does.
+/// Adds INT and trimming behind all that `program` does.
 pub(crate) fn add_egress(settings: &Settings, program: &mut Program) {
     if settings.int.is_none() && settings.trim.is_none() {
         return;
@@ -36,7 +36,7 @@ pub(crate) fn add_egress(settings: &Settings, program: &mut Program) {
     let mut edits = Edits::new(&logic, program);
     let is_trimmed = settings.trim.map_or(logic.g.flag(false), |trim| trim::is_trimmed(&edits, trim, settings));
     if let Some((int, variables)) = settings.int.as_ref().zip(variables) {
-        int::add(&mut edits, &mut effects, (int, settings), variables, is_trimmed);
+        int::add(&mut edits, &mut effects, int, settings, variables, is_trimmed);
     }
     settings.trim.into_iter().for_each(|trim| trim::add(&mut edits, trim, is_trimmed));
     let ip_offset = edits.network(0);

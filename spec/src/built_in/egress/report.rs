@@ -68,7 +68,7 @@ impl<'a> Report<'a> {
         let from = |offset: u32| edits.past(packet_bytes, HEADER_BYTES - offset);
         let constant = |bits: u32, value: u64| g.constant(bits, value.into());
 
-        let [source_ip, ip] = collector.ips.map(|address| constant(32, address.to_bits().into()));
+        let [source_ip, ip] = [collector.source_ip, collector.ip].map(|address| constant(32, address.to_bits().into()));
         let front =
             [constant(16, 0x4500), from(14), constant(32, 0x4000), constant(8, 64), constant(8, PROTOCOL_UDP.into())];
         let (front, addresses) = (g.concat_big_endian(&front), g.concat_big_endian(&[source_ip, ip]));
@@ -78,7 +78,7 @@ impl<'a> Report<'a> {
         let inner_type = g.select(edits.field(Field::Ipv4Valid), constant(4, 4), constant(4, 5));
         let ingress_port = edits.widened(edits.read(Variable::IngressPort));
         let parts: [&[Wire]; 6] = [
-            &[constant(48, collector.macs[1]), constant(48, collector.macs[0]), constant(16, ETHERTYPE_IPV4.into())],
+            &[constant(48, collector.mac), constant(48, collector.source_mac), constant(16, ETHERTYPE_IPV4.into())],
             &[front, checksum, addresses],
             &[udp_port, udp_port, from(34), constant(16, 0)],
             &[constant(4, 2), constant(6, 0), edits.read(variables.reports), constant(32, self.int.node_id.into())],

@@ -1,7 +1,5 @@
 //! The values that a key, a parameter or a field can hold.
 
-pub use roce_dataflow::ones;
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
     pub bits: u32,

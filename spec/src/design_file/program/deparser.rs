@@ -56,7 +56,8 @@ impl Builder<'_> {
         let (g, is_behind_udp) = (self.edits.g, matches!(header.after, After::UdpPort(_)));
         let (was, is) = (self.old(Field::UserValid(number)), self.last(Field::UserValid(number)));
         let start = if is_behind_udp { self.edits.udp(Header::Udp.bytes()) } else { self.edits.network(0) };
-        let [inserted, removed] = match self.values.contains_key(&Field::UserValid(number)) {
+        let sets_validity = self.values.contains_key(&Field::UserValid(number));
+        let [inserted, removed] = match sets_validity {
             false => [g.flag(false); 2],
             true => {
                 let has_place = match is_behind_udp {
@@ -69,8 +70,7 @@ impl Builder<'_> {
             }
         };
 
-        let is_whole = self.values.contains_key(&Field::UserValid(number));
-        let changed = fields.iter().filter(|field| is_whole || self.values.contains_key(field));
+        let changed = fields.iter().filter(|field| sets_validity || self.values.contains_key(field));
         let ends = Vec::from_iter(changed.flat_map(|field| match *field {
             Field::User { first_bit, bits, .. } => [u32::from(first_bit), u32::from(first_bit) + u32::from(bits)],
             _ => unreachable!("the fields are the header's"),

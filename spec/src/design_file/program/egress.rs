@@ -32,20 +32,18 @@ pub fn split(groups: &[Group], drafts: &[Draft], headers: &[UserHeader], scope: 
         return Ok(());
     }
 
-    let (mut values, mut copies) = (BTreeMap::new(), Vec::new());
+    let mut values = BTreeMap::new();
     for variable in written {
         let Variable::Header(field) = variable else { continue };
-        let (name, program) = (scope.name_of(variable), &mut scope.program);
-        let value = program.declare(name, field.bits());
-        copies.push((value, variable));
-        values.insert(field, value);
+        let name = scope.name_of(variable);
+        values.insert(field, scope.program.declare(name, field.bits()));
     }
     let program = &mut scope.program;
     let in_place = |variable| if let Variable::Header(field) = variable { values.get(&field).copied() } else { None };
     order.iter().for_each(|&node| rename(node, Rename(&|variable| in_place(variable).unwrap_or(variable)), program));
-    for (value, field) in copies {
+    for (&field, &value) in &values {
         order.insert(0, Node::Compute(program.computes.len()));
-        program.computes.push(Compute::copy(program, value, Operand::Variable(field)));
+        program.computes.push(Compute::copy(program, value, Operand::Variable(Variable::Header(field))));
     }
     program.egress = Some(Egress { order, deparser: Deparser::of_length(Operand::Variable(Variable::Length)) });
     deparser::add(Edit { values, header: header.map(|number| (number, &headers[usize::from(number)])) }, scope);

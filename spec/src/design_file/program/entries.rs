@@ -1,7 +1,7 @@
 //! A table's entries, such as `"192.0.2.0/24 => send(1)"`, and their places in its memory.
 
 use super::Result;
-use super::bounds::{Bounds, ones};
+use super::bounds::Bounds;
 use super::draft::{Draft, DraftAction};
 use super::lexer::Lexer;
 use super::scope::Scope;
@@ -9,6 +9,7 @@ use super::values::Value;
 use crate::design_file::format::MatchKind;
 use crate::program::{Entry, EntryBits, MAX_TERNARY_ENTRIES, Table, prefixes_of_range};
 use crate::source::{Origin, Spanned, suggest};
+use roce_dataflow::{ones, prefix_mask};
 use std::collections::HashMap;
 
 const FORM: &str = "192.0.2.1, 80 => send(1)";
@@ -115,10 +116,6 @@ fn check_mask(mask: u128, bits: u32, kind: MatchKind, may_be_prefix: bool, origi
         _ => return Ok(()),
     };
     Err(origin.error(reason, help))
-}
-
-pub fn prefix_mask(length: u32, bits: u32) -> u128 {
-    ones(bits) & !ones(bits - length)
 }
 
 impl Pattern {

@@ -1,8 +1,8 @@
 //! The entries of a built design's tables, read from and shown in the syntax of a design file.
 
 use super::Result;
-use super::bounds::{Bounds, ones};
-use super::entries::{self, Signature, prefix_mask};
+use super::bounds::Bounds;
+use super::entries::{self, Signature};
 use super::lexer::Lexer;
 use super::scope::Scope;
 use crate::design::Design;
@@ -11,6 +11,7 @@ use crate::headers::Field;
 use crate::program::{Action, Entry, EntryBits, Lookup, Operand, Primitive, Table, Variable};
 use crate::source::{InputError, Origin};
 use crate::wire::mac_text;
+use roce_dataflow::{ones, prefix_mask};
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 /// For one table, built in or declared.

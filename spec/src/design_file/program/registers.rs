@@ -5,8 +5,7 @@ use super::scope::{RANDOM, Register, Scope};
 use super::{Result, size_log2};
 use crate::bits::bits_for;
 use crate::design_file::format::RegisterTable;
-use crate::program::Logic;
-use crate::program::{Array, Condition, Node, Operand, Operation, Primitive, Variable, unique};
+use crate::program::{Array, Condition, Logic, Node, Operand, Operation, Primitive, Variable, unique};
 use crate::source::Spanned;
 
 const MAX_SIZE: u32 = 1 << 16;
@@ -106,10 +105,9 @@ impl Wiring<'_, '_, '_, '_> {
         for action in &mut self.draft.actions {
             let choice = sequences.iter().position(|known| *known == operations(self.number, action));
             let first = action.steps.iter_mut().find(|step| access_to(self.number, step).is_some());
-            first
-                .into_iter()
-                .zip(choice)
-                .for_each(|(step, choice)| step.primitives.push(set(selector, choice as u128 + 1)));
+            if let Some((step, choice)) = first.zip(choice) {
+                step.primitives.push(set(selector, choice as u128 + 1));
+            }
         }
         let if_read = |result| self.scope.readings.iter().any(|it| it.variable == result).then_some(result);
         let (old, new) = (if_read(old), if_read(new));

@@ -144,15 +144,11 @@ impl<'a> Scope<'a> {
             self.names.iter().chain(&self.implied).map(|(name, _)| name.as_str()).chain([RANDOM]).collect();
         let prefix = name.split_inclusive('.').next().unwrap_or_default();
         let siblings: Vec<&str> = all.iter().copied().filter(|known| known.starts_with(prefix)).collect();
-        let nearest = |among: &[&str]| {
-            let distances = among.iter().map(|known| (strsim::damerau_levenshtein(name, known), known));
-            let close = distances.min().filter(|(distance, _)| *distance <= 2);
-            close.map(|(_, known)| format!("did you mean `{known}`?"))
-        };
+        let distances = all.iter().map(|known| (strsim::damerau_levenshtein(name, known), known));
+        let nearest = distances.min().filter(|(distance, _)| *distance <= 2).map(|(_, known)| known);
         let with_prefix = all.iter().find(|known| known.split_once('.').is_some_and(|(_, field)| field == name));
-        match (with_prefix, nearest(&all)) {
-            (Some(known), _) => format!("did you mean `{known}`?"),
-            (_, Some(help)) => help,
+        match with_prefix.or(nearest) {
+            Some(known) => format!("did you mean `{known}`?"),
             _ if prefix == "meta." => "declare it under [metadata], with its width in bits".into(),
             _ if prefix.ends_with('.') && !siblings.is_empty() => format!("use one of: {}", siblings.join(", ")),
             _ => "name a field such as `ipv4.dst`, `ingress_port` or `meta.NAME`; the manual lists them".into(),

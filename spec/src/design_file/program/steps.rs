@@ -1,6 +1,6 @@
 //! One action: its parameters, and its steps as primitives.
 
-use super::bounds::{Bounds, ones};
+use super::bounds::Bounds;
 use super::draft::{Access, DraftAction, LearnStep, Step, set};
 use super::lexer::Lexer;
 use super::scope::Scope;
@@ -9,6 +9,7 @@ use super::{Result, check_name};
 use crate::headers::Field;
 use crate::program::{DropReason, EntryBits, HASH_BITS, Hash, Operand, Operation, Operator, Primitive, Variable};
 use crate::source::{List, Origin, suggest};
+use roce_dataflow::ones;
 
 const MAX_PARAMETER_BITS: u32 = EntryBits::BITS;
 const MAX_STEPS: usize = 32;

@@ -1,13 +1,14 @@
 //! Values as people write them, and whether they fit where they are put.
 
 use super::Result;
-use super::bounds::{Bounds, ones};
+use super::bounds::Bounds;
 use super::lexer::Lexer;
 use super::scope::Scope;
 use crate::program::port_mask;
 use crate::source::Origin;
 use crate::time::{NANOSECOND, SECOND};
 use crate::units;
+use roce_dataflow::ones;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 const HELP: &str = "write a number (26, 0x1a), an address (02:00:00:00:00:01, 192.0.2.1, 2001:db8::1), \
