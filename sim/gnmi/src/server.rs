@@ -36,7 +36,7 @@ const LONGEST_REQUEST_BYTES: usize = 64 << 10;
 /// What may wait for one call's client.
 const SEND_BUFFER_BYTES: usize = 64 << 10;
 /// For a client's first bytes, its handshake, and its answer to a ping.
-const PATIENCE: Duration = Duration::from_secs(20);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Server {
     listener: TcpListener,
@@ -114,17 +114,17 @@ fn plain(status: StatusCode, text: String) -> Response<Body> {
 impl Shared {
     async fn connect(self, stream: TcpStream, tls: Option<TlsAcceptor>) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        timeout(PATIENCE, stream.readable()).await??;
+        timeout(CLIENT_TIMEOUT, stream.readable()).await??;
         match tls {
-            Some(tls) => self.converse(timeout(PATIENCE, tls.accept(stream)).await??).await,
-            None => self.converse(stream).await,
+            Some(tls) => self.serve_http(timeout(CLIENT_TIMEOUT, tls.accept(stream)).await??).await,
+            None => self.serve_http(stream).await,
         }
     }
 
-    async fn converse(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<()> {
+    async fn serve_http(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<()> {
         let mut builder = auto::Builder::new(TokioExecutor::new());
-        builder.http1().timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-        builder.http2().timer(TokioTimer::new()).keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(CLIENT_TIMEOUT);
+        builder.http2().timer(TokioTimer::new()).keep_alive_interval(CLIENT_TIMEOUT).keep_alive_timeout(CLIENT_TIMEOUT);
         builder.http2().max_concurrent_streams(MOST_CALLS_IN_CONNECTION).max_send_buf_size(SEND_BUFFER_BYTES);
         let service = hyper::service::service_fn(move |request| {
             let shared = self.clone();

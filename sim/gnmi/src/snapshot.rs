@@ -95,7 +95,9 @@ impl Node<'_> {
             Leaf::Text(text) => text.clone(),
             other => other.json(false).to_string(),
         };
-        entry.path.last_mut().into_iter().for_each(|last| last.key = Some((key, text.clone())));
+        if let Some(last) = entry.path.last_mut() {
+            last.key = Some((key, text));
+        }
         entry.leaf(key, Some(value));
         entry
     }

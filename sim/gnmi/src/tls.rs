@@ -36,7 +36,7 @@ fn provider() -> Option<CryptoProvider> {
     None
 }
 
-fn refusal(path: &Path, error: impl Display, wanted: &str) -> InputError {
+fn pem_error(path: &Path, error: impl Display, wanted: &str) -> InputError {
     InputError::new(
         path.display().to_string(),
         format!("cannot be used: {error}"),
@@ -46,8 +46,8 @@ fn refusal(path: &Path, error: impl Display, wanted: &str) -> InputError {
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, InputError> {
     let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let all = all.map_err(|error| refusal(path, error, "certificates"))?;
-    if all.is_empty() { Err(refusal(path, "it has no certificate", "certificates")) } else { Ok(all) }
+    let all = all.map_err(|error| pem_error(path, error, "certificates"))?;
+    if all.is_empty() { Err(pem_error(path, "it has no certificate", "certificates")) } else { Ok(all) }
 }
 
 impl TlsFiles {
@@ -57,9 +57,9 @@ impl TlsFiles {
             provider().ok_or_else(|| InputError::new("--tls-cert", "this processor is too old for its TLS", help))?,
         );
         let of_authority =
-            |error: &dyn Display| refusal(&self.client_authority, error, "the certificate of the clients' authority");
+            |error: &dyn Display| pem_error(&self.client_authority, error, "the certificate of the clients' authority");
         let of_key =
-            |error: &dyn Display| refusal(&self.key, error, "the certificate's private key, without a password");
+            |error: &dyn Display| pem_error(&self.key, error, "the certificate's private key, without a password");
         let mut roots = RootCertStore::empty();
         certificates(&self.client_authority)?
             .into_iter()

@@ -147,13 +147,12 @@ impl Run<'_> {
     pub fn cut_links(self) -> String {
         let (scenario, start) = (self.facts.scenario, self.plan.start + self.result.delay.unwrap_or(0));
         let is_cut = |wire: &WireId| {
-            let patience = match scenario.sender(*wire) {
+            let timeout = match scenario.sender(*wire) {
                 End::Host(host) => self.plan.timeout.min(scenario.hosts[host].nic.timeout),
                 End::Port { .. } => self.plan.timeout / 2,
             };
             let mut outages = scenario.links[wire.link()].outages.iter();
-            outages
-                .any(|it| it.start < self.facts.outcome.end && it.end.saturating_sub(it.start.max(start)) >= patience)
+            outages.any(|it| it.start < self.facts.outcome.end && it.end.saturating_sub(it.start.max(start)) >= timeout)
         };
         let name =
             |wire| format!("{} to {}", scenario.name(scenario.sender(wire)), scenario.name(scenario.receiver(wire)));
@@ -166,11 +165,11 @@ impl Run<'_> {
         let dead = self.named(|member, worker| {
             member.dies.zip(self.result.delay).is_some_and(|(dies, delay)| dies + delay < end) && worker.done.is_none()
         });
-        let tired = self.named(|_, worker| worker.timed_out);
+        let timed_out = self.named(|_, worker| worker.timed_out);
         let sentences = [
             (dead, "Dead".into()),
             (self.cut_links(), "Link down".into()),
-            (tired, format!("Gave up after waiting {}", time(self.plan.timeout))),
+            (timed_out, format!("Gave up after waiting {}", time(self.plan.timeout))),
         ];
         let said = sentences.into_iter().filter(|(names, _)| !names.is_empty());
         said.map(|(names, what): (String, String)| format!("{what}: {names}.")).collect()

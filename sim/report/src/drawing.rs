@@ -39,16 +39,16 @@ struct Stroke {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(scenario: &'a Scenario, survey: &TopologyStats) -> Self {
+    pub fn new(scenario: &'a Scenario, stats: &TopologyStats) -> Self {
         let switches = scenario.switches.len();
-        let mut rows = vec![Vec::new(); 1 + survey.switches_by_tier.len()];
+        let mut rows = vec![Vec::new(); 1 + stats.switches_by_tier.len()];
         rows[0].extend(switches..switches + scenario.hosts.len());
         rows[0].sort_by_key(|node| scenario.receiver(scenario.hosts[node - switches].wire).switch());
-        survey.tiers.iter().enumerate().for_each(|(switch, tier)| rows[1 + tier].push(switch));
+        stats.tiers.iter().enumerate().for_each(|(switch, tier)| rows[1 + tier].push(switch));
         let wide = rows.iter().any(|row| row.len() > NARROW_ROW);
         let (width, row_height) = if wide { (1100.0, 130.0) } else { (540.0, 76.0) };
         let row_height = f64::min(row_height, 600.0 / rows.len() as f64);
-        let level = |link: &Link| link.ends.map(|end| end.switch().map(|switch| survey.tiers[switch]));
+        let level = |link: &Link| link.ends.map(|end| end.switch().map(|switch| stats.tiers[switch]));
         let arcs_on_top = scenario.links.iter().any(|link| level(link) == [rows.len().checked_sub(2); 2]);
         let top = if arcs_on_top { 56.0 } else { MARGIN };
         let bottom = top + row_height * (rows.len() - 1) as f64 - if rows.len() > 2 { 0.4 * row_height } else { 0.0 };

@@ -13,8 +13,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(super) fn section(facts: &Facts) -> Markup {
-    let survey = TopologyStats::new(facts.scenario);
-    let layout = Layout::new(facts.scenario, &survey);
+    let stats = TopologyStats::new(facts.scenario);
+    let layout = Layout::new(facts.scenario, &stats);
     let busy = |wire| facts.share_of_run(facts.busy(wire));
     let note = "The share of the run spent sending. Each half of a link shows what leaves its end, and a switch shows its \
                 highest port.";
@@ -27,25 +27,25 @@ pub(super) fn section(facts: &Facts) -> Markup {
     } else {
         figure("Pause time", "No link was asked to pause.", &html! {})
     };
-    html! { (counts(&survey)) div.figures.fabric.wide[layout.is_wide()] { (load) (pauses) } }
+    html! { (counts(&stats)) div.figures.fabric.wide[layout.is_wide()] { (load) (pauses) } }
 }
 
-fn counts(survey: &TopologyStats) -> Markup {
+fn counts(stats: &TopologyStats) -> Markup {
     let number = |count: usize| thousands(count as u64);
-    let tiers: Vec<String> = survey.switches_by_tier.iter().map(|&count| number(count)).collect();
+    let tiers: Vec<String> = stats.switches_by_tier.iter().map(|&count| number(count)).collect();
     let ratio = |ratio: &f64| format!("{}:1", (ratio * 100.0).round() / 100.0);
-    let ratios: Vec<String> = survey.oversubscription.iter().map(ratio).collect();
-    let bisection = match survey.bisection_bps {
+    let ratios: Vec<String> = stats.oversubscription.iter().map(ratio).collect();
+    let bisection = match stats.bisection_bps {
         bps @ 1_000_000_000_000.. => show_rate(bps / 1000).replace('G', "T"),
         bps => show_rate(bps),
     };
     let figures = [
-        Some(("hosts".into(), number(survey.hosts))),
+        Some(("hosts".into(), number(stats.hosts))),
         Some((
             if tiers.len() > 1 { format!("switches: {}", tiers.join(" + ")) } else { "switches".into() },
-            number(survey.switches),
+            number(stats.switches),
         )),
-        Some((format!("cables, {} between switches", number(survey.cables_between_switches)), number(survey.cables))),
+        Some((format!("cables, {} between switches", number(stats.cables_between_switches)), number(stats.cables))),
         (1..=3).contains(&ratios.len()).then(|| ("oversubscription".into(), ratios.join(", then "))),
         Some(("bisection bandwidth, each way".into(), bisection)),
     ];

@@ -48,6 +48,12 @@ impl<'a> Facts<'a> {
         self.outcome.switches.iter().map(|statistics| statistics.sum(counter)).sum()
     }
 
+    /// The names of the switches in which `counter` is not 0.
+    pub fn switches_counting(&self, counter: Counter) -> impl Iterator<Item = String> {
+        let switches = self.scenario.switches.iter().zip(&self.outcome.switches);
+        switches.filter(move |(_, counts)| counts.sum(counter) > 0).map(|(switch, _)| switch.name.clone())
+    }
+
     pub fn roce_flows(&self) -> impl Iterator<Item = &'a Flow> + use<'a> {
         self.scenario.flows.iter().filter(|flow| flow.transfer.kind.is_roce())
     }

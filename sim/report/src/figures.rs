@@ -6,7 +6,6 @@ use super::plot::{Axis, Lane, Plot, Series, Style, lanes};
 use maud::{Markup, html};
 use roce_net::fabric::{Bins, FlowResult, PauseLog, Probe};
 use roce_net::scenario::Flow;
-use roce_spec::counters::Counter;
 use roce_spec::time::{MILLISECOND, Picos};
 
 const MAX_LANES: usize = 16;
@@ -70,8 +69,7 @@ fn queue(facts: &Facts, probe: &Probe) -> Markup {
     let title = format!("{}, priority {}", wire_name(scenario, switch.wires[probe.port]), probe.priority);
     let off_scale: String =
         far.iter().map(|(name, bytes, _)| format!(" {name} is far above, at {}.", size(*bytes))).collect();
-    let mark = facts.outcome.switches[probe.switch].ports[probe.port].queues[probe.priority].get(Counter::PeakBytes);
-    let peak_bytes = probe.queue_bytes.iter().map(|&bytes| u64::from(bytes)).fold(mark, u64::max);
+    let peak_bytes = probe.peak_bytes(&facts.outcome.switches);
     let kind = if probe.ingress_port.is_some() { "Lossless" } else { "Lossy" };
     figure(
         &title,

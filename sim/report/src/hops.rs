@@ -19,7 +19,9 @@ pub(super) fn by_wire(scenario: &Scenario, outcome: &Outcome) -> BTreeMap<usize,
             scenario.switches[scenario.receiver(wire).switch()?].wires.get(usize::from(port)).copied()
         };
         let last = route.ports().iter().try_fold(scenario.hosts[route.source].wire, onward);
-        last.into_iter().for_each(|wire| wires.entry(wire.0).or_default().merge(stats));
+        if let Some(wire) = last {
+            wires.entry(wire.0).or_default().merge(stats);
+        }
     }
     wires
 }

@@ -5,7 +5,6 @@ use super::finding::{Finding, Tone};
 use super::format::{count, some_of, thousands};
 use super::tables::table;
 use maud::Markup;
-use roce_net::scenario::End;
 use roce_spec::counters::Counter::{self, *};
 use std::cmp::Reverse;
 
@@ -22,12 +21,11 @@ impl<'a> Losses<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
         let totals = &facts.totals;
         let has_lossless_tcp = facts.scenario.flows.iter().filter(|flow| !flow.transfer.kind.is_roce()).any(|flow| {
-            flow.path.iter().any(|&wire| match facts.scenario.receiver(wire) {
-                End::Port { switch, port } => {
-                    let port = &facts.scenario.switches[switch].design.settings().ports[port];
-                    port.is_lossless(facts.scenario.priority(wire, flow))
-                }
-                End::Host(_) => false,
+            flow.path.iter().any(|&wire| {
+                let entry = facts.scenario.port_at(facts.scenario.receiver(wire));
+                entry.is_some_and(|(settings, port)| {
+                    settings.ports[port].is_lossless(facts.scenario.priority(wire, flow))
+                })
             })
         });
         // The other counters do not tell what kind of frame they counted, so the switch's links must.
@@ -67,8 +65,7 @@ impl<'a> Losses<'a> {
         };
         let mut details = Vec::from_iter(detail);
         details.extend(totals.discards.iter().map(|(counter, frames)| {
-            let switches = facts.scenario.switches.iter().zip(&facts.outcome.switches);
-            let names = switches.filter(|(_, counts)| counts.sum(counter) > 0).map(|(switch, _)| switch.name.clone());
+            let names = facts.switches_counting(counter);
             format!("`{}` counts {}, in {}.", counter.name(), count(frames, "frame"), some_of(names))
         }));
         if totals.trimmed > 0 {

@@ -4,8 +4,7 @@ use crate::derive::{self, BufferNeeds, Cable, Needs};
 use crate::engines::EngineNeeds;
 use crate::format::{ScenarioFile, SwitchTable};
 use crate::{Result, transports};
-use roce_net::scenario::only_port;
-use roce_net::scenario::{End, Link, Scenario, Switch};
+use roce_net::scenario::{End, Link, Scenario, Switch, only_port};
 use roce_spec::design::Design;
 use roce_spec::design_file::format::{BridgeTable, DesignFile, RouterTable};
 use roce_spec::design_file::{Layer, Merged};
@@ -41,7 +40,8 @@ impl Designs<'_> {
     }
 
     /// Gives each port its link's rate and length, from which the design works out its headroom, and each router
-    /// tables that hold its routes. Each link gets its ports' latency, and the scenario its round trip. `tables` has the table of each switch.
+    /// tables that hold its routes. Each link gets its ports' latency, and the scenario its round trip. `tables` has
+    /// the table of each switch.
     pub fn fit(
         &self,
         scenario: &mut Scenario,

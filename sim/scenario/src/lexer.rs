@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-/// BufferNeeds for the most flows that a scenario may have.
+/// Room for the most flows that a scenario may have.
 const MAX_FILE_MIB: u64 = 512;
 
 pub(super) struct Text {

@@ -10,7 +10,7 @@
 //! | Links get their outages, and routers their routes | `outages`, `shortest` |
 //! | Collectives in the switch get their trees, which say what engines are needed | `switch_trees`, `engines` |
 //! | Each switch gets a design that fits its links: a named one, or a derived one | `designs`, `derive`, `transports` |
-//! | Workloads become flows, each with its path | `flows`, `patterns`, `sizes`, `collectives`, `paths` |
+//! | Workloads become flows, each with its path | `flows`, `patterns`, `sizes`, `collectives`, `workers`, `paths` |
 //! | The whole is checked | `priorities`, `limits` |
 //!
 //! [`ns3`] and [`htsim`] import the files of those simulators: they fill the same structs, and take the same steps.
@@ -46,6 +46,7 @@ mod tasks;
 mod topology;
 mod topology_stats;
 mod transports;
+mod workers;
 
 pub use derive::marking as default_ecn_profile;
 pub use limits::MAX_TIME;

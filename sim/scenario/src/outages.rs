@@ -1,10 +1,9 @@
 //! When links are down, and when routers learn of it.
 
-use crate::Result;
 use crate::format::{FailureTable, Named, OutageTable, PositiveTime, ScenarioFile, Time};
 use crate::limits::MAX_REROUTES;
 use crate::names::{DeviceKind, Names};
-use crate::shortest;
+use crate::{Result, shortest};
 use roce_net::scenario::{End, Scenario};
 use roce_spec::source::Spanned;
 use roce_spec::time::Picos;

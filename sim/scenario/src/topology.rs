@@ -109,10 +109,7 @@ fn share_out<'a>(
 }
 
 fn link(table: &Spanned<LinkTable>, ends: [End; 2], scenario: &Scenario) -> Result<Link> {
-    let port = |end| match end {
-        End::Port { switch, port } => Some(&scenario.switches[switch].design.settings().ports[port]),
-        End::Host(_) => None,
-    };
+    let port = |end| scenario.port_at(end).map(|(settings, port)| &settings.ports[port]);
     let ports: Vec<&Port> = ends.into_iter().filter_map(port).collect();
     let cable = ports.iter().map(|port| port.cable_millimetres.max(*LINK_MILLIMETRES.start())).max();
     let slower_bps = ports.iter().map(|port| port.rate_bps).min();

@@ -1,9 +1,8 @@
 //! A design's checks, applied to a change of a running switch, and the settings that must follow such a change.
 
-use super::unit::{CERTAIN, rate_of, shaper_value};
-use crate::Driver;
-use crate::DriverError;
+use super::unit::{CERTAIN, rate_of, shaper_value, tick_cycles};
 use crate::error::invalid;
+use crate::{Driver, DriverError};
 use roce_spec::design::Design;
 use roce_spec::registers::{ALPHA_MAX_LOG2, MIN_TICK_CYCLES, Placed, Register};
 use roce_spec::settings::{ConfigError, Marking, Settings, Shaper};
@@ -103,7 +102,7 @@ fn with_new_tick(tick: Placed, cycles: u32, driver: &mut Driver) -> Result<Vec<W
             format!("use {MIN_TICK_CYCLES} to {}", 1u64 << 31),
         ));
     }
-    let old = MIN_TICK_CYCLES.max(driver.read(tick.register, 0, 0)?.into());
+    let old = tick_cycles(driver)?;
     let mut writes = Vec::new();
     for placed in IN_TICKS.map(|register| driver.design().registers().find(register, 0, 0)).into_iter().flatten() {
         let ticks = (u64::from(driver.read(placed.register, 0, 0)?) * old).div_ceil(new);

@@ -1,9 +1,8 @@
 //! The registers that together keep a priority lossless: what each change comes to, or why it is refused.
 
 use super::checks::redesign;
-use crate::Driver;
-use crate::DriverError;
 use crate::error::invalid;
+use crate::{Driver, DriverError};
 use roce_spec::built_in::BridgeTable;
 use roce_spec::design::Design;
 use roce_spec::geometry::MAX_PORTS;

@@ -3,8 +3,7 @@
 //! Whatever asks less of the buffer is written first. Its cells are given to others only once they are seen to be free.
 
 use super::flow_control::{GUARDS, Values};
-use crate::Driver;
-use crate::DriverError;
+use crate::{Driver, DriverError};
 use roce_spec::registers::Register::{self, *};
 use roce_spec::time::MICROSECOND;
 use std::time::{Duration, Instant};

@@ -1,9 +1,8 @@
 //! What a register's number stands for. A bare number is always taken as it is.
 
-use crate::Driver;
-use crate::DriverError;
 use crate::control_socket::number;
 use crate::error::invalid;
+use crate::{Driver, DriverError};
 use roce_spec::design::Design;
 use roce_spec::registers::{MIN_TICK_CYCLES, Register, SHAPER_FRACTION_BITS};
 use roce_spec::time::{Clock, SECOND};
@@ -103,7 +102,7 @@ pub fn rate_of(shaper_value: u32, design: &Design) -> u64 {
     bits as u64 / u64::from(design.geometry().slots)
 }
 
-fn tick_cycles(driver: &mut Driver) -> Result<u64, DriverError> {
+pub fn tick_cycles(driver: &mut Driver) -> Result<u64, DriverError> {
     Ok(MIN_TICK_CYCLES.max(driver.read(Register::TickCycles, 0, 0)?.into()))
 }
 

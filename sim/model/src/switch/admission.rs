@@ -1,12 +1,11 @@
 //! Decides which copies of a frame get into the shared buffer, and takes their cells back afterwards.
 
-use super::Switch;
 use super::aggregation::ForPeer;
 use super::event_queue::Event;
 use super::match_action::Verdict;
 use super::packets::{Handle, Packet};
 use super::timer_wheel::Step;
-use super::{NEVER, Registered, has_bit, set_bits};
+use super::{NEVER, Registered, Switch, has_bit, set_bits};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
 use roce_spec::geometry::PortMask;

@@ -86,11 +86,10 @@ pub(super) fn set_congestion_experienced(frame: &mut Frame, ip_offset: usize, is
 
 /// Takes off the outer tag, puts on a new one with this TCI, or both.
 pub(super) fn retag(frame: &mut Frame, pop: bool, push: Option<u16>) {
-    const AFTER_ADDRESSES: usize = 12;
     let tag_bytes = |present: bool| if present { TAG_BYTES } else { 0 };
     let length = frame.length() - tag_bytes(pop) + tag_bytes(push.is_some());
-    frame.head_mut(AFTER_ADDRESSES + TAG_BYTES as usize);
-    let (addresses, rest) = frame.head().split_at(AFTER_ADDRESSES);
+    frame.head_mut((FIRST_TAG_OFFSET + TAG_BYTES) as usize);
+    let (addresses, rest) = frame.head().split_at(FIRST_TAG_OFFSET as usize);
     let tag = push.into_iter().flat_map(|tci| [ETHERTYPE_PUSHED_TAG, tci]).flat_map(u16::to_be_bytes);
     let head = addresses.iter().copied().chain(tag).chain(rest[tag_bytes(pop) as usize..].iter().copied());
     let captured = frame.captured().map(|bytes| bytes + length - frame.length());

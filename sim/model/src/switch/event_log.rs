@@ -1,9 +1,8 @@
 //! Queues events for the log's ring. Its step runs only in cycles in which an event is on its way there.
 
-use super::Switch;
 use super::log_store::{Entry, LogStore};
 use super::timer_wheel::Step;
-use super::{NEVER, has_bit};
+use super::{NEVER, Switch, has_bit};
 use roce_spec::design::Design;
 use roce_spec::event_log::{BACKLOG, EventKind, LAST_WRITE, PERIOD};
 use roce_spec::geometry::PortMask;

@@ -1,10 +1,9 @@
 //! A frame's steps from its last beat to the tables: arrival and launch.
 
-use super::Switch;
 use super::admission::Request;
 use super::packets::Packet;
-use super::set_bits;
 use super::timer_wheel::Step;
+use super::{Switch, set_bits};
 use crate::frame::Frame;
 use crate::parser::{Headers, parse};
 use crate::prefetch::{prefetch, prefetch_headers};

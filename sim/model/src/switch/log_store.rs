@@ -1,9 +1,8 @@
 //! The log's ring, and what the checkpointer has restored.
 
-use roce_spec::event_log::EventKind;
 use roce_spec::event_log::{
-    ENTRY_STRIDE, ENTRY_WORDS, Log, MICROSECOND_BITS, PERIOD, WHAT_BOOT, WHAT_KIND, WHAT_PORT, WHAT_PORT_HIGH,
-    WHAT_QUEUE, WHAT_WORD,
+    ENTRY_STRIDE, ENTRY_WORDS, EventKind, Log, MICROSECOND_BITS, PERIOD, WHAT_BOOT, WHAT_KIND, WHAT_PORT,
+    WHAT_PORT_HIGH, WHAT_QUEUE, WHAT_WORD,
 };
 use roce_spec::time::{Cycle, Ratio};
 

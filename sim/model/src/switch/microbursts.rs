@@ -1,8 +1,7 @@
 //! Each queue's peak and microbursts, followed from its admissions and releases.
 
-use super::NEVER;
-use super::Switch;
 use super::log_store::Entry;
+use super::{NEVER, Switch};
 use roce_spec::counters::Counter;
 use roce_spec::event_log::{EventKind, RELEASE_TO_BACKLOG};
 use roce_spec::time::Cycle;

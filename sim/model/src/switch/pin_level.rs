@@ -1,11 +1,9 @@
 //! The model at its pins: gathers beats into frames, and cuts departing frames into beats.
 
-use super::MatchAction;
-use super::Switch;
 use super::checkpointer::Peer;
 use super::register_bus::RegisterBus;
-use super::set_bits;
 use super::transmitter::Sink;
+use super::{MatchAction, Switch, set_bits};
 use crate::engine::Mismatch;
 use crate::frame::Frame;
 use crate::journey::JourneyProbe;
@@ -36,7 +34,7 @@ struct Gathered {
 impl PinModel {
     pub fn new(design: &Design) -> Self {
         let mut switch = Switch::new(design, MatchAction::new(design), |_| Sink::Pins { taken: 0, at: 0 });
-        switch.checkpointer.iter_mut().for_each(|keeper| keeper.spi.peer = Peer::Pins);
+        switch.checkpointer.iter_mut().for_each(|checkpointer| checkpointer.spi.peer = Peer::Pins);
         Self {
             design: design.clone(),
             switch,
@@ -50,8 +48,8 @@ impl PinModel {
     }
 
     /// Follows a frame from now on, or until a reset.
-    pub fn follow(&mut self, follow: JourneyProbe) {
-        self.switch.follow(&self.design, follow);
+    pub fn follow(&mut self, probe: JourneyProbe) {
+        self.switch.follow(&self.design, probe);
     }
 
     /// What a status register shows in the present cycle.
@@ -121,9 +119,9 @@ impl Pins for PinModel {
         }
         let schedule = self.design.schedule();
         self.bus.clock(self.now, &inputs.bus, &self.outputs.bus, schedule.bus_effect_to_response, &mut self.switch);
-        if let Some(keeper) = &mut self.switch.checkpointer {
-            keeper.spi.sample(self.now, inputs.feram_miso);
-            self.outputs.spi = keeper.spi.pins(self.now + 1);
+        if let Some(checkpointer) = &mut self.switch.checkpointer {
+            checkpointer.spi.sample(self.now, inputs.feram_miso);
+            self.outputs.spi = checkpointer.spi.pins(self.now + 1);
         }
         self.now += 1;
         self.outputs.ready = self.now >= schedule.startup;

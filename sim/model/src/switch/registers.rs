@@ -1,9 +1,8 @@
 //! What reading and writing each register does.
 
-use super::Switch;
 use super::timer_wheel::Step;
+use super::{NEVER, Switch};
 
-use super::NEVER;
 use crate::engine::Access;
 use roce_spec::counters::Counter;
 use roce_spec::registers::{ADDRESS_BITS, Kind, Placed, Register, RegisterMap, Scope, Target};

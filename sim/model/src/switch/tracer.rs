@@ -1,10 +1,9 @@
 //! Follows frames through the switch by looking at it before and after each step, until one is the frame asked for.
 
-use super::Switch;
 use super::egress_stages::EgressStages;
 use super::packets::Handle;
 use super::timer_wheel::Step;
-use super::{has_bit, set_bits};
+use super::{Switch, has_bit, set_bits};
 use crate::journey::{Journey, JourneyProbe, Note};
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
@@ -17,7 +16,7 @@ type Serial = u64;
 
 pub(super) struct Tracer {
     design: Design,
-    follow: JourneyProbe,
+    probe: JourneyProbe,
     /// Each frame under way, and how many things have still to happen to it.
     open: BTreeMap<Serial, (Journey, u32)>,
     arrived: Serial,
@@ -39,14 +38,14 @@ struct Egress {
 }
 
 impl Switch {
-    pub fn follow(&mut self, design: &Design, follow: JourneyProbe) {
+    pub fn follow(&mut self, design: &Design, probe: JourneyProbe) {
         let mut counters = Counter::of_port(design.settings());
         counters
             .retain(|&(counter, _)| counter.is_drop() || matches!(counter, Counter::EcnMarked | Counter::RxControl));
         self.match_action.take_traces(design.program());
         let (open, serials, ports) = (BTreeMap::new(), HashMap::new(), vec![Egress::default(); design.ports()]);
         self.tracer =
-            Some(Box::new(Tracer { design: design.clone(), follow, open, arrived: 0, serials, counters, ports }));
+            Some(Box::new(Tracer { design: design.clone(), probe, open, arrived: 0, serials, counters, ports }));
     }
 
     /// Runs the cycles before `end`, or fewer if the journey is complete by then.
@@ -64,7 +63,7 @@ impl Switch {
                 Step::Transmit => tracer.transmit(self, now, port),
                 _ => self.step(now, step, port),
             }
-            if tracer.follow.is_found() {
+            if tracer.probe.is_found() {
                 self.match_action.table_trace = None;
                 return;
             }
@@ -85,7 +84,7 @@ impl Tracer {
         if *awaited == 0
             && let Some((journey, _)) = self.open.remove(&serial)
         {
-            self.follow.offer(journey);
+            self.probe.offer(journey);
         }
     }
 
@@ -105,7 +104,7 @@ impl Tracer {
     fn arrive(&mut self, switch: &mut Switch, now: Cycle, number: usize) {
         let port = &switch.ports[number];
         let frame = port.incoming.front().map(|incoming| &incoming.frame);
-        let frame = frame.filter(|frame| self.follow.may_be(&self.design, number, frame)).cloned();
+        let frame = frame.filter(|frame| self.probe.may_be(&self.design, number, frame)).cloned();
         let (handle, backlog, pauses) =
             (switch.packets.next_handle(), port.fifo.frames(), port.pause_receiver.paused_until);
         let counted = self.counting(switch, (now, Step::Arrive, number), 1 << number);
@@ -194,8 +193,8 @@ impl Tracer {
         };
         let Some(&serial) = self.serials.get(&handle) else { return };
         self.ports[number].queued.remove(&serial);
-        let line = has_bit(port.marking_queues | port.wred_queues, queue).then_some(port.ecn_profiles[queue]);
-        let thresholds = line.map(|line| (line.kmin, line.kmax));
+        let profile = has_bit(port.marking_queues | port.wred_queues, queue).then_some(port.ecn_profiles[queue]);
+        let thresholds = profile.map(|profile| (profile.kmin, profile.kmax));
         let with_it =
             |stages: &EgressStages| stages.waiting_bytes(number, queue) + switch.packets[handle].frame.length();
         let queue_bytes = switch.egress_stages.as_deref().map_or(port.queues[queue].bytes, with_it);
@@ -252,7 +251,7 @@ impl Tracer {
 impl Drop for Tracer {
     fn drop(&mut self) {
         for (journey, _) in std::mem::take(&mut self.open).into_values() {
-            self.follow.offer(Journey { is_complete: false, ..journey });
+            self.probe.offer(Journey { is_complete: false, ..journey });
         }
     }
 }

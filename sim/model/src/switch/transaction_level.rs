@@ -1,10 +1,8 @@
 //! The model as an [`Engine`]: works out the cycle of each frame's last beat, and skips all those before it.
 
-use super::MatchAction;
-use super::NEVER;
-use super::Switch;
 use super::checkpointer::Peer;
 use super::transmitter::Sink;
+use super::{MatchAction, NEVER, Switch};
 use crate::engine::{Access, Engine, Mismatch, Outbox, Reply};
 use crate::feram::Socket;
 use crate::frame::Frame;
@@ -65,9 +63,9 @@ impl Model {
     }
 
     /// A model that follows a frame.
-    pub fn following(design: &Design, follow: JourneyProbe) -> Self {
+    pub fn following(design: &Design, probe: JourneyProbe) -> Self {
         let mut model = Self::new(design);
-        model.switch.follow(design, follow);
+        model.switch.follow(design, probe);
         model
     }
 }
@@ -90,13 +88,13 @@ impl Engine for Model {
     }
 
     fn attach_feram(&mut self, socket: Socket) {
-        if let Some(keeper) = &mut self.switch.checkpointer {
-            keeper.spi.peer = Peer::Chip(socket);
+        if let Some(checkpointer) = &mut self.switch.checkpointer {
+            checkpointer.spi.peer = Peer::Chip(socket);
         }
     }
 
     fn has_feram(&self) -> bool {
-        self.switch.checkpointer.as_ref().is_some_and(|keeper| matches!(keeper.spi.peer, Peer::Chip(_)))
+        self.switch.checkpointer.as_ref().is_some_and(|checkpointer| matches!(checkpointer.spi.peer, Peer::Chip(_)))
     }
 
     fn set_power_fail(&mut self, at: Picos, failing: bool) {

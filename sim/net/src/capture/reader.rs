@@ -14,8 +14,6 @@ use roce_spec::wire::FCS_BYTES;
 use std::path::Path;
 use std::time::Duration;
 
-/// Two addresses and an EtherType: with less, zeros would decide where a frame goes.
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Captured {
     /// Its place in the file, from 1, as Wireshark counts.

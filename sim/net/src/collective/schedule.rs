@@ -181,7 +181,8 @@ impl Schedule {
         }
     }
 
-    /// The first rank's input goes along `order`, as a copy or combined with the others'. It is for the last rank, or `for_all`.
+    /// The first rank's input goes along `order`, as a copy or combined with the others'. It is for the last rank, or
+    /// `for_all`.
     fn add_chain(&mut self, part: (u64, u64), order: &[usize], pattern: Pattern, for_all: bool) {
         let combines = !matches!(pattern, Pattern::Copy(_));
         self.add_channel(part, pattern);

@@ -3,7 +3,7 @@
 
 use crate::collective::{Child, Collective, CollectiveResult, Vectors, Worker, WorkerResult};
 use crate::host::Host;
-use crate::scenario::{End, Scenario, WireId, host_address};
+use crate::scenario::{Scenario, WireId, host_address};
 use roce_driver::{Driver, DriverError};
 use roce_model::packet::Address;
 use roce_model::packet::roce::Reth;
@@ -39,7 +39,7 @@ pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> R
 
 fn group(scenario: &Scenario, collective: &Collective, node: usize) -> Group {
     let member = |inward: WireId, Address { mac, ip }, Reth { address, key, .. }, qp| {
-        let End::Port { port, .. } = scenario.receiver(inward) else { return None };
+        let port = scenario.receiver(inward).port()?;
         Some(aggregation::Worker { port, mac, ip: ip.into(), peer_qp: qp, qp, address, key, vlan: None })
     };
     let switch =

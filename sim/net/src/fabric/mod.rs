@@ -28,8 +28,7 @@ mod trace;
 mod wire;
 
 pub use bins::Bins;
-pub use ending::Ending;
-pub use ending::find_cycle;
+pub use ending::{Ending, find_cycle};
 pub use load::{Crossing, Load};
 pub use order::Reordering;
 pub use outcome::{FlowResult, FlowStatus, Outcome};

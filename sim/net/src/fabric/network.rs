@@ -18,7 +18,7 @@ use super::thread_pool::{ThreadPool, lock};
 use super::trace::{FlowProgress, Trace};
 use super::wire::WireLog;
 use crate::host::Host;
-use crate::scenario::{End, Link, Scenario, WireId};
+use crate::scenario::{Link, Scenario, WireId};
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::MIN_FRAME_BYTES;
 use std::collections::BTreeMap;
@@ -245,8 +245,7 @@ impl Network<'_, '_, '_> {
     /// Answers a question about what `wire` has carried so far.
     pub fn ask<R>(&self, wire: WireId, question: impl FnOnce(&WireLog) -> R) -> R {
         let sender = self.shards.scenario.sender(wire);
-        let (location, port) =
-            (self.shards.partition.location(sender), if let End::Port { port, .. } = sender { port } else { 0 });
+        let (location, port) = (self.shards.partition.location(sender), sender.port().unwrap_or(0));
         question(&self.shards.shard_of(location).wire(location.node as usize, port).log)
     }
 

@@ -4,7 +4,7 @@
 //! frames behind a lost one nor a retransmission count.
 
 use super::bins::Bins;
-use crate::host::FrameMark;
+use crate::host::FrameId;
 use roce_spec::time::Picos;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -28,13 +28,13 @@ impl Reordering {
 /// A message from a flow's source that a frame has left.
 pub(super) struct Departed {
     flow: usize,
-    mark: FrameMark,
+    frame_id: FrameId,
     at: Picos,
 }
 
 impl Departed {
-    pub fn new(flow: usize, mark: FrameMark, at: Picos) -> Self {
-        Self { flow, mark, at }
+    pub fn new(flow: usize, frame_id: FrameId, at: Picos) -> Self {
+        Self { flow, frame_id, at }
     }
 }
 
@@ -43,7 +43,7 @@ impl Departed {
 pub(super) struct OrderWatch {
     flows: FxHashMap<usize, Flight>,
     /// When each frame left that has been overtaken, or lost.
-    overtaken: FxHashMap<(usize, FrameMark), Picos>,
+    overtaken: FxHashMap<(usize, FrameId), Picos>,
     late: Bins,
     longest_lead: Picos,
 }
@@ -51,7 +51,7 @@ pub(super) struct OrderWatch {
 #[derive(Default)]
 struct Flight {
     /// The frames that nothing has overtaken, in the order in which they left.
-    frames: VecDeque<(FrameMark, Picos)>,
+    frames: VecDeque<(FrameId, Picos)>,
     /// The latest departure among the frames that have arrived.
     newest: Picos,
     late_frames: u64,
@@ -59,19 +59,19 @@ struct Flight {
 
 impl OrderWatch {
     #[inline]
-    pub fn sent(&mut self, Departed { flow, mark, at }: Departed) {
+    pub fn sent(&mut self, Departed { flow, frame_id, at }: Departed) {
         let frames = &mut self.flows.entry(flow).or_default().frames;
         if frames.len() == frames.capacity() {
             frames.reserve_exact(frames.len() / 4 + 4);
         }
-        frames.push_back((mark, at));
+        frames.push_back((frame_id, at));
     }
 
     #[inline]
-    pub fn arrived(&mut self, now: Picos, flow: usize, mark: FrameMark) {
+    pub fn arrived(&mut self, now: Picos, flow: usize, frame_id: FrameId) {
         let Some(flight) = self.flows.get_mut(&flow) else { return };
-        if flight.frames.front().is_none_or(|&(first, _)| first != mark)
-            && let Some(departure) = self.overtaken.remove(&(flow, mark))
+        if flight.frames.front().is_none_or(|&(first, _)| first != frame_id)
+            && let Some(departure) = self.overtaken.remove(&(flow, frame_id))
         {
             flight.late_frames += 1;
             self.late.add(now, 1);
@@ -79,13 +79,14 @@ impl OrderWatch {
             return;
         }
         // Frames that have not left yet may be listed already, so one that nobody sent must move none of them.
-        let Some(ahead) = flight.frames.iter().take_while(|(_, at)| *at < now).position(|(other, _)| *other == mark)
+        let Some(ahead) =
+            flight.frames.iter().take_while(|(_, at)| *at < now).position(|(other, _)| *other == frame_id)
         else {
             return;
         };
         for (other, departure) in flight.frames.drain(..=ahead) {
             flight.newest = departure;
-            if other != mark {
+            if other != frame_id {
                 self.overtaken.insert((flow, other), departure);
             }
         }

@@ -44,6 +44,14 @@ pub struct Probe {
     pub ingress_cells: Vec<u32>,
 }
 
+impl Probe {
+    /// The most that the queue held. One that has never sent a frame has no high-water mark, so the samples count too.
+    pub fn peak_bytes(&self, switches: &[Statistics]) -> u64 {
+        let mark = switches[self.switch].ports[self.port].queues[self.priority].get(Counter::PeakBytes);
+        self.queue_bytes.iter().map(|&bytes| u64::from(bytes)).fold(mark, u64::max)
+    }
+}
+
 /// A probe has at most one sample in each interval.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Samples {
@@ -55,11 +63,7 @@ impl Samples {
     /// Drops all but the deepest queues, by the switches' own high-water marks.
     pub(super) fn keep_deepest(&mut self, switches: &[Statistics]) {
         if self.probes.len() > MAX_PROBES {
-            // A queue that has never sent a frame has no mark.
-            self.probes.sort_by_cached_key(|probe| {
-                let mark = switches[probe.switch].ports[probe.port].queues[probe.priority].get(Counter::PeakBytes);
-                Reverse(probe.queue_bytes.iter().map(|&bytes| u64::from(bytes)).fold(mark, u64::max))
-            });
+            self.probes.sort_by_cached_key(|probe| Reverse(probe.peak_bytes(switches)));
             self.probes.truncate(MAX_PROBES);
         }
     }

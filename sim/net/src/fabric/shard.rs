@@ -292,10 +292,10 @@ impl HostContext for ShardRecorder {
             _ => {}
         }
         match (event, &self.flow_shards) {
-            (FlowEvent::Sent(mark), Some(shards)) => {
-                self.outgoing.add_departure(shards[flow], Departed::new(flow, mark, now))
+            (FlowEvent::Sent(frame_id), Some(shards)) => {
+                self.outgoing.add_departure(shards[flow], Departed::new(flow, frame_id, now))
             }
-            (FlowEvent::Arrived(mark), Some(_)) => self.order.arrived(now, flow, mark),
+            (FlowEvent::Arrived(frame_id), Some(_)) => self.order.arrived(now, flow, frame_id),
             _ => self.trace.record_event(now, flow, event),
         }
     }

@@ -69,7 +69,8 @@ impl Connection {
     pub fn new(
         binding: Binding,
         transfer: &Transfer,
-        (nic, attachment): (&Nic, &Attachment),
+        nic: &Nic,
+        attachment: &Attachment,
         congestion: Option<Box<dyn CongestionControl>>,
         queue: usize,
     ) -> Self {

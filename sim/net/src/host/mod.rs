@@ -10,10 +10,12 @@ pub mod congestion;
 mod connection;
 mod contributor;
 mod endpoint;
+mod events;
 mod loss_recovery;
 mod path_selection;
 mod rank;
 mod read;
+mod receive;
 mod retry_timer;
 mod rtt;
 mod segmentation;
@@ -23,10 +25,12 @@ pub mod settings;
 mod stats;
 mod tcp;
 mod telemetry;
+mod transmit;
 mod tx_scheduler;
 mod write_send;
 
 pub use connection::{Binding, MAX_TCP_FLOWS};
+pub use events::{FlowEvent, FrameId, HostContext};
 pub use read::MAX_OUTSTANDING_READS;
 pub use settings::Role;
 pub use stats::{FlowStats, Status};
@@ -37,30 +41,17 @@ use crate::scenario::{Servers, host_with};
 use congestion::Path;
 use connection::Connection;
 use roce_model::frame::Frame;
-use roce_model::packet::int::Stack;
 use roce_model::packet::pause::Pause;
-use roce_model::packet::roce::{Opcode, Roce};
-use roce_model::packet::{Address, Ecn, L2L3Header, Packet, is_udp};
+use roce_model::packet::{Address, Packet};
 use roce_model::prefetch::{prefetch_all, prefetch_front, prefetch_headers, prefetch_whole};
 use roce_spec::settings::{PauseKind, Trim};
 use roce_spec::time::{LineRate, Picos};
-use roce_spec::wire::OVERHEAD_BYTES;
 use server_link::ServerLink;
 use settings::{Nic, Storm, Transfer};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 use tx_scheduler::{TxClass, TxScheduler};
-
-/// What every payload starts with. Decoders take it for no protocol of their own.
-static PAYLOAD: [u8; 4096] = {
-    let (mut bytes, mut index) = ([0; 4096], 0);
-    while index < bytes.len() {
-        bytes[index] = b'a' + (index % 26) as u8;
-        index += 1;
-    }
-    bytes
-};
 
 /// A host's link, and what its NIC has agreed with the port at the other end.
 #[derive(Clone, Debug)]
@@ -79,53 +70,6 @@ pub struct Attachment {
     pub servers: Option<Servers>,
     /// Whether frames carry their payload and ICRC. It changes no timing.
     pub real_bytes: bool,
-}
-
-/// Where a host's frames go, and the events of its flows.
-pub trait HostContext {
-    fn send(&mut self, start: Picos, frame: Frame);
-    /// A frame for another host of the same server, which it reaches at `arrival` if it is alone.
-    fn send_inside_server(&mut self, arrival: Picos, host: usize, frame: Frame);
-    fn record_event(&mut self, now: Picos, flow: usize, event: FlowEvent);
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FlowEvent {
-    /// A data frame has left its source.
-    Sent(FrameMark),
-    /// A data frame has reached its destination unharmed, which may not keep it.
-    Arrived(FrameMark),
-    Delivered {
-        bytes: u64,
-    },
-    /// A data frame arrived with CE.
-    Marked,
-    CnpReceived,
-    /// What a data frame has brought from the last switch of `route`.
-    Hop {
-        route: Route,
-        latency_ns: u32,
-        queue_bytes: u32,
-    },
-    /// It has finished, or given up.
-    Ended,
-}
-
-/// Tells a data frame from the others of its flow, and from its own retransmissions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FrameMark {
-    identification: u16,
-    sequence: u32,
-}
-
-impl FrameMark {
-    fn of(l2l3: &L2L3Header, packet: &Packet) -> Option<Self> {
-        let sequence = match packet {
-            Packet::Roce(roce) => roce.psn & segmentation::PSN_MASK,
-            Packet::Tcp(segment) => segment.sequence,
-        };
-        (packet.payload_bytes() > 0).then_some(Self { identification: l2l3.identification, sequence })
-    }
 }
 
 pub struct Host {
@@ -199,7 +143,7 @@ impl Host {
             }),
             None => congestion::fixed(top_bps, None),
         });
-        Connection::new(binding, transfer, (&self.nic, &self.attachment), congestion, queue)
+        Connection::new(binding, transfer, &self.nic, &self.attachment, congestion, queue)
     }
 
     /// `transfer` has the flow's real start, which must not have passed.
@@ -264,10 +208,13 @@ impl Host {
             }
             self.link_free = self.link_free.max(now);
             if now == arrival {
-                let frame = self.arrivals.pop_front().map(|(_, frame)| frame).filter(|frame| !frame.bad);
-                frame.into_iter().for_each(|frame| self.receive_frame(now, &frame, context));
+                if let Some((_, frame)) = self.arrivals.pop_front().filter(|(_, frame)| !frame.bad) {
+                    self.receive_frame(now, &frame, context);
+                }
             } else if now == pause {
-                self.arriving_pauses.pop_front().into_iter().for_each(|(_, pause)| self.pauses.on_pause(now, pause));
+                if let Some((_, pause)) = self.arriving_pauses.pop_front() {
+                    self.pauses.on_pause(now, pause);
+                }
                 self.obey_pauses(now);
             } else if now == timer {
                 self.expire_timer(now, context);
@@ -292,7 +239,8 @@ impl Host {
         }
     }
 
-    /// Gives a connection the place in the scheduler and the timer that it now needs. Those it no longer needs lapse when they come up.
+    /// Gives a connection the place in the scheduler and the timer that it now needs. Those it no longer needs lapse
+    /// when they come up.
     fn reschedule(&mut self, now: Picos, number: usize) {
         let connection = &mut self.connections[number];
         if !connection.is_queued && connection.has_packet() {
@@ -324,44 +272,6 @@ impl Host {
         self.reschedule(now, number);
     }
 
-    fn receive_frame(&mut self, now: Picos, frame: &Frame, context: &mut impl HostContext) {
-        if let Some((inner, stack)) = self.attachment.int_port.and_then(|_| Stack::remove(frame)) {
-            self.take_stack(now, &inner, stack, context);
-            return self.receive_frame(now, &inner, context);
-        }
-        if !self.attachment.trims.is_empty() && self.take_if_trimmed(now, frame) {
-            return;
-        }
-        let Some((l2l3, packet)) = Packet::read(frame).filter(|(l2l3, _)| l2l3.destination == self.attachment.address)
-        else {
-            return;
-        };
-        if !self.ranks.is_empty()
-            && let Some(found) = self.rank_for(&packet)
-        {
-            return self.receive_for_rank(now, found, &l2l3, frame, context);
-        }
-        if let Some(number) = Connection::addressed_by(&packet).filter(|&number| number < self.connections.len()) {
-            self.record_frame(now, number, FrameMark::of(&l2l3, &packet).map(FlowEvent::Arrived), context);
-            self.receive_packet(now, number, l2l3.ecn, &packet, context);
-        }
-    }
-
-    /// RoCE knows a trimmed frame by its UDP length. A TCP segment fails its checksum, which simulated ones may lack.
-    fn take_if_trimmed(&mut self, now: Picos, frame: &Frame) -> bool {
-        let [_, class] = frame.bytes_at(14);
-        let Some(packet) = Packet::before_trimming(frame) else {
-            let is_as_trimmed = |trim: &Trim| (trim.dscp, trim.bytes) == (class >> 2, frame.length());
-            return !is_udp(frame) && self.attachment.trims.iter().any(is_as_trimmed);
-        };
-        let number = Connection::addressed_by(&Packet::Roce(packet)).filter(|&number| number < self.connections.len());
-        if let Some(number) = number.filter(|_| frame.bytes_at(30) == self.attachment.address.ip) {
-            self.connections[number].endpoint.on_trimmed(&packet);
-            self.reschedule(now, number);
-        }
-        true
-    }
-
     /// Reports a data frame of a connection that crosses the fabric, where it may be overtaken.
     #[inline]
     fn record_frame(&self, now: Picos, number: usize, event: Option<FlowEvent>, context: &mut impl HostContext) {
@@ -374,95 +284,5 @@ impl Host {
     #[inline]
     fn obey_pauses(&mut self, now: Picos) {
         self.pauses.apply(now, &mut self.tx_scheduler.paused_until);
-    }
-
-    fn receive_packet(&mut self, now: Picos, number: usize, ecn: Ecn, packet: &Packet, context: &mut impl HostContext) {
-        let connection = &mut self.connections[number];
-        let (flow, before, mut packet) = (connection.binding.flow, connection.stats, *packet);
-        if ecn == Ecn::Congested && packet.payload_bytes() > 0 {
-            connection.stats.marked_frames += 1;
-            context.record_event(now, flow, FlowEvent::Marked);
-            if let (Packet::Roce(data), true) = (&mut packet, connection.binding.protocol.echoes_marks) {
-                data.becn = true;
-            } else if !std::mem::replace(&mut connection.cnp_is_queued, true) {
-                self.tx_scheduler.enqueue(self.cnp_queue, connection.cnp_not_before.max(now), number);
-            }
-        }
-        if matches!(packet, Packet::Roce(Roce { opcode: Opcode::Cnp, .. })) {
-            connection.stats.cnps_received += 1;
-            connection.congestion.iter_mut().for_each(|congestion| congestion.on_cnp(now));
-            context.record_event(now, flow, FlowEvent::CnpReceived);
-        } else if connection.is_running() {
-            connection.receive(now, &packet);
-            let bytes = connection.stats.delivered_bytes - before.delivered_bytes;
-            if bytes > 0 {
-                context.record_event(now, flow, FlowEvent::Delivered { bytes });
-            }
-            if !connection.is_running() {
-                context.record_event(now, flow, FlowEvent::Ended);
-            }
-            self.reschedule(now, number);
-        }
-    }
-
-    /// A storm's next pause if it is due. Its last one lets the link go on.
-    fn storm_frame(&mut self, now: Picos) -> Option<Frame> {
-        let storm = self.storm.filter(|storm| storm.start <= now)?;
-        let is_active = now < storm.end;
-        self.storm = is_active.then_some(Storm { start: (now + storm.interval).min(storm.end), ..storm });
-        let quanta = if is_active { u16::MAX } else { 0 };
-        Some(Pause::build(self.attachment.pause, self.attachment.address.mac, storm.priorities, quanta))
-    }
-
-    fn next_frame(&mut self, now: Picos, context: &mut impl HostContext) -> Option<Frame> {
-        self.obey_pauses(now);
-        let (class, number) = self.tx_scheduler.dequeue(now)?;
-        let connection = &mut self.connections[number];
-        if class == TxClass::Cnp {
-            (connection.cnp_is_queued, connection.cnp_not_before) = (false, now + self.nic.cnp_interval);
-            return Some(self.build(now, number, Packet::Roce(Roce::new(Opcode::Cnp, 0)), self.nic.cnp_dscp, context));
-        }
-        self.transmit(now, number, context)
-    }
-
-    /// The next frame of a connection whose turn has come, if it still has one.
-    #[inline]
-    fn transmit(&mut self, now: Picos, number: usize, context: &mut impl HostContext) -> Option<Frame> {
-        let connection = &mut self.connections[number];
-        connection.is_queued = false;
-        if !connection.has_packet() {
-            return None;
-        }
-        let (packet, dscp) = (connection.endpoint.transmit(now, &mut connection.stats), connection.dscp);
-        let frame = self.build(now, number, packet, dscp, context);
-        let frame = self.insert_stack(number, frame);
-        self.connections[number].pace(now, frame.length() + OVERHEAD_BYTES);
-        self.reschedule(now, number);
-        Some(frame)
-    }
-
-    fn build(
-        &mut self,
-        now: Picos,
-        number: usize,
-        mut packet: Packet,
-        dscp: u8,
-        context: &mut impl HostContext,
-    ) -> Frame {
-        let connection = &self.connections[number];
-        connection.address(number, &mut packet);
-        self.identification = self.identification.wrapping_add(1);
-        let l2l3 = L2L3Header {
-            source: self.attachment.address,
-            destination: connection.binding.peer,
-            dscp,
-            ecn: if matches!(packet, Packet::Roce(_)) { Ecn::Capable0 } else { Ecn::NotCapable },
-            identification: self.identification,
-        };
-        if let Some(rank) = connection.rank {
-            return self.build_for_rank(now, (rank as usize, number), &l2l3, packet, context);
-        }
-        self.record_frame(now, number, FrameMark::of(&l2l3, &packet).map(FlowEvent::Sent), context);
-        packet.build(&l2l3, self.attachment.real_bytes.then(|| &PAYLOAD[..packet.payload_bytes() as usize]))
     }
 }

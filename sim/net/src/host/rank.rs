@@ -7,7 +7,8 @@ use super::contributor::Contributor;
 use super::segmentation::PSN_MASK;
 use super::settings::{Transfer, Transport};
 use super::stats::Status;
-use super::{FlowEvent, FrameMark, Host, HostContext, PAYLOAD};
+use super::transmit::PAYLOAD;
+use super::{FlowEvent, FrameId, Host, HostContext};
 use crate::collective::{Role, Worker, WorkerResult};
 use roce_model::frame::Frame;
 use roce_model::packet::roce::{Opcode, Place, Reth, Roce};
@@ -53,7 +54,9 @@ impl Host {
         let peer = collective.peer_of(own).map(|peer| peer.address);
         for &number in senders.iter().map(|(number, _)| number).chain(&receivers) {
             self.connections[number].rank = Some(self.ranks.len() as u32);
-            peer.into_iter().for_each(|peer| self.connections[number].redirect(peer, collective.queue_pair(own)));
+            if let Some(peer) = peer {
+                self.connections[number].redirect(peer, collective.queue_pair(own));
+            }
         }
         for &(sender, transfer) in &senders {
             let requester = self.connections[sender].binding.sender(&transfer, &self.nic, &self.attachment);
@@ -130,8 +133,8 @@ impl Host {
         };
         let payload = if payload.is_empty() { &PAYLOAD[..checked.payload_bytes as usize] } else { payload };
         let packet = Packet::Roce(checked);
-        let mark = FrameMark::of(l2l3, &packet).filter(|_| rank.in_switch.is_none());
-        self.record_frame(now, number, mark.map(FlowEvent::Arrived), context);
+        let frame_id = FrameId::of(l2l3, &packet).filter(|_| rank.in_switch.is_none());
+        self.record_frame(now, number, frame_id.map(FlowEvent::Arrived), context);
         self.receive_packet(now, number, l2l3.ecn, &packet, context);
         let (rank, stats) = (&mut self.ranks[index], &self.connections[number].stats);
         if stats.acknowledged_bytes > before.acknowledged_bytes {
@@ -175,8 +178,8 @@ impl Host {
         mut packet: Packet,
         context: &mut impl HostContext,
     ) -> Frame {
-        let mark = FrameMark::of(l2l3, &packet).filter(|_| self.ranks[index].in_switch.is_none());
-        self.record_frame(now, number, mark.map(FlowEvent::Sent), context);
+        let frame_id = FrameId::of(l2l3, &packet).filter(|_| self.ranks[index].in_switch.is_none());
+        self.record_frame(now, number, frame_id.map(FlowEvent::Sent), context);
         let (length, rank, connection) =
             (packet.payload_bytes() as usize, &mut self.ranks[index], &mut self.connections[number]);
         let frame = if rank.worker.collective().has_payloads {

@@ -127,8 +127,6 @@ pub enum FlowKind {
 }
 
 impl FlowKind {
-    pub const ALL: [Self; 4] = [Self::Write, Self::Send, Self::Read, Self::Tcp];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Write => "write",

@@ -96,7 +96,7 @@ pub struct Replay<'a> {
     /// When a frame last went in, or one that is no pause came out.
     last_progress: Picos,
     /// Longer than any pause or shaper can keep the switch silent.
-    patience: Picos,
+    stall_timeout: Picos,
     frames_in: u64,
     frames_out: u64,
 }
@@ -117,7 +117,7 @@ impl<'a> Replay<'a> {
             leaving: Vec::new(),
             now: 0,
             last_progress: 0,
-            patience: slowest_output(design).time_of(2 * longest_pause_bytes) + 2 * MILLISECOND,
+            stall_timeout: slowest_output(design).time_of(2 * longest_pause_bytes) + 2 * MILLISECOND,
             frames_in: 0,
             frames_out: 0,
         })
@@ -216,7 +216,7 @@ impl<'a> Replay<'a> {
 
     fn check_progress(&self) -> Result<(), ReplayError> {
         let since = self.last_progress;
-        if self.now > since + self.patience { Err(ReplayError::Stuck { since }) } else { Ok(()) }
+        if self.now > since + self.stall_timeout { Err(ReplayError::Stuck { since }) } else { Ok(()) }
     }
 
     fn advance(&mut self, engine: &mut dyn Engine, until: Picos, sink: Sink) -> Result<(), ReplayError> {

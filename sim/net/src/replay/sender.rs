@@ -44,10 +44,10 @@ pub(crate) struct Sender<'a> {
     resume_delay: Picos,
     /// Frames with their sequence numbers.
     queues: [VecDeque<(u64, Frame)>; MAX_PRIORITIES + 1],
-    next_place: u64,
+    next_sequence: u64,
     backlog_bytes: u64,
     link_free: Picos,
-    heard: PendingPauses,
+    pending_pauses: PendingPauses,
     paused: PauseTimers,
     /// The priorities that can be paused, and until when they wait for a port that cannot send its pauses.
     pausable: u8,
@@ -70,10 +70,10 @@ impl<'a> Sender<'a> {
             rate,
             resume_delay: rate.time_of(pause_bytes.into()) + outside,
             queues: Default::default(),
-            next_place: 0,
+            next_sequence: 0,
             backlog_bytes: 0,
             link_free: 0,
-            heard: PendingPauses::new(rate, in_fifo + rate.pause_time(reaction_quanta(own.rate_bps) - 1)),
+            pending_pauses: PendingPauses::new(rate, in_fifo + rate.pause_time(reaction_quanta(own.rate_bps) - 1)),
             paused: PauseTimers::default(),
             pausable: design.buffer_plan().ports[port].pausable,
             held_until: 0,
@@ -93,13 +93,13 @@ impl<'a> Sender<'a> {
     pub fn push(&mut self, frame: Frame) {
         self.backlog_bytes += u64::from(frame.length());
         let queue = self.queue_of(&frame);
-        self.queues[queue].push_back((self.next_place, frame));
-        self.next_place += 1;
+        self.queues[queue].push_back((self.next_sequence, frame));
+        self.next_sequence += 1;
     }
 
     /// Takes a pause that leaves the switch at `start`.
     pub fn on_pause(&mut self, start: Picos, pause: Pause) {
-        self.heard.on_pause(start + self.resume_delay, pause);
+        self.pending_pauses.on_pause(start + self.resume_delay, pause);
     }
 
     /// Sends nothing that a pause could stop, as the port has stalled.
@@ -110,7 +110,7 @@ impl<'a> Sender<'a> {
     /// The port sends again from `now`. A pause that it owes holds after the frames ahead of it have gone.
     pub fn release(&mut self, now: Picos) {
         let frames_ahead = 2 * self.rate.frame_time(self.settings.mtu_bytes);
-        self.held_until = now + frames_ahead + self.resume_delay + self.heard.stop_delay();
+        self.held_until = now + frames_ahead + self.resume_delay + self.pending_pauses.stop_delay();
     }
 
     /// Says that the tables that give frames their priorities have been written to.
@@ -130,7 +130,7 @@ impl<'a> Sender<'a> {
 
     /// The frame that starts at `now`, if any.
     pub fn send(&mut self, now: Picos) -> Option<Frame> {
-        self.heard.apply(now, &mut self.paused.0);
+        self.pending_pauses.apply(now, &mut self.paused.0);
         if self.is_empty() || self.link_free > now {
             return None;
         }
@@ -151,7 +151,7 @@ impl<'a> Sender<'a> {
             return Some(self.link_free.max(now));
         }
         let unreported = quiet_until().max(now + self.rate.pause_time(1));
-        Some(self.heard.next_change().unwrap_or(Picos::MAX).min(unreported).min(unpaused))
+        Some(self.pending_pauses.next_change().unwrap_or(Picos::MAX).min(unreported).min(unpaused))
     }
 
     /// The sequence number of each queue's first frame, and the queue.

@@ -33,7 +33,7 @@ pub struct Scenario {
     pub time_limit: Picos,
     /// The time that the input files give to the scenario's time 0.
     pub clock_start: Picos,
-    /// It is from ns-3's files, so it has no tables of hosts, links or flows for `--set` to change.
+    /// It is from another simulator's files, so it has no tables of hosts, links or flows for `--set` to change.
     pub imported: bool,
     /// How routers choose among equally short paths. With `None` the switches are bridges.
     pub balancing: Option<BalanceMode>,
@@ -104,6 +104,10 @@ pub enum End {
 impl End {
     pub fn switch(self) -> Option<usize> {
         if let Self::Port { switch, .. } = self { Some(switch) } else { None }
+    }
+
+    pub fn port(self) -> Option<usize> {
+        if let Self::Port { port, .. } = self { Some(port) } else { None }
     }
 }
 

@@ -100,7 +100,7 @@ pub(super) fn overrun(facts: &Facts) -> Option<Advice> {
 }
 
 /// What makes a switch refuse a frame that it has room for, and what to do. Other rules explain the other discards.
-fn refusal(counter: Counter) -> Option<(&'static str, &'static str)> {
+fn rule_advice(counter: Counter) -> Option<(&'static str, &'static str)> {
     Some(match counter {
         DropTable | DropEgress => {
             ("Let the frames through", "A table's `drop` took them. Narrow its `when` or its entries, or remove it.")
@@ -123,8 +123,7 @@ fn refusal(counter: Counter) -> Option<(&'static str, &'static str)> {
 }
 
 fn counted(facts: &Facts, counter: Counter, frames: u64) -> String {
-    let switches = facts.scenario.switches.iter().zip(&facts.outcome.switches);
-    let names = switches.filter(|(_, counts)| counts.sum(counter) > 0).map(|(switch, _)| switch.name.clone());
+    let names = facts.switches_counting(counter);
     format!("In {}, `{}` counts {}.", some_of(names), counter.name(), count(frames, "frame"))
 }
 
@@ -134,7 +133,7 @@ pub(super) fn by_rule(facts: &Facts) -> Option<Advice> {
         DropNoPort | DropNoRoute if !has_outage => {
             Some(("Give the frames a way out", "Look at the design's own tables, VLANs, routes and static addresses."))
         }
-        _ => refusal(counter),
+        _ => rule_advice(counter),
     };
     let found = facts.totals.discards.iter().filter_map(|(counter, frames)| Some((explain(counter)?, counter, frames)));
     let sentences =

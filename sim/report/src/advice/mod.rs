@@ -46,7 +46,7 @@ const RULES: [fn(&Facts) -> Option<Advice>; 21] = [
     paths::reordering,
     paths::collisions,
     pauses::short_frames,
-    pauses::senders_ignoring_pauses,
+    pauses::senders_ignoring_cnps,
     pauses::congestion,
     collectives::short_window,
 ];

@@ -97,17 +97,17 @@ pub(super) fn short_frames(facts: &Facts) -> Option<Advice> {
     Some(Advice::new("Keep up with short frames", cause, changes))
 }
 
-pub(super) fn senders_ignoring_pauses(facts: &Facts) -> Option<Advice> {
+pub(super) fn senders_ignoring_cnps(facts: &Facts) -> Option<Advice> {
     let scenario = facts.scenario;
     let flows = scenario.flows.iter().zip(&facts.outcome.flows);
     let notified = flows.filter(|(_, result)| result.cnps_received > 0).map(|(flow, _)| flow.source);
-    let ignoring_pauses: BTreeSet<usize> =
+    let ignoring_cnps: BTreeSet<usize> =
         notified.filter(|&host| scenario.hosts[host].nic.congestion == Algorithm::None).collect();
-    let first = *ignoring_pauses
+    let first = *ignoring_cnps
         .first()
         .filter(|_| facts.totals.pfc_pause_sent + facts.totals.roce_drops > 0 && stalls::storm(facts).is_none())?;
     let cause = format!("{} gets CNPs and does not slow down.", scenario.hosts[first].name);
-    Some(Advice::new("Turn DCQCN on", cause, in_nics(scenario, ignoring_pauses, &["congestion=dcqcn".into()])))
+    Some(Advice::new("Turn DCQCN on", cause, in_nics(scenario, ignoring_cnps, &["congestion=dcqcn".into()])))
 }
 
 /// Of the deep queues in priorities that `wanted` accepts, the one whose link was busiest. The others wait for it.
@@ -122,7 +122,7 @@ fn bottleneck<'a>(facts: &Facts<'a>, wanted: impl Fn(&Queue) -> bool) -> Option<
 /// Congestion that was left to PFC or to drops.
 pub(super) fn congestion(facts: &Facts) -> Option<Advice> {
     let lasting = lasting_pause(facts);
-    if lasting.is_some_and(|wire| slow_port(facts, wire).is_some()) || senders_ignoring_pauses(facts).is_some() {
+    if lasting.is_some_and(|wire| slow_port(facts, wire).is_some()) || senders_ignoring_cnps(facts).is_some() {
         return None;
     }
     let roce_priorities = facts.roce_entries().fold(0_u8, |mask, entry| mask | 1 << entry.priority);

@@ -2,7 +2,7 @@
 
 use crate::facts::Facts;
 use roce_model::packet::roce::Place;
-use roce_net::scenario::{End, Switch, WireId};
+use roce_net::scenario::{Switch, WireId};
 use roce_spec::counters::Counter;
 use roce_spec::time::{LineRate, Picos};
 use roce_spec::wire::OVERHEAD_BYTES;
@@ -36,10 +36,8 @@ impl<'a> Facts<'a> {
 
     /// The rate of a wire's link, or of the shaper before it.
     pub(super) fn capacity_bps(&self, wire: WireId) -> u64 {
-        let shaper = match self.scenario.sender(wire) {
-            End::Port { switch, port } => self.scenario.switches[switch].design.settings().ports[port].shaper,
-            End::Host(_) => None,
-        };
+        let sender = self.scenario.port_at(self.scenario.sender(wire));
+        let shaper = sender.and_then(|(settings, port)| settings.ports[port].shaper);
         shaper.map_or(self.scenario.links[wire.link()].rate_bps, |shaper| shaper.rate_bps)
     }
 

@@ -10,7 +10,7 @@ use crate::{hops, steps};
 use roce_driver::statistics::Statistics;
 use roce_driver::telemetry::Telemetry;
 use roce_net::fabric::{Ending, HopStats, Outcome};
-use roce_net::scenario::{End, Scenario};
+use roce_net::scenario::Scenario;
 use roce_scenario::TopologyStats;
 use roce_spec::time::NANOSECOND;
 use serde::Serialize;
@@ -100,7 +100,7 @@ impl Details {
             let (log, pauses) = (&outcome.wires[wire.0], &outcome.wires[wire.reverse().0].pauses);
             Direction {
                 from: scenario.name(scenario.sender(wire)).into(),
-                from_port: if let End::Port { port, .. } = scenario.sender(wire) { Some(port) } else { None },
+                from_port: scenario.sender(wire).port(),
                 to: scenario.name(scenario.receiver(wire)).into(),
                 frames: log.frames,
                 wire_bytes: log.wire_bytes,

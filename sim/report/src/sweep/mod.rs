@@ -7,14 +7,13 @@ pub mod slurm;
 pub use grid::Grid;
 pub use journal::{Journal, fingerprint};
 
-use super::Verdict;
 use super::completion::{Completion, Spread};
 use super::figures::figure;
 use super::format::{TIME_UNITS, count, thousands, time, unit_for};
 use super::page::document;
 use super::plot::{Axis, COLOURS, Plot, Series, Style};
-use super::steps;
 use super::tables::whole_table;
+use super::{Verdict, steps};
 use maud::{Markup, html};
 use roce_net::fabric::Outcome;
 use roce_net::scenario::Scenario;

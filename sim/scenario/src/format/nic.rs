@@ -1,7 +1,6 @@
 //! `[nic]`, and a host's `storm`.
 
-use super::{Congestion, DctcpTable, HpccTable, NsccTable, TimelyTable};
-use super::{Dscp, FlowRate, Period, Time};
+use super::{Congestion, DctcpTable, Dscp, FlowRate, HpccTable, NsccTable, Period, Time, TimelyTable};
 use roce_net::host::settings::TCP_SEGMENT_BYTES;
 use roce_spec::source::values::{Bounded, Duration, Integer, Number, OrOff, Rate, Size, Size32};
 use roce_spec::source::{List, Spanned};

@@ -15,7 +15,9 @@ pub(super) fn tasks(Matrix { connections, triggers, .. }: &Matrix) -> Result<Vec
                 .place
                 .error(format!("there is no trigger {id}"), format!("add `trigger id {id} oneshot`")));
         }
-        connection.waits_for.into_iter().for_each(|id| waiting.entry(id).or_default().push(flow));
+        if let Some(id) = connection.waits_for {
+            waiting.entry(id).or_default().push(flow);
+        }
     }
     if waiting.is_empty() {
         return Ok(Vec::new());

@@ -13,9 +13,8 @@ mod uplink;
 
 pub(super) use packets::ForPeer;
 
-use super::NEVER;
-use super::Switch;
 use super::timer_wheel::Step;
+use super::{NEVER, Switch};
 use crate::frame::Frame;
 use crate::packet::number;
 use crate::parser::Headers;
@@ -61,7 +60,7 @@ enum Diverted {
 }
 
 /// Every number below `count`, starting after `last`.
-fn in_turn(last: usize, count: usize) -> impl Iterator<Item = usize> {
+fn round_robin(last: usize, count: usize) -> impl Iterator<Item = usize> {
     (1..=count).map(move |step| (last + step) % count)
 }
 
@@ -102,7 +101,7 @@ impl Aggregator {
             let run = self.groups[group].run.as_ref()?;
             Some((group, run.member_on(port).filter(|&member| run.session.has_message(member))?))
         };
-        in_turn(self.ports[port].last_served, self.groups.len()).find_map(serve)
+        round_robin(self.ports[port].last_served, self.groups.len()).find_map(serve)
     }
 
     /// The mask of queues in which the engine has a frame for the port.

@@ -1,7 +1,7 @@
 //! One ALU, and the turns that its groups take at it.
 
 use super::groups::GroupState;
-use super::in_turn;
+use super::round_robin;
 use super::session::Pass;
 use crate::switch::NEVER;
 use roce_spec::aggregation::{FIRST_EXTENSION_DWORD, Timing};
@@ -42,7 +42,7 @@ impl Reducer {
     }
 
     pub fn choose(&self, now: Cycle, groups: &[GroupState]) -> Option<usize> {
-        in_turn(self.last_turn, self.turns.len()).find(|&turn| self.ready_from(groups, turn) <= now)
+        round_robin(self.last_turn, self.turns.len()).find(|&turn| self.ready_from(groups, turn) <= now)
     }
 
     pub fn start(&mut self, now: Cycle, groups: &mut [GroupState], turn: usize) {

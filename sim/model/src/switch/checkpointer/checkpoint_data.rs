@@ -5,8 +5,7 @@ use super::control::Pass;
 use super::sequence::{Action, Item};
 use super::spi_master::Transfer;
 use crate::switch::log_store::LogStore;
-use roce_spec::feram::format::crc;
-use roce_spec::feram::format::{BOOT_NUMBER, BOOT_POWER_FAILING, MAGIC};
+use roce_spec::feram::format::{BOOT_NUMBER, BOOT_POWER_FAILING, MAGIC, crc};
 use roce_spec::feram::{Opcode, SHORT_ADDRESS_DENSITY};
 use roce_spec::time::Cycle;
 

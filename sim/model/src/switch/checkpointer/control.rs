@@ -5,8 +5,7 @@ use super::sequence::{Action, Item, body};
 use super::spi_master::low_bytes;
 use crate::switch::NEVER;
 use crate::switch::log_store::{LogStore, Restored};
-use roce_spec::feram::format::MAGIC;
-use roce_spec::feram::format::crc;
+use roce_spec::feram::format::{MAGIC, crc};
 use roce_spec::feram::{MAX_DENSITY, Opcode, Part, State};
 use roce_spec::time::Cycle;
 

@@ -9,9 +9,8 @@ mod timer;
 
 pub(super) use spi_master::Peer;
 
-use super::NEVER;
-use super::Switch;
 use super::timer_wheel::Step;
+use super::{NEVER, Switch};
 use control::Pass;
 use roce_spec::design::Design;
 use roce_spec::feram::{
@@ -127,105 +126,111 @@ fn result_from(cycle: Cycle) -> Cycle {
 impl Switch {
     /// It comes before all other steps, and makes the changes that show in this cycle.
     pub(super) fn run_checkpointer(&mut self, now: Cycle) {
-        let Some(mut keeper) = self.checkpointer.take() else { return };
-        let power_fails = keeper.timer.follow_power(now);
-        if keeper.next_move(now) == now {
-            self.move_checkpointer(now, &mut keeper);
+        let Some(mut checkpointer) = self.checkpointer.take() else { return };
+        let power_fails = checkpointer.timer.follow_power(now);
+        if checkpointer.next_move(now) == now {
+            self.move_checkpointer(now, &mut checkpointer);
         }
         let is_tick = self.ticker.ticks_around(now).1 == now;
-        if keeper.timer.run(now, is_tick, keeper.state == State::Ready) || power_fails {
-            keeper.save_from = keeper.save_from.min(now + 1);
+        if checkpointer.timer.run(now, is_tick, checkpointer.state == State::Ready) || power_fails {
+            checkpointer.save_from = checkpointer.save_from.min(now + 1);
         }
-        self.checkpointer = Some(keeper);
+        self.checkpointer = Some(checkpointer);
         self.plan_checkpointer(now);
     }
 
     /// After anything in cycle `now` that can give it work sooner.
     pub(super) fn plan_checkpointer(&mut self, now: Cycle) {
-        let Some(keeper) = &self.checkpointer else { return };
-        let counts_ticks = keeper.timer.counts_ticks(keeper.state == State::Ready);
+        let Some(checkpointer) = &self.checkpointer else { return };
+        let counts_ticks = checkpointer.timer.counts_ticks(checkpointer.state == State::Ready);
         let tick = if counts_ticks { self.ticker.tick_after(now) } else { NEVER };
-        self.timer_wheel.wake(Step::Checkpoint, 0, keeper.next_move(now + 1).min(tick).min(keeper.timer.next_change()));
+        self.timer_wheel.wake(
+            Step::Checkpoint,
+            0,
+            checkpointer.next_move(now + 1).min(tick).min(checkpointer.timer.next_change()),
+        );
     }
 
-    fn move_checkpointer(&mut self, now: Cycle, keeper: &mut Checkpointer) {
-        let saving = keeper.pass == Pass::Save;
-        match (keeper.action, keeper.stage) {
+    fn move_checkpointer(&mut self, now: Cycle, checkpointer: &mut Checkpointer) {
+        let saving = checkpointer.pass == Pass::Save;
+        match (checkpointer.action, checkpointer.stage) {
             (Some(Action::Fetch { .. }), Stage::Sample) if saving => {
-                (keeper.stage, keeper.due) = (Stage::Exchange, now + 1)
+                (checkpointer.stage, checkpointer.due) = (Stage::Exchange, now + 1)
             }
-            (Some(Action::Merge { .. }), Stage::Sample) if keeper.pass == Pass::Load => {
-                (keeper.stage, keeper.due) = (Stage::Exchange, now + 1)
+            (Some(Action::Merge { .. }), Stage::Sample) if checkpointer.pass == Pass::Load => {
+                (checkpointer.stage, checkpointer.due) = (Stage::Exchange, now + 1)
             }
             (Some(Action::Fetch { array, index } | Action::Merge { array, index }), Stage::Exchange) => {
-                self.exchange_number(now, keeper, array, index)
+                self.exchange_number(now, checkpointer, array, index)
             }
             (Some(Action::Copy(Item::Value { high: false, .. })), Stage::Sample)
                 if saving && self.reads_counter(now) =>
             {
-                keeper.due = now + 1
+                checkpointer.due = now + 1
             }
-            (Some(action), Stage::Sample) => self.begin_transfer(now, keeper, action),
+            (Some(action), Stage::Sample) => self.begin_transfer(now, checkpointer, action),
             (action, stage) => {
                 let Some(log) = &mut self.log else { return };
-                let received = if stage == (Stage::Result { has_transfer: true }) { keeper.spi.finish() } else { 0 };
+                let received =
+                    if stage == (Stage::Result { has_transfer: true }) { checkpointer.spi.finish() } else { 0 };
                 match action {
-                    Some(action) => keeper.conclude(now, action, received, &mut log.store),
-                    None => keeper.dispatch(now, &mut log.store),
+                    Some(action) => checkpointer.conclude(now, action, received, &mut log.store),
+                    None => checkpointer.dispatch(now, &mut log.store),
                 }
-                (keeper.action, keeper.stage) = (keeper.script.pop_front(), Stage::Sample);
-                keeper.gap = now - GAP_RESULT + if keeper.action.is_some() { 0 } else { GAP };
-                keeper.due = keeper.gap + GAP_SAMPLE;
+                (checkpointer.action, checkpointer.stage) = (checkpointer.script.pop_front(), Stage::Sample);
+                checkpointer.gap = now - GAP_RESULT + if checkpointer.action.is_some() { 0 } else { GAP };
+                checkpointer.due = checkpointer.gap + GAP_SAMPLE;
             }
         }
     }
 
-    fn begin_transfer(&mut self, now: Cycle, keeper: &mut Checkpointer, action: Action) {
+    fn begin_transfer(&mut self, now: Cycle, checkpointer: &mut Checkpointer, action: Action) {
         if let (Action::Copy(Item::Value { counter, port, high: false }), Some(log)) = (action, &self.log) {
-            let (name, queue) = keeper.layout.counters[counter];
-            keeper.held = keeper.lifetime(counter, port, self.counter(now, name, port, queue), &log.store);
+            let (name, queue) = checkpointer.layout.counters[counter];
+            checkpointer.held = checkpointer.lifetime(counter, port, self.counter(now, name, port, queue), &log.store);
         }
-        let transfer = self.log.as_mut().and_then(|log| keeper.transfer_of(now, action, &mut log.store));
-        let end = transfer.map_or(keeper.gap + GAP, |transfer| keeper.spi.begin(keeper.gap + GAP, transfer));
-        (keeper.stage, keeper.due) = (Stage::Result { has_transfer: transfer.is_some() }, end + GAP_RESULT);
+        let transfer = self.log.as_mut().and_then(|log| checkpointer.transfer_of(now, action, &mut log.store));
+        let end = transfer
+            .map_or(checkpointer.gap + GAP, |transfer| checkpointer.spi.begin(checkpointer.gap + GAP, transfer));
+        (checkpointer.stage, checkpointer.due) = (Stage::Result { has_transfer: transfer.is_some() }, end + GAP_RESULT);
     }
 
     /// Reads or restores a number as a frame launched in the last cycle would have, unless one was.
-    fn exchange_number(&mut self, now: Cycle, keeper: &mut Checkpointer, array: usize, index: u32) {
+    fn exchange_number(&mut self, now: Cycle, checkpointer: &mut Checkpointer, array: usize, index: u32) {
         let done = now - 1 + self.launch_to_admission;
         if self.table_access_cycle == now - 1 || self.pipeline.back().is_some_and(|request| request.at == done) {
-            keeper.due = now + 1;
+            checkpointer.due = now + 1;
             return;
         }
-        let kept = keeper.layout.arrays[array];
-        let merged = (keeper.pass == Pass::Load).then_some((kept.merge, keeper.held));
-        keeper.held = self.match_action.exchange(kept.number, index, merged);
-        (keeper.stage, keeper.due) = (Stage::Result { has_transfer: false }, result_from(done + 1));
+        let kept = checkpointer.layout.arrays[array];
+        let merged = (checkpointer.pass == Pass::Load).then_some((kept.merge, checkpointer.held));
+        checkpointer.held = self.match_action.exchange(kept.number, index, merged);
+        (checkpointer.stage, checkpointer.due) = (Stage::Result { has_transfer: false }, result_from(done + 1));
     }
 
     /// The `power_fail` pin has this level from `cycle` on.
     pub fn set_power_fail(&mut self, cycle: Cycle, level: bool) {
-        if let Some(keeper) = &mut self.checkpointer {
-            keeper.timer.set_power_fail(cycle, level);
-            self.timer_wheel.wake(Step::Checkpoint, 0, keeper.timer.next_change());
+        if let Some(checkpointer) = &mut self.checkpointer {
+            checkpointer.timer.set_power_fail(cycle, level);
+            self.timer_wheel.wake(Step::Checkpoint, 0, checkpointer.timer.next_change());
         }
     }
 
     /// The value of one of the log's or the checkpointer's status registers.
     pub(super) fn read_telemetry(&self, now: Cycle, register: Register) -> Option<u32> {
-        let (store, keeper) = (&self.log.as_ref()?.store, self.checkpointer.as_ref());
+        let (store, checkpointer) = (&self.log.as_ref()?.store, self.checkpointer.as_ref());
         match register {
             Register::LogCount => Some(store.logged as u32),
             Register::LogLost => Some(store.lost),
             Register::StoreData => Some(store.fetched),
-            Register::FeramSequence => Some(keeper?.sequence),
-            Register::Boot => Some(keeper?.boot.into()),
-            Register::FeramStatus => keeper.map(|keeper| {
-                STATUS_STATE.place(keeper.state as u32)
-                    | STATUS_BUSY.place((keeper.action.is_some() || keeper.work_from() <= now).into())
+            Register::FeramSequence => Some(checkpointer?.sequence),
+            Register::Boot => Some(checkpointer?.boot.into()),
+            Register::FeramStatus => checkpointer.map(|checkpointer| {
+                STATUS_STATE.place(checkpointer.state as u32)
+                    | STATUS_BUSY.place((checkpointer.action.is_some() || checkpointer.work_from() <= now).into())
                     | STATUS_RESTORED.place(store.restored.is_some().into())
-                    | STATUS_DAMAGED_COPY.place(keeper.damaged.into())
-                    | STATUS_DENSITY.place(keeper.density)
+                    | STATUS_DAMAGED_COPY.place(checkpointer.damaged.into())
+                    | STATUS_DENSITY.place(checkpointer.density)
             }),
             _ => None,
         }
@@ -235,10 +240,10 @@ impl Switch {
     pub(super) fn apply_telemetry(&mut self, from: Cycle, register: Register, value: u32) {
         match (register, &mut self.checkpointer) {
             (Register::MicroburstBytes, _) => self.microburst_bytes = value,
-            (Register::FeramInterval, Some(keeper)) => keeper.timer.interval_ticks = value.into(),
-            (Register::FeramCommand, Some(keeper)) => match value {
-                COMMAND_SAVE => keeper.save_from = keeper.save_from.min(from),
-                COMMAND_ERASE => keeper.erase_from = keeper.erase_from.min(from),
+            (Register::FeramInterval, Some(checkpointer)) => checkpointer.timer.interval_ticks = value.into(),
+            (Register::FeramCommand, Some(checkpointer)) => match value {
+                COMMAND_SAVE => checkpointer.save_from = checkpointer.save_from.min(from),
+                COMMAND_ERASE => checkpointer.erase_from = checkpointer.erase_from.min(from),
                 _ => {}
             },
             _ => {}

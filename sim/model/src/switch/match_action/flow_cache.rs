@@ -209,8 +209,8 @@ impl KeyMask {
                 *mask.get_mut(offset + bit as usize / 8)? |= 0x80 >> (bit % 8);
             }
         }
-        let is_cached = !layout.has_used(Variable::Time) && layout.program.egress.is_none();
-        (is_cached && layout.program.fields_under_icrc(parser).is_empty()).then(|| Self {
+        let is_cacheable = !layout.has_used(Variable::Time) && layout.program.egress.is_none();
+        (is_cacheable && layout.program.fields_under_icrc(parser).is_empty()).then(|| Self {
             mask: words_of(&mask),
             length_mask: if layout.has_used(Variable::Length) { u32::MAX } else { 0 },
             checks_sum: layout.fields.contains(&Field::Ipv4ChecksumOk),

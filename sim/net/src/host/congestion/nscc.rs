@@ -168,7 +168,9 @@ impl CongestionControl for Nscc {
         self.quick.ignored -= bytes;
         self.base_rtt = self.base_rtt.min(ack.rtt.unwrap_or(Picos::MAX));
         let measured = ack.rtt.map(|rtt| (rtt - self.base_rtt) as f64);
-        measured.into_iter().for_each(|delay| self.note_delay(delay, ack.ecn_echo));
+        if let Some(delay) = measured {
+            self.note_delay(delay, ack.ecn_echo);
+        }
         let delay = measured.unwrap_or(self.mean_delay);
         if self.adapt_quickly(now, ack.ecn_echo, delay) {
             return;
