@@ -3,6 +3,7 @@
 //! Such ports are keyed by their [`Register`] or [`Counter`]. In the Verilog, settings come in as `cfg_NAME`, and
 //! statuses and counter events go out as `stat_NAME`.
 
+use crate::common::parts;
 use roce_spec::buffer_plan::PortPlan;
 use roce_spec::counters::Counter;
 use roce_spec::design::Design;
@@ -122,9 +123,7 @@ impl Unit<'_> {
 
     /// Of a value that each priority has, side by side, that of the priority that `index` gives.
     pub fn of_priority(&self, all: Sig<'_>, index: Sig<'_>) -> Sig<'_> {
-        let priorities = self.cx.geometry().priorities as u32;
-        let bits = all.width() / priorities;
-        self.select(index, &Vec::from_iter((0..priorities).map(|queue| all.slice(queue * bits, bits))))
+        self.select(index, &parts(all, self.cx.geometry().priorities))
     }
 
     pub fn status<'a>(&self, register: Register, value: impl Into<Sig<'a>>) {

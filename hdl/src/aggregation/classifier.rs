@@ -1,7 +1,9 @@
 //! Tells the frames that are meant for the peer from the others, and checks their ICRC as they come in.
 
 use super::icrc::{SEED, icrc, last_index};
-use super::signals::{ForPeer, cycles, lanes, peer};
+use super::layout::lanes;
+use super::settings::peer;
+use super::signals::ForPeer;
 use crate::common::swapped;
 use crate::parser::field_ports;
 use crate::signals::{RxBeat, StreamSize};
@@ -50,7 +52,7 @@ pub(crate) fn classifier(cx: Context) -> Built<ClassifierPorts> {
     let is_asked = hardware.eq(1) & protocol.eq(u64::from(ETHERTYPE_IPV4)) & operation.eq(1) & target.eq(own_ip);
     let is_arp = m.wire("is_arp", (is_own | destination.all()) & !sender.bit(GROUP_BIT.ilog2()) & is_asked);
 
-    let latency = cycles(cx.design.schedule().last_beat_to_arrival) - 1;
+    let latency = cx.design.schedule().last_beat_to_arrival as u32 - 1;
     let is_good = m.delay("good_icrc", check(&m, cx, io.beat), latency - ICRC_CYCLES + 1);
     let kind = |kind: ForPeer| m.lit(2, kind as u128);
     let packet = is_good.mux(kind(ForPeer::GoodIcrc), kind(ForPeer::BadIcrc));

@@ -1,6 +1,7 @@
 //! The switch's end of one worker's queue pair: what has come, what has gone, and what is still to send.
 
-use super::signals::{Kind, storage};
+use super::settings::storage;
+use super::signals::Kind;
 use crate::common::lowest_set;
 use roce_spec::aggregation::PSN_BITS;
 use roce_spec::geometry::Geometry;

@@ -1,6 +1,9 @@
 //! One port's copy of every slot.
 
-use super::signals::{Read, alu_of, beat_bits, dword_number, lanes, parts, slot_beat_bits, storage};
+use super::layout::{alu_of, beat_bits, dword_number, lanes, slot_beat_bits};
+use super::settings::storage;
+use super::signals::Read;
+use crate::common::parts;
 use roce_spec::aggregation::FIRST_EXTENSION_DWORD;
 use roce_spec::geometry::Geometry;
 use roce_verilog::{Component, Module, connect, interface};

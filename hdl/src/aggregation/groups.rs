@@ -1,7 +1,7 @@
 //! Says which groups run.
 
-use super::signals::{cycles, parts, peer, storage, timing};
-use crate::common::{count_ones, lowest_set};
+use super::settings::{peer, storage, timing};
+use crate::common::{count_ones, lowest_set, parts};
 use crate::control::address::{word_offset, word_offset_of};
 use crate::signals::Bus;
 use crate::unit::{Built, Context};
@@ -62,7 +62,7 @@ pub(crate) fn groups(cx: Context) -> Built<GroupsPorts> {
         // A group's and its workers' registers are at the same offsets in their blocks.
         let own_block = word_offset_of(Register::GroupEnable.address(0, group)) >> stride_bits;
         let written = m.wire(&name("written"), bus.write & writable & m.flop(&name("addressed"), block.eq(own_block)));
-        let longest = cycles(timing(cx).restart) - 1;
+        let longest = timing(cx).restart as u32 - 1;
         let stopped_for = m.reg(&name("stopped_for"), bits_for(longest), longest.into());
         stopped_for.set_if(stopped_for.any(), stopped_for - 1);
         stopped_for.set_if(written, u64::from(longest));

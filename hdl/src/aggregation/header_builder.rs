@@ -1,9 +1,9 @@
 //! Works out the headers of the frame that a port offers. One instance serves every port, each in its slot.
 
-use super::signals::{
-    Extension, HeaderFields, Kind, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Offer, PortMasks, SlotInfo,
-    beat_bits, has_reth, payload_start, peer, storage, stored_bits, unpack_stored,
-};
+use super::layout::beat_bits;
+use super::opcodes::{OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, has_reth, payload_start};
+use super::settings::{peer, storage};
+use super::signals::{Extension, HeaderFields, Kind, Offer, PortMasks, SlotInfo, stored_bits, unpack_stored};
 use crate::common::{chosen, last_piece};
 use crate::signals::Generated;
 use crate::unit::{Built, Context, Unit};
@@ -108,8 +108,8 @@ pub(crate) fn header_builder(cx: Context) -> Built<HeaderBuilderPorts> {
     m.finish()
 }
 
-/// A result without any input, or one that the worker does not want, is an empty WRITE. The parent is told what no worker
-/// here has given or wants.
+/// A result without any input, or one that the worker does not want, is an empty WRITE. The parent is told what no
+/// worker here has given or wants.
 fn for_member<'m>(
     masks: PortMasks<'m>,
     port: Sig<'m>,

@@ -1,7 +1,7 @@
 //! The invariant CRC of a packet that comes a beat at a time.
 
-use super::signals::{lanes, parts};
-use crate::common::{bits, chosen};
+use super::layout::lanes;
+use crate::common::{bits, chosen, parts};
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::headers::ICRC_POLYNOMIAL;
 use roce_verilog::{Component, Module, Sig, interface};

@@ -8,14 +8,17 @@ pub(crate) mod contributions;
 pub(crate) mod groups;
 pub(crate) mod header_builder;
 mod icrc;
+mod layout;
+mod opcodes;
 pub(crate) mod passes;
 mod reducer;
 pub(crate) mod results;
 pub(crate) mod sender;
+mod settings;
 pub(crate) mod signals;
 pub(crate) mod slot_table;
 pub(crate) mod unpacker;
 mod uplink;
 pub(crate) mod workers;
 
-pub(crate) use signals::priority;
+pub(crate) use settings::priority;

@@ -1,9 +1,11 @@
 //! How far each group's slots have come through the reducers. A slot passes through once to be reduced, and in a group
 //! with a parent once more, when the parent's result takes the place of the partial one.
 
+use super::layout::{of_groups, slot_number};
 use super::reducer::reducer;
-use super::signals::{PortState, Progress, Read, Write, of_groups, parts, slot_number, storage, stored_bits};
-use crate::common::bits;
+use super::settings::storage;
+use super::signals::{PortState, Progress, Read, Write, stored_bits};
+use crate::common::{bits, parts};
 use crate::unit::{Built, Context, Unit};
 use roce_spec::geometry::Geometry;
 use roce_spec::registers::Register;

@@ -1,11 +1,10 @@
 //! Runs the slots of some groups through one ALU, a beat a cycle.
 
-use super::signals::{
-    PortMasks, Read, Write, beat_bits, dword_number, in_turn, lanes, of_group, parts, peer, slot_beat_bits,
-    slot_number, storage, stored_bits, unpack_stored,
-};
+use super::layout::{beat_bits, dword_number, lanes, of_group, slot_beat_bits, slot_number};
+use super::settings::{peer, storage};
+use super::signals::{PortMasks, Read, Write, stored_bits, unpack_stored};
 use crate::alu::alu;
-use crate::common::{bits, chosen, delayed, number_of};
+use crate::common::{bits, chosen, delayed, number_of, parts, round_robin};
 use crate::unit::Context;
 use roce_spec::aggregation::FIRST_EXTENSION_DWORD;
 use roce_spec::geometry::Geometry;
@@ -72,7 +71,7 @@ fn read_slots<'m>(m: &'m Module, g: &Geometry, io: &Io<'m>) -> Job<'m> {
     let Io { running, ready, .. } = *io;
     let group_of = |turn: Sig<'m>| m.or_all(parts(turn, (turn.width() / running.width()) as usize));
     let (turn, is_free) = (m.reg("turn", ready.width(), 1), m.forward("is_free", 1));
-    let (next, group) = (m.wire("next_turn", in_turn(ready, *turn)), m.wire("group", group_of(*turn)));
+    let (next, group) = (m.wire("next_turn", round_robin(ready, *turn)), m.wire("group", group_of(*turn)));
     io.starting.drive(next.gate(is_free));
     let starts = m.wire("starts", is_free & ready.any());
     turn.set_if(starts, next);

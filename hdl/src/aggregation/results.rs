@@ -1,6 +1,8 @@
 //! Every slot's result, in one RAM for each ALU and beat of a word.
 
-use super::signals::{Read, Write, alu_of, slot_beat_bits, storage};
+use super::layout::{alu_of, slot_beat_bits};
+use super::settings::storage;
+use super::signals::{Read, Write};
 use crate::common::{chosen, to_ports};
 use roce_verilog::{Component, Module, Record, Sig, connect, interface};
 

@@ -1,10 +1,11 @@
 //! Puts a picked frame together from its headers and its slot's result, and adds its ICRC and its VLAN tag.
 
 use super::icrc::{icrc, last_index};
-use super::signals::{
-    HeaderFields, OPCODE_CNP, Read, beat_bits, dword_number, lanes, parts, peer, priority, slot_beat_bits, storage,
-};
-use crate::common::{bits, last_piece, swapped};
+use super::layout::{beat_bits, dword_number, lanes, slot_beat_bits};
+use super::opcodes::OPCODE_CNP;
+use super::settings::{peer, priority, storage};
+use super::signals::{HeaderFields, Read};
+use crate::common::{bits, last_piece, parts, swapped};
 use crate::signals::{Generated, TxBeat};
 use crate::unit::{Built, Context, Unit};
 use roce_spec::aggregation::{FIRST_EXTENSION_DWORD, OFFSET_BYTES, SOURCE_PORT, TIME_TO_LIVE};

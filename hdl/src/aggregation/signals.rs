@@ -1,14 +1,10 @@
-//! The records that the engine's blocks exchange, and the arithmetic on dwords and pointers that they share.
+//! The records that the engine's blocks exchange.
 
-use crate::common::{chosen, one_hot};
-use crate::unit::{Context, Unit};
-use roce_spec::aggregation::{Aggregation, FIRST_EXTENSION_DWORD, PSN_BITS, Storage, Timing};
-use roce_spec::geometry::{Geometry, bits_for};
-use roce_spec::headers::{Header, extension_headers};
-use roce_spec::registers::Register;
-use roce_spec::time::Cycle;
+use super::layout::{beat_bits, slot_beat_bits};
+use super::settings::storage;
+use roce_spec::aggregation::PSN_BITS;
+use roce_spec::geometry::Geometry;
 use roce_verilog::{Record, Sig, record};
-use std::ops::Range;
 
 /// What a port finds of a frame as it comes in. 0 is a frame that is not for the peer.
 #[derive(Clone, Copy)]
@@ -28,10 +24,6 @@ pub(crate) enum Kind {
     Replay,
     Result,
 }
-
-pub(super) const OPCODE_WRITE_ONLY: u64 = 0x0a;
-pub(super) const OPCODE_ACKNOWLEDGE: u64 = 0x11;
-pub(super) const OPCODE_CNP: u64 = 0x81;
 
 record! {
     /// A frame for the peer, from three cycles before the decision on it until then.
@@ -227,121 +219,4 @@ pub(super) fn stored_bits(geometry: &Geometry) -> u32 {
 pub(super) fn unpack_stored<'m>(geometry: &Geometry, word: Sig<'m>) -> (SlotInfo<'m>, Option<PortMasks<'m>>) {
     let masks = || PortMasks::unpack(geometry, "stored", word >> SlotInfo::bits(geometry));
     (SlotInfo::unpack(geometry, "stored", word), storage(geometry).has_port_masks().then(masks))
-}
-
-pub(crate) fn storage(geometry: &Geometry) -> Storage {
-    geometry.aggregation.expect("the engine is built only for a design that has one")
-}
-
-pub(super) fn peer(cx: Context<'_>) -> &Aggregation {
-    cx.design.settings().aggregation.as_ref().expect("the engine is built only for a design that has one")
-}
-
-pub(super) fn timing(cx: Context) -> Timing {
-    cx.design.schedule().aggregation.expect("the engine is built only for a design that has one")
-}
-
-/// The priority of everything that the peer sends.
-pub(crate) fn priority(cx: Context) -> u32 {
-    cx.design.settings().classing.dscp[usize::from(peer(cx).dscp)].into()
-}
-
-/// For each group, whether a port leads to its parent.
-pub(super) fn is_parent<'m>(m: &'m Unit, storage: Storage) -> Sig<'m> {
-    if storage.has_trees { m.setting(Register::WorkerIsParent) } else { m.zero(storage.groups as u32) }
-}
-
-/// The dwords in a beat.
-pub(super) fn lanes(geometry: &Geometry) -> u32 {
-    geometry.beat_bytes / 4
-}
-
-/// The width of a beat's number in a frame of the engine.
-pub(super) fn beat_bits(geometry: &Geometry) -> u32 {
-    bits_for((1u32 << storage(geometry).end_bits()) / lanes(geometry))
-}
-
-/// The width of a beat's place in a slot. Beat N of a frame lies at N modulo the slot's size.
-pub(super) fn slot_beat_bits(geometry: &Geometry) -> u32 {
-    (storage(geometry).slot_bytes / geometry.beat_bytes).ilog2()
-}
-
-pub(super) fn cycles(cycles: Cycle) -> u32 {
-    cycles as u32
-}
-
-/// The number of the dword in a lane of the beat with this number, in `width` bits.
-pub(super) fn dword_number<'m>(geometry: &Geometry, beat: Sig<'m>, lane: u32, width: u32) -> Sig<'m> {
-    (beat.resize(width) << lanes(geometry).ilog2()) | u64::from(lane)
-}
-
-/// Equal parts of a value, the lowest first.
-pub(super) fn parts(all: Sig<'_>, count: usize) -> Vec<Sig<'_>> {
-    let width = all.width() / count as u32;
-    (0..count as u32).map(|part| all.slice(part * width, width)).collect()
-}
-
-/// The part of `all` that belongs to a group, given one-hot.
-pub(super) fn of_group<'m>(group: Sig<'m>, all: Sig<'m>) -> Sig<'m> {
-    chosen(group, parts(all, group.width() as usize))
-}
-
-/// The same for a range of groups.
-pub(super) fn of_groups<'m>(geometry: &Geometry, groups: &Range<usize>, all: Sig<'m>) -> Sig<'m> {
-    let width = all.width() / storage(geometry).groups as u32;
-    all.slice(groups.start as u32 * width, groups.len() as u32 * width)
-}
-
-/// A bit for each ALU, set for the one that has a slot. The slot's number there is the low bits of this one.
-pub(super) fn alu_of<'m>(geometry: &Geometry, slot: Sig<'m>) -> Sig<'m> {
-    let storage = storage(geometry);
-    match storage.alus().len() {
-        1 => slot.module().ones(1),
-        alus => one_hot(slot >> (storage.groups_per_alu as u32 * storage.slots).ilog2(), alus),
-    }
-}
-
-/// The number of a PSN's slot among those of all groups.
-pub(super) fn slot_number<'m>(geometry: &Geometry, group: Sig<'m>, psn: Sig<'m>) -> Sig<'m> {
-    let (m, storage) = (group.module(), storage(geometry));
-    let first = chosen(
-        group,
-        (0..).map(|group| m.lit(storage.slot_bits(), group * u128::from(storage.slots))).take(storage.groups),
-    );
-    first | psn.resize(storage.slots.ilog2()).resize(storage.slot_bits())
-}
-
-/// The first of the `wanted` after the `last`, counted round. Both it and the result are one-hot.
-pub(super) fn in_turn<'m>(wanted: Sig<'m>, last: Sig<'m>) -> Sig<'m> {
-    let (m, count) = (wanted.module(), wanted.width());
-    let after = |last: u32| {
-        let order: Vec<_> = (1..=count).map(|step| (last + step) % count).collect();
-        m.concat((0..count).map(|own| {
-            let earlier = order.iter().take_while(|&&other| other != own);
-            earlier.fold(wanted.bit(own), |wins, &other| wins & !wanted.bit(other))
-        }))
-    };
-    chosen(last, (0..count).map(after))
-}
-
-/// Whether a request's opcode is one of these.
-pub(super) fn is_one_of<'m>(opcode: Sig<'m>, opcodes: impl IntoIterator<Item = u8>) -> Sig<'m> {
-    opcode.module().or_all(opcodes.into_iter().map(|own| opcode.eq(u64::from(own))))
-}
-
-/// The opcodes of SEND and WRITE.
-pub(super) const CONTRIBUTIONS: std::ops::RangeInclusive<u8> = 0x00..=0x0b;
-
-pub(super) fn has_reth(opcode: Sig<'_>) -> Sig<'_> {
-    is_one_of(opcode, CONTRIBUTIONS.filter(|&opcode| extension_headers(opcode).contains(&Header::Reth)))
-}
-
-/// The first dword of the payload behind a contribution's opcode.
-pub(super) fn payload_start(opcode: Sig<'_>, width: u32) -> Sig<'_> {
-    let m = opcode.module();
-    let start = |opcode| {
-        let bytes: u32 = extension_headers(opcode).iter().map(|header| header.bytes()).sum();
-        (u64::from(opcode), m.lit(width, (FIRST_EXTENSION_DWORD + bytes / 4).into()))
-    };
-    m.lookup(opcode.resize(4), width, CONTRIBUTIONS.map(start))
 }

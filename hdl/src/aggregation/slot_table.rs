@@ -1,10 +1,9 @@
 //! What each slot's packets look like, and whether a contribution may join them.
 
-use super::signals::{
-    Claim, ClaimResponse, Extension, PortMasks, PortState, SlotInfo, alu_of, of_group, parts, slot_number, storage,
-    stored_bits, unpack_stored,
-};
-use crate::common::{bits, transparent_ram};
+use super::layout::{alu_of, of_group, slot_number};
+use super::settings::storage;
+use super::signals::{Claim, ClaimResponse, Extension, PortMasks, PortState, SlotInfo, stored_bits, unpack_stored};
+use crate::common::{bits, parts, transparent_ram};
 use crate::unit::{Built, Context};
 use roce_spec::geometry::Geometry;
 use roce_spec::registers::Register;

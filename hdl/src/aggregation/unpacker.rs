@@ -1,10 +1,12 @@
 //! Takes the headers off a frame for the peer as it leaves the ingress FIFO, and finds its group.
 
-use super::signals::{
-    CONTRIBUTIONS, Extension, ForPeer, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, Packet, SlotInfo, cycles,
-    has_reth, is_one_of, is_parent, lanes, parts, payload_start, storage, timing,
+use super::layout::lanes;
+use super::opcodes::{
+    CONTRIBUTIONS, OPCODE_ACKNOWLEDGE, OPCODE_CNP, OPCODE_WRITE_ONLY, has_reth, is_one_of, payload_start,
 };
-use crate::common::{delayed, lowest_set, swapped};
+use super::settings::{is_parent, storage, timing};
+use super::signals::{Extension, ForPeer, Packet, SlotInfo};
+use crate::common::{delayed, lowest_set, parts, swapped};
 use crate::signals::Diverted;
 use crate::unit::{Built, Context, Unit};
 use roce_spec::aggregation::{
@@ -84,17 +86,17 @@ pub(crate) fn unpacker(cx: Context) -> Built<UnpackerPorts> {
     let (g, timing, lanes) = (cx.geometry(), timing(cx), lanes(cx.geometry()));
     let io = m.ports(UnpackerPorts::new(g));
     let UnpackerPorts { diverted, length, .. } = io;
-    let (streaming, decision) = (cycles(timing.admission_to_stream), cycles(timing.admission_to_decision()));
+    let (streaming, decision) = (timing.admission_to_stream as u32, timing.admission_to_decision() as u32);
     let mut strobes = vec![m.wire("begins", io.own_request & diverted.kind.any())];
     (1..=decision).for_each(|cycle| strobes.push(m.flag(&format!("begun_{cycle}"), strobes[cycle as usize - 1])));
-    let (spacing, matching) = (cycles(g.copy_cycles(MIN_FRAME_BYTES)), streaming + cycles(timing.stream_to_match));
+    let (spacing, matching) = (g.copy_cycles(MIN_FRAME_BYTES) as u32, streaming + timing.stream_to_match as u32);
     let mut timeline = Timeline { m: &m, strobes, spacing, matching, dwords: Vec::new() };
 
     let data = io.data;
     let tagged = m.delay("tagged", diverted.tagged, ADMISSION_TO_BEAT);
     let tagged = m.flop_if("is_tagged", timeline.strobes[ADMISSION_TO_BEAT as usize], tagged);
     let stream =
-        m.delay("stream", on_dwords(&m, data, tagged), 1 + streaming - cycles(Timing::LEAST_ADMISSION_TO_STREAM));
+        m.delay("stream", on_dwords(&m, data, tagged), 1 + streaming - Timing::LEAST_ADMISSION_TO_STREAM as u32);
     let keep = |number: u32| {
         let strobe = timeline.strobes[(streaming + number / lanes) as usize];
         m.flop_if(&format!("dword_{number}"), strobe, stream.slice(32 * (number % lanes), 32))
@@ -196,7 +198,7 @@ fn describe<'m>(
     io.info.drive(timeline.held("info", info));
     // With narrow beats, the next frame does not reach these fields' dwords before the decision.
     let replaced = (NETWORK + 8) / g.beat_bytes + timeline.spacing;
-    if replaced >= cycles(timing(cx).stream_to_match + Timing::MATCH_TO_DECISION) {
+    if replaced >= (timing(cx).stream_to_match + Timing::MATCH_TO_DECISION) as u32 {
         connect!(io {
             packet: Packet { requester_mac: packet.requester_mac, requester_ip: packet.requester_ip, ..held },
             extension

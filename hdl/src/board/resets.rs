@@ -1,4 +1,6 @@
-//! The switch's reset, and the timer of the PHYs' start-up. Both start from the values that configuration gives their flip-flops.
+//! The switch's reset, and the timer of the PHYs' start-up.
+//!
+//! Both start from the values that configuration gives their flip-flops.
 
 use roce_verilog::prelude::*;
 

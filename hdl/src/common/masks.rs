@@ -1,4 +1,4 @@
-//! Masks, one-hot choices and byte order.
+//! Masks, one-hot choices, equal parts and byte order.
 
 use roce_spec::geometry::bits_for;
 use roce_verilog::Sig;
@@ -49,4 +49,23 @@ pub(crate) fn count_ones(mask: Sig<'_>, width: u32) -> Sig<'_> {
         return mask.resize(width);
     }
     count_ones(mask.slice(0, half), width) + count_ones(mask.slice(half, mask.width() - half), width)
+}
+
+/// Equal parts of a value, the lowest first.
+pub(crate) fn parts(all: Sig<'_>, count: usize) -> Vec<Sig<'_>> {
+    let width = all.width() / count as u32;
+    (0..count as u32).map(|part| all.slice(part * width, width)).collect()
+}
+
+/// The first of the `wanted` after the `last`, wrapping around. `last` and the result are one-hot.
+pub(crate) fn round_robin<'m>(wanted: Sig<'m>, last: Sig<'m>) -> Sig<'m> {
+    let (m, count) = (wanted.module(), wanted.width());
+    let after = |last: u32| {
+        let order: Vec<_> = (1..=count).map(|step| (last + step) % count).collect();
+        m.concat((0..count).map(|own| {
+            let earlier = order.iter().take_while(|&&other| other != own);
+            earlier.fold(wanted.bit(own), |wins, &other| wins & !wanted.bit(other))
+        }))
+    };
+    chosen(last, (0..count).map(after))
 }

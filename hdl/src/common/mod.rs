@@ -16,7 +16,9 @@ pub use arbiter::Arbiter;
 pub(crate) use delay_line::delayed;
 pub use fifo::{FifoPorts, fifo};
 pub(crate) use lengths::{last_piece, pieces};
-pub(crate) use masks::{bits, chosen, count_ones, first_set, lowest_set, number_of, one_hot, swapped};
+pub(crate) use masks::{
+    bits, chosen, count_ones, first_set, lowest_set, number_of, one_hot, parts, round_robin, swapped,
+};
 pub use occupancy_counters::{OccupancyPorts, Storage, occupancy_counters};
 pub(crate) use parities::parities;
 pub use ram::{TransparentRamPorts, transparent_ram};

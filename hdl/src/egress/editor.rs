@@ -5,7 +5,7 @@
 
 use super::checksum_updater::ChecksumUpdater;
 use super::ecn_decoder::EcnDecoder;
-use crate::common::{bits, swapped};
+use crate::common::{bits, parts, swapped};
 use crate::signals::{Fetch, edited_length_bits};
 use crate::unit::{Built, Context};
 use roce_spec::geometry::{Geometry, bits_for};
@@ -42,13 +42,10 @@ pub(crate) fn pack_edit<'m>(
 }
 
 fn unpack_edit<'m>(g: &Geometry, deparser: &Deparser<Operand>, edit: Sig<'m>) -> Deparser<Sig<'m>> {
-    let (mut widths, mut low) = (widths(g, deparser).into_iter(), 0);
+    let (mut widths, mut rest) = (widths(g, deparser).into_iter(), edit.splitter());
     deparser.map(|operand| match (operand, widths.next().unwrap_or(0)) {
         (Operand::Constant(value), width) => edit.module().lit(u128::BITS, value).resize(width),
-        (_, width) => {
-            low += width;
-            edit.slice(low - width, width)
-        }
+        (_, width) => rest.take(width),
     })
 }
 
@@ -179,8 +176,7 @@ impl<'m> Frame<'_, 'm> {
         let beats = self.g.beats(bytes + beat_bytes - 1);
         let in_this_beat = |name: String, value: Sig<'m>, unit: u32| {
             let placed = value.resize(unit * beats * beat_bytes) << (lane.resize(lane.width() + 3) << unit.ilog2());
-            let pieces =
-                Vec::from_iter((0..beats).map(|beat| placed.slice(unit * beat * beat_bytes, unit * beat_bytes)));
+            let pieces = parts(placed, beats as usize);
             m.wire(&name, m.select(since.resize(bits_for(beats - 1)), &pieces))
         };
         let mask = self.hold(&format!("{name}_mask"), m.concat(Vec::from_iter(bits(mask)).into_iter().rev()));
@@ -196,7 +192,7 @@ impl<'m> Frame<'_, 'm> {
         let (m, late) = (self.m, |what: &str, value| self.m.flop(&format!("{name}_next_{what}"), value));
         let (since, lane) = self.locate(name, late("offset", patch.offset));
         let is_here = self.hold(&format!("{name}_enable"), late("enable", patch.enable)) & since.is_zero();
-        let words = |beat: Sig<'m>| Vec::from_iter((0..self.g.beat_bytes / 2).map(|word| beat.slice(16 * word, 16)));
+        let words = |beat: Sig<'m>| parts(beat, self.g.beat_bytes as usize / 2);
         let updater = m.place_block(name, "checksum_updater", ChecksumUpdater::default());
         connect!(updater {
             is_optional: u64::from(patch.is_optional),

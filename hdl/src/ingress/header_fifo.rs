@@ -1,7 +1,7 @@
 //! Queues the beats of a frame's Ethernet and network headers, so that its descriptor needs no room for their fields.
 //!
-//! A descriptor is one word of a wide and shallow RAM, which takes three LUTs for every two bits on an ECP5. Narrow beats
-//! bring the headers slowly enough for one block RAM, and there is time to read them out before each launch.
+//! A descriptor is one word of a wide and shallow RAM, which takes three LUTs for every two bits on an ECP5. Narrow
+//! beats bring the headers slowly enough for one block RAM, and there is time to read them out before each launch.
 
 use crate::common::swapped;
 use crate::parser::Vector;

@@ -191,13 +191,10 @@ fn descriptors<'m>(m: &'m Unit, cx: Context, io: &Io<'m>, keep: Sig<'m>, holds_a
         connect!(fifo { beat: io.beat, tags: info.tags, free, keep, oldest, holds_any, launch });
         fifo.headers
     });
-    let mut low = 0;
+    let mut rest = word.splitter();
     let stored = |(part, value): (usize, &Sig<'m>)| match place(part).zip(headers) {
         Some((bits, headers)) => headers.slice(headers.width() - bits.end, value.width()),
-        None => {
-            low += value.width();
-            word.slice(low - value.width(), value.width())
-        }
+        None => rest.take(value.width()),
     };
     io.fields.drive(m.concat(parts.iter().enumerate().map(stored)).gate(offered));
     (launch, front.length)

@@ -70,14 +70,10 @@ impl Vector {
     }
 
     pub fn split<'m>(&self, vector: Sig<'m>) -> BTreeMap<Field, Sig<'m>> {
-        let mut low = 0;
-        let mut take = |bits: u32| {
-            low += bits;
-            vector.slice(low - bits, bits)
-        };
-        let mut fields: BTreeMap<_, _> = self.whole.iter().map(|&field| (field, take(field.bits()))).collect();
+        let mut rest = vector.splitter();
+        let mut fields: BTreeMap<_, _> = self.whole.iter().map(|&field| (field, rest.take(field.bits()))).collect();
         for run in &self.runs {
-            let shared = take(run.width());
+            let shared = rest.take(run.width());
             for (&field, (valid, own)) in self.overlaid.iter().filter(|(_, (_, own))| own.overlaps(run)) {
                 let value = shared.slice(run.bits.end - own.bits.end, own.width()).gate(fields[valid]);
                 fields.insert(field, vector.module().wire(&format!("launched_{}", port_name(field)), value));

@@ -28,20 +28,16 @@ pub fn rewriter(rewrite: &Rewrite, beat_bytes: u32, mtu_bytes: u32) -> Component
     let layout = Layout::new(rewrite, mtu_bytes);
     let io = m.ports(RewriterPorts::new(layout.bits(), beat_bytes));
     let RewriterPorts { load, edit, data, .. } = io;
-    let mut low = 0;
-    let mut next_part = |bits| {
-        low += bits;
-        edit.slice(low - bits, bits)
-    };
+    let mut rest = edit.splitter();
 
     m.comment("The edit.");
-    let places: BTreeMap<_, _> = layout.places.iter().map(|&(anchor, bits)| (anchor, next_part(bits))).collect();
+    let places: BTreeMap<_, _> = layout.places.iter().map(|&(anchor, bits)| (anchor, rest.take(bits))).collect();
     let enables: Vec<_> =
-        layout.spans.iter().map(|span| (span, m.flop_if(&enable_name(span), load, next_part(1)))).collect();
+        layout.spans.iter().map(|span| (span, m.flop_if(&enable_name(span), load, rest.take(1)))).collect();
     let mut changes = BTreeMap::<_, Vec<_>>::new();
     for run in &layout.runs {
         let enable = m.or_all(enables.iter().filter(|(span, _)| run.spans.contains(span)).map(|&(_, enable)| enable));
-        let value = m.flop_if(&run.name(), load, next_part(run.width()));
+        let value = m.flop_if(&run.name(), load, rest.take(run.width()));
         changes.entry(run.anchor).or_default().push(Change { bits: run.bits.clone(), enable, value });
     }
 
@@ -51,8 +47,8 @@ pub fn rewriter(rewrite: &Rewrite, beat_bytes: u32, mtu_bytes: u32) -> Component
     let (masks, values): (Vec<_>, Vec<_>) = changes.into_iter().map(overlay).unzip();
     let mut edited = data & !m.wire("mask", m.or_all(masks)) | m.wire("new_bits", m.or_all(values));
     if rewrite.patches_icrc() {
-        let cursor = Cursor::new(load, "icrc".into(), Some(next_part(icrc_place_bits(mtu_bytes))), beat_bytes);
-        let value = m.flop_if("icrc_flips", load, next_part(ICRC_FLIP_BITS));
+        let cursor = Cursor::new(load, "icrc".into(), Some(rest.take(icrc_place_bits(mtu_bytes))), beat_bytes);
+        let value = m.flop_if("icrc_flips", load, rest.take(ICRC_FLIP_BITS));
         edited = edited ^ cursor.overlay(&[Change { bits: 0..ICRC_FLIP_BITS, enable: m.ones(1), value }]).1;
     }
     io.data_out.drive(edited);

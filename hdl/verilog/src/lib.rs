@@ -38,7 +38,8 @@ mod specialise;
 
 pub use builder::{
     BlockInstance, Component, Connect, Declared, Domain, DualClockRam, InputId, Inside, Instance, Interface, Keyed,
-    LutRam, Module, Operand, OutputId, Outside, Pins, PortId, Ram, Record, Reg, Shape, Sig, Sink, Source, View, Widths,
+    LutRam, Module, Operand, OutputId, Outside, Pins, PortId, Ram, Record, Reg, Shape, Sig, Sink, Source, Splitter,
+    View, Widths,
 };
 #[doc(hidden)]
 pub use description::{ConstantValue, Description};

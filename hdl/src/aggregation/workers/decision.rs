@@ -1,7 +1,10 @@
 //! What a packet from a worker or a parent does to its queue pair, its slot and the counters.
 
 use super::super::connection::{Change, SEQUENCE_ERROR};
-use super::super::signals::{Claim, Packet, SlotInfo, is_one_of, of_group, slot_number, storage};
+use super::super::layout::{of_group, slot_number};
+use super::super::opcodes::is_one_of;
+use super::super::settings::storage;
+use super::super::signals::{Claim, Packet, SlotInfo};
 use super::Workers;
 use crate::common::bits;
 use roce_spec::aggregation::{PATH_MTUS, PSN_BITS};

@@ -5,11 +5,10 @@ mod decision;
 mod offer;
 
 use super::connection::{ConnectionPorts, State, connection};
-use super::signals::{
-    Claim, ClaimResponse, Extension, Kind, Offer, Packet, Progress, SlotInfo, is_parent, parts, storage,
-};
+use super::settings::{is_parent, storage};
+use super::signals::{Claim, ClaimResponse, Extension, Kind, Offer, Packet, Progress, SlotInfo};
 use super::uplink::Uplink;
-use crate::common::bits;
+use crate::common::{bits, parts};
 use crate::unit::{Built, Context, Unit};
 use roce_spec::aggregation::PSN_BITS;
 use roce_spec::geometry::Geometry;

@@ -1,9 +1,10 @@
 //! The frame that a port would send next.
 
 use super::super::connection::State;
-use super::super::signals::{Kind, Offer, Packet, in_turn, of_group, slot_number};
+use super::super::layout::{of_group, slot_number};
+use super::super::signals::{Kind, Offer, Packet};
 use super::Workers;
-use crate::common::{bits, chosen};
+use crate::common::{bits, chosen, round_robin};
 use roce_spec::registers::Register;
 use roce_verilog::{Sig, connect};
 
@@ -20,7 +21,7 @@ impl<'m> Workers<'m> {
         let finished = self.own(self.progress.finished, self.progress.results_finished);
         let wants = |(state, finished): (&State<'m>, Sig<'m>)| state.has_reply | state.sent.ne(finished);
         let wanted = m.wire("wanted", self.active & m.concat(self.states.iter().zip(finished).map(wants)));
-        let group = m.flag("offered_group", in_turn(wanted, *last_served).gate(choosing & !arp_due));
+        let group = m.flag("offered_group", round_robin(wanted, *last_served).gate(choosing & !arp_due));
         let is_arp = m.flag("offers_arp", choosing & arp_due);
         self.io.offers.drive(m.flag("has_offer", choosing & (arp_due | wanted.any())));
         let served = m.wire("served", m.flop("last_offered", group).gate(picked));

@@ -1,6 +1,6 @@
 //! A board's MDIO controller, which stands between the serial bridge and the core and answers one address itself.
 //!
-//! It assumes that master: address and data are offered together, and held until the response is taken.
+//! It assumes that the bridge offers address and data together, and holds them until it takes the response.
 
 mod master;
 mod sequencer;

@@ -1,7 +1,7 @@
 //! Chooses one port of a group: by hash, by flowlet, or for each frame anew.
 
 use super::units::{EcmpIndex, LoadComparator, PathSelector, PortLoad, RendezvousScore};
-use crate::common::{bits, chosen, count_ones, one_hot, transparent_ram};
+use crate::common::{bits, count_ones, number_of, one_hot, transparent_ram};
 use crate::signals::Startup;
 use roce_spec::geometry::{Geometry, bits_for};
 use roce_spec::program::{Balancer, HASH_BITS};
@@ -79,7 +79,7 @@ pub(super) fn balancer(g: &Geometry, balancer: &Balancer, depth_bits: u32) -> Co
     let [read_index, next_index, write_index] =
         [io.hash, read!(ecmp.hash_d1), read!(ecmp.hash_d2)].map(|hash| hash.resize(balancer.flowlet_index_bits));
     let Startup { done, index } = io.startup;
-    let word = m.concat([time, port_number(read!(selector.write_port).resize(ports), g), done]);
+    let word = m.concat([time, number_of(read!(selector.write_port).resize(ports)), done]);
     let ram = m.place("flowlets", &transparent_ram(word.width(), 1 << balancer.flowlet_index_bits));
     connect!(ram {
         read_address: read_index,
@@ -102,12 +102,8 @@ pub(super) fn balancer(g: &Geometry, balancer: &Balancer, depth_bits: u32) -> Co
         same_entry: write_index.eq(next_index),
         hashed
     });
-    connect!(io { chooses: read!(selector.chooses), ports: choice, port: port_number(choice, g) });
+    connect!(io { chooses: read!(selector.chooses), ports: choice, port: number_of(choice) });
     m.finish()
-}
-
-fn port_number<'m>(one_hot: Sig<'m>, g: &Geometry) -> Sig<'m> {
-    chosen(one_hot, (0..g.ports as u128).map(|port| one_hot.module().lit(g.port_bits(), port)))
 }
 
 /// A tournament among ports, each with its load and whether it is live. Gives the winner one-hot, or 0.

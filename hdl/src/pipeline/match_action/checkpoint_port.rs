@@ -45,25 +45,25 @@ impl<'m> CheckpointPort<'m> {
     }
 
     fn find(&self, number: usize) -> Option<(usize, &'m SavedArray)> {
-        self.arrays.iter().enumerate().find(|(_, kept)| kept.number == number)
+        self.arrays.iter().enumerate().find(|(_, saved)| saved.number == number)
     }
 
     /// The array as it must be built, with the operation that restores it.
     pub fn shape(&self, number: usize, array: &Array) -> Array {
         let mut shape = array.clone();
-        let merge = self.find(number).map(|(_, kept)| kept.merge);
+        let merge = self.find(number).map(|(_, saved)| saved.merge);
         shape.operations.extend(merge.filter(|merge| !array.operations.contains(merge)));
         shape
     }
 
     /// A frame's use of an array of this `shape`, multiplexed with the checkpointer's. `old` is the array's output.
     pub fn share(&mut self, number: usize, shape: &Array, old: Sig<'m>, frame: Use<'m>) -> Use<'m> {
-        let Some((place, kept)) = self.find(number) else { return frame };
+        let Some((place, saved)) = self.find(number) else { return frame };
         let (m, access, name) = (self.m, self.access, format!("array_{}_checkpoint", shape.name));
         let begins = m.wire(&name, self.arrives & access.array.eq(place as u64));
         let acts = m.delay_flag(&name, begins, 2);
         self.found.push(m.flop_if(&format!("{name}_number"), acts, old).resize(64).gate(access.array.eq(place as u64)));
-        let merge = m.concat(shape.operations.iter().map(|&operation| m.lit(1, (operation == kept.merge).into())));
+        let merge = m.concat(shape.operations.iter().map(|&operation| m.lit(1, (operation == saved.merge).into())));
         Use {
             index: begins.mux(access.index.resize(shape.index_bits), frame.index),
             operations: frame.operations.resize(merge.width()) | merge.gate(acts & access.write),

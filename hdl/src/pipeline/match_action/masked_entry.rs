@@ -32,11 +32,8 @@ impl<'m> Written<'m> {
 
     /// The fields of a word like this one.
     pub fn split(&self, word: Sig<'m>) -> Staged<'m> {
-        let mut low = 0;
-        let [valid, action, key, mask, data] = self.widths.map(|width| {
-            low += width;
-            word.slice(low - width, width)
-        });
+        let mut rest = word.splitter();
+        let [valid, action, key, mask, data] = self.widths.map(|width| rest.take(width));
         Staged { valid, learned: word.module().zero(1), action, key, mask, data }
     }
 }

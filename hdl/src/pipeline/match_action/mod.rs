@@ -146,12 +146,9 @@ fn edit<'m>(
 ) -> Sig<'m> {
     let mut needed = rewrite.old_fields();
     needed.extend(phv.changes.values().flat_map(change::Change::copied));
-    let (all, mut low) = (delayed(m, "parsed", m.concat(needed.iter().map(|field| fields[field])), latency), 0);
-    let mut next = |field: Field| {
-        low += field.bits();
-        (field, m.wire(&format!("old_{}", port_name(field)), all.slice(low - field.bits(), field.bits())))
-    };
-    let parsed: BTreeMap<_, _> = needed.iter().copied().map(&mut next).collect();
+    let mut rest = delayed(m, "parsed", m.concat(needed.iter().map(|field| fields[field])), latency).splitter();
+    let old = |field: Field| (field, m.wire(&format!("old_{}", port_name(field)), rest.take(field.bits())));
+    let parsed: BTreeMap<_, _> = needed.iter().copied().map(old).collect();
 
     let patch = m.place("header_patch", &patch(rewrite, cx.geometry().mtu_bytes));
     connect!(patch { old: &parsed, length: phv.get(Variable::Length).resize(cx.geometry().length_bits()) });

@@ -74,13 +74,6 @@ impl Sink<Sig<'_>> {
     }
 }
 
-impl<T: Clone> Sink<Option<T>> {
-    /// The ports, if the design has them.
-    pub fn present(&self) -> Option<Sink<T>> {
-        self.0.clone().map(Sink)
-    }
-}
-
 impl<T: Clone> Sink<Vec<T>> {
     pub fn at(&self, index: usize) -> Sink<T> {
         Sink(self.0[index].clone())

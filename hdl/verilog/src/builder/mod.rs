@@ -40,7 +40,7 @@ pub use memory::{DualClockRam, LutRam, Ram};
 pub use record::{Record, Widths};
 pub use registers::Reg;
 use registers::Register;
-pub use sig::{Operand, Sig};
+pub use sig::{Operand, Sig, Splitter};
 
 /// The implicit clock and reset are the first nets of every module, and become ports once something uses them.
 const CLOCK: NetId = 0;

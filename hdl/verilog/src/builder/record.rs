@@ -92,11 +92,8 @@ pub trait Record<'m>: Copy {
 
     /// The reverse of `pack`, in wires.
     fn unpack(parameters: &Self::Parameters, prefix: &str, word: Sig<'m>) -> Self {
-        let mut low = 0;
-        Self::build(parameters, |name, width| {
-            low += width;
-            word.module().wire(&format!("{prefix}_{name}"), word.slice(low - width, width))
-        })
+        let mut rest = word.splitter();
+        Self::build(parameters, |name, width| word.module().wire(&format!("{prefix}_{name}"), rest.take(width)))
     }
 }
 

@@ -99,6 +99,11 @@ impl<'m> Sig<'m> {
         self.module.make(|graph| graph.slice(self.id, low, width))
     }
 
+    /// Takes a [`concat`](Module::concat) apart, from bit 0 up.
+    pub fn splitter(self) -> Splitter<'m> {
+        Splitter { whole: self, low: 0 }
+    }
+
     /// Zero-extends or truncates.
     #[track_caller]
     pub fn resize(self, width: u32) -> Self {
@@ -161,6 +166,20 @@ impl<'m> Sig<'m> {
             Node::Net(net) => Some(net),
             _ => None,
         }
+    }
+}
+
+/// Slices one field after another off a value.
+pub struct Splitter<'m> {
+    whole: Sig<'m>,
+    low: u32,
+}
+
+impl<'m> Splitter<'m> {
+    #[track_caller]
+    pub fn take(&mut self, width: u32) -> Sig<'m> {
+        self.low += width;
+        self.whole.slice(self.low - width, width)
     }
 }
 

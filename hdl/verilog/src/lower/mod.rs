@@ -37,7 +37,7 @@ struct Lowering {
     fields: FxHashMap<(Id, u32, u32), NetId>,
     assigned: Vec<Option<Assigned>>,
     /// Each assignment and what it replaced, so that a branch can be undone.
-    journal: Vec<(NetId, Option<Assigned>)>,
+    undo_log: Vec<(NetId, Option<Assigned>)>,
     /// The loops around the current statement, innermost last.
     loops: Vec<(String, usize)>,
     position: usize,

@@ -73,7 +73,7 @@ impl Lowering {
     }
 
     fn record(&mut self, net: NetId, assigned: Assigned) {
-        self.journal.push((net, self.assigned[net].replace(assigned)));
+        self.undo_log.push((net, self.assigned[net].replace(assigned)));
     }
 
     fn assignment(&mut self, target: &Expression, value: &Expression) -> Result<(), Fault> {
@@ -115,10 +115,10 @@ impl Lowering {
 
     /// Runs statements, undoes them, and says what they assigned.
     fn branch(&mut self, statements: &[Statement]) -> Result<Changes, Fault> {
-        let start = self.journal.len();
+        let start = self.undo_log.len();
         self.block(statements)?;
         let mut changes = Changes::new();
-        for (net, before) in self.journal.drain(start..).rev() {
+        for (net, before) in self.undo_log.drain(start..).rev() {
             if let Some(after) = std::mem::replace(&mut self.assigned[net], before) {
                 changes.entry(net).or_insert(after);
             }
