@@ -1,7 +1,7 @@
 //! Shares a flat netlist out among the blocks of the design.
 //!
-//! Registers and RAMs keep their names through synthesis, and logic does not. So each other cell counts toward the block
-//! of the nearest register or RAM that it feeds.
+//! Registers and RAMs keep their names through synthesis, and logic does not. So each other cell counts toward the
+//! block of the nearest register or RAM that it feeds.
 
 use crate::netlist::Netlist;
 use roce_hdl::board::CORE;

@@ -11,6 +11,7 @@ mod cells;
 mod depth;
 mod error;
 mod flow;
+mod grouping;
 mod integration;
 mod netlist;
 mod overview;

@@ -1,5 +1,6 @@
 //! An overview of a design in words: its sizes, its speed, how its buffer is split, and its checkpoints.
 
+use crate::grouping::group_by;
 use roce_spec::design::Design;
 use roce_spec::time::SECOND;
 use roce_spec::units::{show_duration, show_frequency, show_rate, show_size};
@@ -7,7 +8,7 @@ use roce_spec::wire::MAX_PRIORITIES;
 
 pub fn of(design: &Design) -> String {
     let (settings, geometry) = (design.settings(), design.geometry());
-    let rates = by_ports(design, |port| show_rate(settings.ports[port].rate_bps));
+    let rates = group_by(0..design.ports(), |port| show_rate(settings.ports[port].rate_bps));
     let rates: Vec<String> = rates.iter().map(|(rate, ports)| format!("{} x {rate}", ports.len())).collect();
     let line_rate = match design.line_rate_from_bytes() {
         Some(bytes) => format!("on all ports at once for frames of {bytes} bytes and up, counting the FCS"),
@@ -30,7 +31,7 @@ pub fn of(design: &Design) -> String {
         design.buffer_plan().headroom_pool_cells.map(|pool| format!("  headroom    {}, shared", cells(design, pool))),
     );
     lines.extend(aggregation(design));
-    for (plan, ports) in by_ports(design, |port| lossless_plan(design, port)) {
+    for (plan, ports) in group_by(0..design.ports(), |port| lossless_plan(design, port)) {
         lines.extend(plan.map(|plan| format!("\nReserved on {} {plan}", port_list(&ports))));
     }
     lines.extend(feram(design).map(|feram| format!("\n{feram}")));
@@ -132,19 +133,6 @@ fn lossless_plan(design: &Design, port: usize) -> Option<String> {
 
 fn cells(design: &Design, count: u32) -> String {
     format!("{count} cells ({})", show_size(u64::from(count) * u64::from(design.geometry().cell_bytes)))
-}
-
-/// Each distinct description, with the ports that have it.
-fn by_ports<T: PartialEq>(design: &Design, describe: impl Fn(usize) -> T) -> Vec<(T, Vec<usize>)> {
-    let mut groups: Vec<(T, Vec<usize>)> = Vec::new();
-    for port in 0..design.ports() {
-        let description = describe(port);
-        match groups.iter_mut().find(|(known, _)| *known == description) {
-            Some((_, ports)) => ports.push(port),
-            None => groups.push((description, vec![port])),
-        }
-    }
-    groups
 }
 
 /// "port 2" or "each of ports 0-3,5".

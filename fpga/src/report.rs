@@ -72,7 +72,7 @@ impl Report {
         }
     }
 
-    /// Takes in what Yosys made, and gives the table of blocks.
+    /// Records what Yosys made, and gives the table of blocks.
     pub fn synthesised(&mut self, whole: &Block) -> String {
         self.used = Amounts(whole.used);
         self.add_parts(whole, "");
@@ -96,7 +96,7 @@ impl Report {
         }
     }
 
-    /// Takes in the deepest paths, and gives their table.
+    /// Records the deepest paths, and gives their table.
     pub fn with_depths(&mut self, paths: Vec<DeepPath>) -> String {
         self.deepest_paths = paths;
         let mut lines = vec![format!("{:>4}{:>14}{:>13}  Deepest paths", "LUTs", "carry chains", "carry cells")];
@@ -106,7 +106,7 @@ impl Report {
         lines.join("\n")
     }
 
-    /// Takes in what nextpnr made, and gives the totals, the clocks, and the paths that limit them most.
+    /// Records what nextpnr made, and gives the totals, the clocks, and the paths that limit them most.
     pub fn placed(&mut self, Placed { used, clocks }: Placed) -> String {
         (self.used, self.timing_met) = (Amounts(used), Some(clocks.iter().all(ClockResult::is_met)));
         self.clocks = clocks;

@@ -79,8 +79,8 @@ fn for_ultrascale_plus(top: &str) -> [String; 9] {
 
 /// Makes logic of each reset and each enable that has fewer flip-flops than given. `flip_flops` are the family's kinds.
 ///
-/// The eight flip-flops of a tile share one reset, and on an iCE40 one enable too. With one for each small register, the
-/// placer scatters them over the chip or finds no place for them.
+/// The eight flip-flops of a tile share one reset, and on an iCE40 one enable too. With one for each small register,
+/// the placer scatters them over the chip or finds no place for them.
 fn fold_rare_controls(flip_flops: &str, least_for_reset: u32, least_for_enable: u32) -> String {
     format!("opt_clean\ndfflegalize {flip_flops} -minsrst {least_for_reset} -mince {least_for_enable}")
 }

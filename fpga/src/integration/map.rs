@@ -20,7 +20,7 @@ pub struct Item {
     pub base: u32,
     /// What it is repeated for, the outermost first.
     pub indices: Vec<Index>,
-    pub copies: Vec<Copy>,
+    pub copies: Vec<Instance>,
 }
 
 pub struct Index {
@@ -28,7 +28,7 @@ pub struct Index {
     pub stride: u32,
 }
 
-pub struct Copy {
+pub struct Instance {
     pub address: u32,
     /// A number for each of the item's indices.
     pub numbers: Vec<usize>,
@@ -66,11 +66,12 @@ impl Map {
                         ..Item::new(register.name(), register.description(), &scope, |p, q| register.address(p, q))
                     };
                     let reset = (register.kind() != Kind::Status).then_some(reset & mask);
-                    map.add(item, [port, queue], Copy { address, numbers: Vec::new(), mask: mask.into(), reset });
+                    map.add(item, [port, queue], Instance { address, numbers: Vec::new(), mask: mask.into(), reset });
                 }
                 Target::CounterLow { counter, port, queue } => {
                     let item = Item::new(counter.name(), counter.description(), "queue", |p, q| counter.address(p, q));
-                    map.add(item, [port, queue], Copy { address, numbers: Vec::new(), mask: u64::MAX, reset: None });
+                    let copy = Instance { address, numbers: Vec::new(), mask: u64::MAX, reset: None };
+                    map.add(item, [port, queue], copy);
                 }
                 Target::CounterHigh => {}
             }
@@ -78,24 +79,24 @@ impl Map {
         map
     }
 
-    fn add(&mut self, item: Item, [port, inner]: [usize; 2], copy: Copy) {
+    fn add(&mut self, item: Item, [port, inner]: [usize; 2], copy: Instance) {
         let numbers = item.indices.iter().map(|index| if index.name == "port" { port } else { inner }).collect();
         let place = self.items.iter().position(|known| known.base == item.base).unwrap_or_else(|| {
             self.items.push(item);
             self.items.len() - 1
         });
-        self.items[place].copies.push(Copy { numbers, ..copy });
+        self.items[place].copies.push(Instance { numbers, ..copy });
     }
 
     /// Every copy of every item, in order of address.
-    pub fn copies(&self) -> Vec<(&Item, &Copy)> {
+    pub fn copies(&self) -> Vec<(&Item, &Instance)> {
         let mut all: Vec<_> = self.items.iter().flat_map(|item| item.copies.iter().map(move |it| (item, it))).collect();
         all.sort_by_key(|(_, copy)| copy.address);
         all
     }
 
     pub fn listing(&self) -> Listing {
-        let listed = |(item, copy): (&Item, &Copy)| Listed {
+        let listed = |(item, copy): (&Item, &Instance)| Listed {
             name: [item.blocks(copy), vec![item.name.into()]].concat().join("."),
             address: copy.address,
             bits: copy.bits(),
@@ -121,7 +122,7 @@ impl Item {
     }
 
     /// The blocks that a copy is in, such as `port1` and `queue3`.
-    pub fn blocks(&self, copy: &Copy) -> Vec<String> {
+    pub fn blocks(&self, copy: &Instance) -> Vec<String> {
         self.indices.iter().zip(&copy.numbers).map(|(index, number)| format!("{}{number}", index.name)).collect()
     }
 
@@ -132,7 +133,7 @@ impl Item {
     }
 }
 
-impl Copy {
+impl Instance {
     /// Up to the highest bit that exists.
     pub fn bits(&self) -> u32 {
         u64::BITS - self.mask.leading_zeros()

@@ -1,7 +1,8 @@
 //! `registers.md`: the registers, counters and tables that one design has.
 
-use super::map::{Copy, Item, Map};
+use super::map::{Instance, Item, Map};
 use super::{NOTICE, markdown_table, tables};
+use crate::grouping::group_by;
 use roce_spec::design::Design;
 use roce_spec::program::{Action, FIRST_ARRAY_NUMBER, Lookup, Table};
 use roce_spec::registers::{ADDRESS_BITS, BitField};
@@ -45,29 +46,18 @@ fn address(item: &Item) -> String {
 }
 
 /// One value if all copies agree, or else the commonest and where it is otherwise.
-fn by_copy(item: &Item, value: impl Fn(&Copy) -> String) -> String {
-    let mut groups: Vec<(String, Vec<&Copy>)> = Vec::new();
-    for copy in &item.copies {
-        let text = value(copy);
-        match groups.iter_mut().find(|(known, _)| *known == text) {
-            Some((_, copies)) => copies.push(copy),
-            None => groups.push((text, vec![copy])),
-        }
-    }
+fn by_copy(item: &Item, value: impl Fn(&Instance) -> String) -> String {
+    let mut groups = group_by(&item.copies, value);
     groups.sort_by_key(|(_, copies)| std::cmp::Reverse(copies.len()));
     let others = groups.iter().skip(1).map(|(text, copies)| format!("; {text} for {}", places(item, copies)));
     groups[0].0.clone() + &others.collect::<String>()
 }
 
 /// Names `copies`, by their innermost index alone where that says it all.
-fn places(item: &Item, copies: &[&Copy]) -> String {
-    let innermost = |copy: &Copy| item.blocks(copy).pop().unwrap_or_default();
-    let mut names: Vec<String> = Vec::new();
-    for name in copies.iter().map(|copy| innermost(copy)) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
+fn places(item: &Item, copies: &[&Instance]) -> String {
+    let innermost = |copy: &Instance| item.blocks(copy).pop().unwrap_or_default();
+    let mut names: Vec<String> =
+        group_by(copies.iter().copied(), innermost).into_iter().map(|(name, _)| name).collect();
     if item.copies.iter().filter(|copy| names.contains(&innermost(copy))).count() != copies.len() {
         names = copies.iter().map(|copy| item.blocks(copy).join(".")).collect();
     }

@@ -4,7 +4,7 @@
 //! is an instance of its own, and equal ones share a type.
 
 use super::NOTICE;
-use super::map::{Copy, Item, Map};
+use super::map::{Instance, Item, Map};
 use roce_spec::registers::{BitField, Kind};
 use std::collections::HashMap;
 
@@ -28,9 +28,9 @@ pub fn of(top: &str, map: &Map) -> String {
 
 impl Types {
     /// The instances in a block at `base`, which lies within `depth` others.
-    fn block(&mut self, copies: &[(&Item, &Copy)], depth: usize, base: u32) -> String {
+    fn block(&mut self, copies: &[(&Item, &Instance)], depth: usize, base: u32) -> String {
         // What is repeated outside the ports may be interleaved, so its number goes into its name.
-        let inner = |&(item, copy): &(&Item, &Copy)| {
+        let inner = |&(item, copy): &(&Item, &Instance)| {
             item.indices
                 .first()
                 .filter(|index| index.name == "port")
@@ -68,7 +68,7 @@ impl Types {
     }
 }
 
-fn register(item: &Item, copy: &Copy) -> String {
+fn register(item: &Item, copy: &Instance) -> String {
     let mut text = format!("desc = \"{}\";\n", item.description.replace('`', "").replace('"', "'"));
     if item.kind.is_none() {
         text += "regwidth = 64;\naccesswidth = 32;\n";
@@ -91,7 +91,7 @@ fn register(item: &Item, copy: &Copy) -> String {
 }
 
 /// The bits that exist: one value, or else the named fields and then each other bit.
-fn fields(item: &Item, copy: &Copy) -> Vec<(String, BitField)> {
+fn fields(item: &Item, copy: &Instance) -> Vec<(String, BitField)> {
     let width = copy.bits();
     if item.fields.is_empty() && width > 0 && copy.mask.count_ones() == width {
         return vec![("value".into(), BitField { low: 0, bits: width })];
