@@ -7,7 +7,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use roce_spec::headers::Field;
 use roce_spec::program::{
-    Condition, EntryBits, Expression, Node, Operand, Operator, Program, Relation, Slice, Variable,
+    Condition, Entry, EntryBits, Expression, Node, Operand, Operator, Program, Relation, Slice, Table, Variable,
 };
 use std::collections::BTreeMap;
 
@@ -62,7 +62,7 @@ impl<'a> Backtrace<'a> {
     }
 
     fn hit(&self, table: usize, random: &mut Random) -> Vec<(Operand, Wanted)> {
-        let (table, mut low) = (&self.program.tables[table], 0);
+        let table = &self.program.tables[table];
         let equality = |condition: &Condition| match (condition.relation, condition.other) {
             (Relation::Equal, Operand::Constant(value)) => {
                 Some((Operand::Variable(condition.variable), (value, condition.mask)))
@@ -71,15 +71,20 @@ impl<'a> Backtrace<'a> {
         };
         let mut goals = Vec::from_iter(table.conditions.iter().filter_map(equality));
         if let Some(entry) = table.entries.values().choose(random) {
-            let mask = if table.has_masks() { entry.mask } else { EntryBits::ones(table.key_bits) };
-            for &key in &table.keys {
-                let bits = self.program.bits(key);
-                goals.push((Operand::Variable(key), (entry.key.field(low, bits), mask.field(low, bits))));
-                low += bits;
-            }
+            goals.extend(keys_of(self.program, table, entry).map(|(key, wanted)| (Operand::Variable(key), wanted)));
         }
         goals
     }
+}
+
+/// What each key must be to hit an entry.
+pub(super) fn keys_of(program: &Program, table: &Table, entry: &Entry) -> impl Iterator<Item = (Variable, Wanted)> {
+    let (mask, mut low) = (if table.has_masks() { entry.mask } else { EntryBits::ones(table.key_bits) }, 0);
+    table.keys.iter().map(move |&key| {
+        let bits = program.bits(key);
+        low += bits;
+        (key, (entry.key.field(low - bits, bits), mask.field(low - bits, bits)))
+    })
 }
 
 /// What the operands must be for a result. `flags` are those that have been decided.

@@ -1,6 +1,6 @@
 //! Directed stimulus for the table program, whose keys and constants random fields would never meet.
 
-use super::backtrace::Backtrace;
+use super::backtrace::{Backtrace, keys_of};
 use super::{Random, pick};
 use crate::packet::set_ipv4_checksum;
 use rand::Rng;
@@ -8,7 +8,7 @@ use roce_model::frame::Frame;
 use roce_model::{parser, rewriter};
 use roce_spec::design::Design;
 use roce_spec::headers::{Field, Header, Source};
-use roce_spec::program::{EntryBits, Operand, Variable};
+use roce_spec::program::{Operand, Variable};
 use std::collections::BTreeMap;
 
 /// For each header field, values that something looks for, each with the mask of the bits that count.
@@ -32,13 +32,8 @@ impl<'a> Directed<'a> {
             }
         };
         for table in &program.tables {
-            for entry in table.entries.values() {
-                let (mask, mut low) = (if table.has_masks() { entry.mask } else { EntryBits::ones(table.key_bits) }, 0);
-                for &key in &table.keys {
-                    let bits = program.bits(key);
-                    note(&mut keys, key, entry.key.field(low, bits), mask.field(low, bits));
-                    low += bits;
-                }
+            for (key, (value, mask)) in table.entries.values().flat_map(|entry| keys_of(program, table, entry)) {
+                note(&mut keys, key, value, mask);
             }
         }
         let of_tables = program.tables.iter().flat_map(|table| &table.conditions);

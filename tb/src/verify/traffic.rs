@@ -1,5 +1,5 @@
-//! Drives the streams and links. Each port keeps one traffic profile for a while, so that queues fill, pauses last and FIFOs
-//! overflow, which even noise would never bring about.
+//! Drives the streams and links. Each port keeps one traffic profile for a while, so that queues fill, pauses last and
+//! FIFOs overflow, which even noise would never bring about.
 
 use super::frames::{self, FrameMix, Frames};
 use super::workers::Workers;
