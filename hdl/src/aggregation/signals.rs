@@ -34,7 +34,7 @@ record! {
         vlan: 12,
         is_roce: 1,
         has_good_icrc: 1,
-        /// One-hot, or 0 for a unknown sender.
+        /// One-hot, or 0 for an unknown sender.
         group: storage(g).groups as u32,
         /// It is neither an answer nor a CNP, whatever else is wrong with it.
         is_request: 1,

@@ -119,6 +119,8 @@ impl Logic for Uplink {
 mod tests {
     use super::*;
 
+    type Pin = fn(&mut Uplink) -> &mut Signal<In, Bit>;
+
     /// With eight slots, from PSN 14.
     fn started() -> Uplink {
         let mut x = Uplink::default();
@@ -128,7 +130,7 @@ mod tests {
         x
     }
 
-    fn pulse(x: &mut Uplink, pin: fn(&mut Uplink) -> &mut Signal<In, Bit>) {
+    fn pulse(x: &mut Uplink, pin: Pin) {
         pin(x).next = true;
         tick!(*x);
         pin(x).next = false;
@@ -145,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_retry_or_a_gap_goes_back_to_the_oldest_partial_result_without_an_answer() {
-        let causes: [fn(&mut Uplink) -> &mut Signal<In, Bit>; 2] = [|x| &mut x.retry, |x| &mut x.gap];
+        let causes: [Pin; 2] = [|x| &mut x.retry, |x| &mut x.gap];
         for cause in causes {
             let mut x = started();
             assert_eq!([(); 3].map(|()| send(&mut x)), [Some(14), Some(15), Some(0)]);

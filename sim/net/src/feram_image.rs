@@ -9,8 +9,6 @@ use roce_spec::design::Design;
 use roce_spec::feram::format::MAGIC;
 use roce_spec::feram::{Part, State};
 use roce_spec::source::{InputError, file_identity, open_input};
-use rustix::fs::{FlockOperation, flock};
-use rustix::io::Errno;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -156,7 +154,7 @@ fn open_locked(path: &Path) -> io::Result<File> {
 
 /// A file system that has no locks goes without.
 fn lock(file: &File) -> io::Result<()> {
-    let is_taken = flock(file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK);
+    let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
     if is_taken { Err(ErrorKind::WouldBlock.into()) } else { Ok(()) }
 }
 

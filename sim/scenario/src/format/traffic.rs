@@ -150,7 +150,7 @@ pub enum CollectiveAlgorithm {
     Tree,
     /// From each host to each other. Only for an all-to-all.
     Direct,
-    /// In the aggregation engine of the workers' switch. Only for an all-reduce.
+    /// In the aggregation engines of the workers' switch, or of a tree of switches. Not for an all-to-all.
     Switch,
 }
 
