@@ -7,6 +7,7 @@ use super::tables::table;
 use maud::{Markup, html};
 use roce_net::collective::{Algorithm, Collective, CollectiveResult, Member, Operation, WorkerResult, Wrong};
 use roce_net::scenario::{End, WireId};
+use roce_spec::time::Picos;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -157,6 +158,12 @@ impl Run<'_> {
         let name =
             |wire| format!("{} to {}", scenario.name(scenario.sender(wire)), scenario.name(scenario.receiver(wire)));
         some_of(self.plan.tree.wires().filter(is_cut).map(name))
+    }
+
+    /// Whether a link of its tree went down and never comes back.
+    pub fn has_lost_a_link(self) -> bool {
+        let mut outages = self.plan.tree.wires().flat_map(|wire| &self.facts.scenario.links[wire.link()].outages);
+        outages.any(|outage| outage.start < self.facts.outcome.end && outage.end == Picos::MAX)
     }
 
     /// The workers that died or stopped waiting, and the links that were cut.

@@ -14,7 +14,7 @@ pub(super) fn stopped(facts: &Facts) -> Option<Advice> {
     let run = runs(facts).find(|run| run.result.time.is_none() && !run.stoppers().is_empty())?;
     let (name, timeout) = (&run.plan.name, run.plan.timeout);
     Some(match run.named(|member, worker| member.dies.is_some() && worker.done.is_none()) {
-        dead if dead.is_empty() && !run.cut_links().is_empty() => Advice::new(
+        dead if dead.is_empty() && run.has_lost_a_link() => Advice::new(
             "Mend the link",
             format!("`{name}` keeps its tree when a link fails, and cannot do without {}.", run.cut_links()),
             None,
