@@ -156,7 +156,7 @@ fn a_dead_worker_is_named_and_stalls_only_its_own_group() {
         link_up: true,
     };
     let dead =
-        WorkerStatus { port: 2, oldest_psn: 0, owes_contribution: true, owes_acknowledgement: true, link_up: true };
+        WorkerStatus { port: 2, oldest_psn: 0, owes_contribution: true, owes_acknowledgement: true, link_up: false };
     assert_eq!(lab.bench.drive(|driver| driver.aggregation_status(FLOATS)).unwrap(), [alive(0), alive(1), dead]);
     assert_eq!(lab.bench.counter(TxControl, 0), 0, "a worker that waits is not paused");
 }
