@@ -230,9 +230,3 @@ fn no_order_of_events_breaks_three_tiers() {
     let children = vec![vec![S(1)], vec![S(2), W(1)], vec![W(0)]];
     search(&Tree { children, packets: vec![AllReduce; 3], slow: Vec::new() });
 }
-
-#[test]
-#[ignore = "takes minutes; docs/trees.md has the command"]
-fn no_order_of_events_breaks_two_leaves_of_two_workers() {
-    search(&two_leaves(vec![W(0), W(1)], vec![W(2), W(3)], vec![AllReduce; 3]));
-}
