@@ -32,7 +32,7 @@ struct roce_group_settings {
     /* The queue pair resends after 4.096 us times 2 to the power of this. */
     uint8_t timeout;
     /* An operation fails if nothing completes for this long. 0 waits for ever. */
-    int patience_ms;
+    int idle_timeout_ms;
     /* Makes an all-reduce use SEND. All else uses WRITE. */
     bool uses_send;
 };
@@ -124,8 +124,8 @@ static inline int roce_group_open(struct roce_group *group, const struct roce_gr
 {
     uint32_t window = settings->slots / 2;
     *group = (struct roce_group){ .settings = *settings };
-    if (window < 1 || window > 512 || settings->rank >= settings->workers)
-        return roce_fail(group, "the settings", "give 2 to 1,024 slots, and a rank below the number of workers");
+    if (window < 1 || window > 512 || settings->slots & (settings->slots - 1) || settings->rank >= settings->workers)
+        return roce_fail(group, "the settings", "give a power of two of 2 to 1,024 slots, and a rank below `workers`");
     if (roce_open_device(group))
         return -1;
     ROCE_MAKE(channel, ibv_create_comp_channel(group->context));
@@ -172,7 +172,7 @@ static inline int roce_wait(struct roce_group *group, uint32_t most_packets)
             continue;
         }
         struct pollfd channel = { .fd = group->channel->fd, .events = POLLIN };
-        int ready = poll(&channel, 1, group->settings.patience_ms ? group->settings.patience_ms : -1);
+        int ready = poll(&channel, 1, group->settings.idle_timeout_ms ? group->settings.idle_timeout_ms : -1);
         if (ready == 0)
             return roce_fail(group, "the job has stopped", "`roce-switch ctl` names what it waits for");
         if (ready < 0 && errno == EINTR)

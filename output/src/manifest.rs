@@ -1,11 +1,9 @@
 //! The hidden list of what a subcommand has written to a folder, with checksums, and what it says of a file there.
 
 use super::json;
-use rustix::fs::{FlockOperation, flock};
-use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -101,7 +99,7 @@ impl Prepared {
 
 /// Whether a process holds an exclusive lock on this file or folder.
 pub fn is_locked(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| flock(file, FlockOperation::NonBlockingLockShared) == Err(Errno::WOULDBLOCK))
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 pub fn checksum(path: &Path) -> io::Result<u32> {

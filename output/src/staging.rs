@@ -3,7 +3,6 @@
 use super::make_parent;
 use super::manifest::is_locked;
 use crate::interrupt;
-use rustix::fs::{FlockOperation, flock};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -75,7 +74,7 @@ impl Drop for Staging {
 /// The lock lasts as long as the file. A file system that has no locks goes without.
 pub fn lock(path: &Path) -> io::Result<File> {
     let file = File::open(path)?;
-    let _ = flock(&file, FlockOperation::LockExclusive);
+    let _ = file.lock();
     Ok(file)
 }
 

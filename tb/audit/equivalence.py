@@ -38,7 +38,7 @@ TO_AIGER = (
     "hierarchy -top {top}; proc -norom; flatten; expose -evert a:cut; opt_clean; techmap; "
     "setundef -zero; dffunmap; aigmap; opt_clean; write_aiger -symbols {name}.aig"
 )
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 def program(*names: str) -> str:
@@ -70,7 +70,7 @@ def is_equivalent(sound: dict[str, str], faulty: dict[str, str], top: str, folde
     command = [program("yosys-abc", "berkeley-abc"), "-c", "miter sound.aig faulty.aig; dprove"]
     try:
         said = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+            command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
         )
     except subprocess.TimeoutExpired:
         return False

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from machines import PATIENCE_SECONDS, Failed, Guest, Switch
+from machines import TIMEOUT_SECONDS, Failed, Guest, Switch
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 # These are as in examples/trees/two-leaves.toml. Port 2 of each leaf leads to the root.
@@ -182,7 +182,7 @@ def fitting_timeout(lab: Lab) -> int:
     """A queue pair's timeout for this machine as it is now. Resends that come too soon would bury a slow switch."""
     first, second = lab.guests[:2]
     # This is as much as a worker has in flight, there and back.
-    ping = f"ping -c 1 -W {PATIENCE_SECONDS} -s 8192 {bridged_address(second)}"
+    ping = f"ping -c 1 -W {TIMEOUT_SECONDS} -s 8192 {bridged_address(second)}"
     pings = first.run(f"{ping} && {ping} && {ping}")
     longest_seconds = max(map(float, re.findall(r"time=([\d.]+) ms", pings))) / 1000
     return math.ceil(math.log2(max(0.1, 2 * longest_seconds) / TIMEOUT_UNIT_SECONDS))
@@ -196,7 +196,7 @@ def wait_for_retries(lab: Lab, straggler: Guest) -> None:
             json.loads(lab.leaves[0].ctl("counters", "--port=0", "--format=json"))["interfaces"][0]["agg_duplicates"]
         )
 
-    enough, deadline = duplicates() + 80, time.monotonic() + PATIENCE_SECONDS
+    enough, deadline = duplicates() + 80, time.monotonic() + TIMEOUT_SECONDS
     awaited = rf"(waits for|waits\n  worker) {bridged_address(straggler)}\s"
     while duplicates() < enough or not re.search(awaited, lab.aggregation("status")):
         if time.monotonic() > deadline:

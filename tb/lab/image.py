@@ -39,12 +39,12 @@ def program(name: str, package: str) -> Path:
     return Path(found)
 
 
-def output(*command: str | Path, cure: str, folder: Path | None = None) -> str:
+def output(*command: str | Path, hint: str, folder: Path | None = None) -> str:
     done = subprocess.run(
         command, check=False, cwd=folder, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}
     )
     if done.returncode != 0:
-        raise Missing(f"{' '.join(map(str, command))} failed:\n{done.stderr}{cure}")
+        raise Missing(f"{' '.join(map(str, command))} failed:\n{done.stderr}{hint}")
     return done.stdout
 
 
@@ -64,12 +64,12 @@ def kernel(package: Path | None) -> Path:
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)
         unpacked, made = scratch / "unpacked", scratch / "made"
-        cure = "Give --kernel the .deb file of a Debian kernel"
-        output(program("dpkg-deb", "dpkg"), "--extract", package or download(scratch), unpacked, cure=cure)
+        hint = "Give --kernel the .deb file of a Debian kernel"
+        output(program("dpkg-deb", "dpkg"), "--extract", package or download(scratch), unpacked, hint=hint)
         modules = {path.name.split(".")[0].replace("-", "_"): path for path in unpacked.rglob("*.ko*")}
         image = next(unpacked.rglob("vmlinuz*"), None)
         if image is None or "rdma_rxe" not in modules:
-            raise Missing(f"the package has no kernel with Soft-RoCE. {cure}, and not of the cloud flavour")
+            raise Missing(f"the package has no kernel with Soft-RoCE. {hint}, and not of the cloud flavour")
         (made / "modules").mkdir(parents=True)
         (made / "kernel").write_bytes(uncompressed(image.read_bytes()))
         for place, (module, code) in enumerate(in_load_order(MODULES, modules, {}).items()):
@@ -84,12 +84,12 @@ def kernel(package: Path | None) -> Path:
 
 
 def download(folder: Path) -> Path:
-    cure = "Run apt-get update. On a system other than Debian, give --kernel the .deb file of a Debian kernel"
-    needs = output(program("apt-cache", "apt"), "depends", KERNEL_PACKAGE, cure=cure)
+    hint = "Run apt-get update. On a system other than Debian, give --kernel the .deb file of a Debian kernel"
+    needs = output(program("apt-cache", "apt"), "depends", KERNEL_PACKAGE, hint=hint)
     name = re.search(r"Depends: (linux-image-\S+)", needs)
     if name is None:
-        raise Missing(f"apt knows no {KERNEL_PACKAGE}. {cure}")
-    output("apt-get", "download", name[1], cure=cure, folder=folder)
+        raise Missing(f"apt knows no {KERNEL_PACKAGE}. {hint}")
+    output("apt-get", "download", name[1], hint=hint, folder=folder)
     return next(folder.glob("*.deb"))
 
 
@@ -113,8 +113,8 @@ def in_load_order(wanted: Iterable[str], files: dict[str, Path], ordered: dict[s
 
 def initramfs(kernel_folder: Path, scratch: Path) -> Path:
     client = scratch / "allreduce"
-    cure = "Run scripts/setup, or install the Debian package libibverbs-dev"
-    output(program("cc", "gcc"), "-O2", "-Wall", "-Werror", "-o", client, HERE / "allreduce.c", "-libverbs", cure=cure)
+    hint = "Run scripts/setup, or install the Debian package libibverbs-dev"
+    output(program("cc", "gcc"), "-O2", "-Wall", "-Werror", "-o", client, HERE / "allreduce.c", "-libverbs", hint=hint)
     provider = next(LIBRARIES.glob("libibverbs/librxe-*.so"), None)
     if provider is None:
         raise Missing("Soft-RoCE's library is needed. Run scripts/setup, or install ibverbs-providers")

@@ -16,7 +16,7 @@ sys.dont_write_bytecode = True
 
 import cases
 import image
-from machines import BUILD_PATIENCE_SECONDS, Failed, Guest, Switch, join
+from machines import BUILD_TIMEOUT_SECONDS, Failed, Guest, Switch, join
 
 GUESTS = 3
 
@@ -69,7 +69,7 @@ def start(options: argparse.Namespace, stack: ExitStack) -> cases.Lab:
     kernel = image.kernel(options.kernel)
     initramfs = image.initramfs(kernel, scratch)
     for switch in lab.switches:
-        switch.until("Serving", BUILD_PATIENCE_SECONDS)
+        switch.until("Serving", BUILD_TIMEOUT_SECONDS)
     for cable in cables:
         join(*cable)
     for leaf in lab.leaves:

@@ -14,8 +14,8 @@ from pathlib import Path
 import image
 
 # Only a run that fails waits this long, so these allow for a slow and loaded machine.
-PATIENCE_SECONDS = 600
-BUILD_PATIENCE_SECONDS = 3600
+TIMEOUT_SECONDS = 600
+BUILD_TIMEOUT_SECONDS = 3600
 # The last three keep the kernel from taking a starved emulator for broken hardware.
 KERNEL_OPTIONS = [
     "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests",
@@ -46,7 +46,7 @@ class Process:
                 self.lines.put(line.decode(errors="replace").rstrip())
         self.lines.put(None)
 
-    def until(self, pattern: str, seconds: float = PATIENCE_SECONDS) -> list[str]:
+    def until(self, pattern: str, seconds: float = TIMEOUT_SECONDS) -> list[str]:
         """The lines up to and with the first that starts with `pattern`."""
         deadline, lines = time.monotonic() + seconds, list[str]()
         while not lines or not re.match(pattern, lines[-1]):

@@ -26,7 +26,7 @@ impl<'a> Driver<'a> {
         }
         aggregation
             .check_group(ports, number, group, others.iter().map(|(other, group)| (*other, group)))
-            .map_err(|refusal| DriverError::BadValue(refusal.to_string()))?;
+            .map_err(|error| DriverError::BadValue(error.to_string()))?;
         self.clear_aggregation_group(number)?;
         let values = GroupRegisters::of(group);
         for (register, port) in GroupRegisters::places(self.design) {

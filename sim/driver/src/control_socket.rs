@@ -56,8 +56,8 @@ pub fn socket_path(text: &str) -> Result<PathBuf, String> {
 
 /// A whole number in decimal, or after 0x or 0b.
 pub fn number<T: TryFrom<u128>>(text: &str) -> Result<T, String> {
-    let refusal = || format!("`{text}` is not a whole number of up to {} bits, such as 26 or 0x1a", 8 * size_of::<T>());
-    units::whole_number(text.trim()).and_then(|value| value.try_into().ok()).ok_or_else(refusal)
+    let error = || format!("`{text}` is not a whole number of up to {} bits, such as 26 or 0x1a", 8 * size_of::<T>());
+    units::whole_number(text.trim()).and_then(|value| value.try_into().ok()).ok_or_else(error)
 }
 
 /// A register's address, which the bus would otherwise cut to fit.

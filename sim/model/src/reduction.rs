@@ -87,22 +87,26 @@ fn fold<T: Copy + Default, const BYTES: usize>(
 }
 
 /// Combines the bytes in `span` into `totals`, and says whether any operand was present.
-fn fold_block<T: Copy + Default, const BYTES: usize>(
-    Operands { order, all }: Operands,
+fn fold_block<'a, T: Copy + Default, const BYTES: usize>(
+    Operands { order, all }: Operands<'a>,
     span: &Range<usize>,
     totals: &mut [T],
     read: &impl Fn([u8; BYTES]) -> T,
     combine: &impl Fn(T, T) -> T,
 ) -> bool {
+    let elements = |operand: &'a [u8]| operand.get(span.clone()).unwrap_or_default().as_chunks().0;
     if let [only] = all {
-        let elements = only.get(span.clone()).unwrap_or_default().as_chunks().0;
-        totals.iter_mut().zip(elements).for_each(|(total, &bytes)| *total = read(bytes));
+        totals.iter_mut().zip(elements(only)).for_each(|(total, &bytes)| *total = read(bytes));
         return !only.is_empty();
     }
     let (left, right) = all.split_at(order.split(all.len()));
     let side = |all, totals: &mut [T]| fold_block(Operands { order, all }, span, totals, read, combine);
     if !side(left, totals) {
         return side(right, totals);
+    }
+    if let [only] = right {
+        totals.iter_mut().zip(elements(only)).for_each(|(total, &bytes)| *total = combine(*total, read(bytes)));
+        return true;
     }
     let mut others = [T::default(); BLOCK];
     if side(right, &mut others) {

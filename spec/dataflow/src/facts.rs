@@ -1,6 +1,7 @@
 //! What is known of a value for every frame: its range, and the bits that never change.
 
 /// The lowest `bits` bits set, or all 128.
+#[inline]
 pub fn ones(bits: u32) -> u128 {
     u128::MAX.checked_shr(u128::BITS.saturating_sub(bits)).unwrap_or(0)
 }

@@ -30,7 +30,7 @@ pub use nodes::{Array, BalanceMode, Balancer, HASH_BITS, HASH_MULTIPLIERS, Hash,
 pub use placement::{Placed, Uses};
 pub use ranges::{RangeWrite, Ranges};
 pub(crate) use rename::Rename;
-pub use roce_dataflow::{ChecksumPatch, Deparser, Operator, Patch, Shift};
+pub use roce_dataflow::{ChecksumPatch, Deparser, Operator, Patch, Shift, ones};
 pub use table::{Entry, Learning, Lookup, PrefixMemory, Table};
 pub(crate) use table::{MAX_EXACT_ENTRIES, MAX_TERNARY_ENTRIES, prefixes_of_range};
 pub use user::UserProgram;

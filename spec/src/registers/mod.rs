@@ -30,6 +30,8 @@ pub const GROUP_STRIDE: u32 = 0x40;
 pub const MIN_TICK_CYCLES: u64 = 16;
 pub const SHAPER_FRACTION_BITS: u32 = 16;
 pub const SHAPER_BURST_BITS: u32 = 20;
+/// The `pmax` that stands for a probability of 1.
+pub const PMAX_ONE: f64 = 65_536.0;
 /// `alpha_shift` of 0 stands for an alpha of 2 to the power of this.
 pub const ALPHA_MAX_LOG2: u32 = 3;
 /// The marker's random number generator, xorshift32, starts here.

@@ -1,7 +1,8 @@
 //! Each register's width in a design, and the value that reset gives it.
 
 use super::{
-    ALPHA_MAX_LOG2, BitField, GroupRegisters, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS, Scope,
+    ALPHA_MAX_LOG2, BitField, GroupRegisters, PMAX_ONE, Placed, Register, SHAPER_BURST_BITS, SHAPER_FRACTION_BITS,
+    Scope,
 };
 use crate::buffer_plan::BufferPlan;
 use crate::counters::Counter;
@@ -130,7 +131,7 @@ impl Values<'_> {
             Weight => (7, class.weight.into()),
             Kmin => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmin_bytes)),
             Kmax => (geometry.byte_count_bits(), class.marking.map_or(u64::MAX, |marking| marking.kmax_bytes)),
-            Pmax => (17, class.marking.map_or(0, |marking| (marking.pmax * 65_536.0).round() as u64)),
+            Pmax => (17, class.marking.map_or(0, |marking| (marking.pmax * PMAX_ONE).round() as u64)),
             QueueBytes => (geometry.byte_count_bits(), 0),
             _ => (self.staging_bits(register).expect("every other register has its own arm"), 0),
         })

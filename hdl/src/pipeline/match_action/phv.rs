@@ -6,7 +6,7 @@ use crate::common::one_hot;
 use crate::parser::port_name;
 use roce_spec::headers::Field;
 use roce_spec::program::{
-    Action, Compute, Condition, Expression, Operand, Operator, Primitive, Program, Relation, Slice, Variable,
+    Action, Compute, Condition, Expression, Operand, Operator, Primitive, Program, Relation, Slice, Variable, ones,
 };
 use roce_verilog::{Module, Sig, connect, read};
 use std::collections::BTreeMap;
@@ -224,7 +224,7 @@ impl<'m> Phv<'m> {
             Primitive::Set(variable, operand) => {
                 let (value, bits) = (value(operand), self.program.bits(variable));
                 let known = match operand {
-                    Operand::Constant(constant) => Some(Known::Constant(constant & (u128::MAX >> (u128::BITS - bits)))),
+                    Operand::Constant(constant) => Some(Known::Constant(constant & ones(bits))),
                     Operand::Variable(source) if value.width() <= bits => self.known.get(&source).copied(),
                     _ => None,
                 };

@@ -111,7 +111,6 @@ impl Printer<'_> {
     pub(super) fn instance(&mut self, index: usize, child: &Interface) {
         let pins = &self.netlist.instances[index].pins;
         assert_eq!(pins.len(), child.ports.len(), "an instance has a pin for each port of its module");
-        assert_eq!(pins.len(), child.ports.len(), "an instance has a pin for each port of its module");
         let mut text = format!("    {} {} (\n", child.module, self.plan.instance_names[index]);
         let column = child.ports.iter().map(String::len).max().unwrap_or(0);
         for (position, (&pin, port)) in pins.iter().zip(&child.ports).enumerate() {

@@ -1,10 +1,10 @@
 //! A design's checks, applied to a change of a running switch, and the settings that must follow such a change.
 
-use super::unit::{CERTAIN, rate_of, shaper_value, tick_cycles};
+use super::unit::{rate_of, shaper_value, tick_cycles};
 use crate::error::invalid;
 use crate::{Driver, DriverError};
 use roce_spec::design::Design;
-use roce_spec::registers::{ALPHA_MAX_LOG2, MIN_TICK_CYCLES, Placed, Register};
+use roce_spec::registers::{ALPHA_MAX_LOG2, MIN_TICK_CYCLES, PMAX_ONE, Placed, Register};
 use roce_spec::settings::{ConfigError, Marking, Settings, Shaper};
 
 /// What counts in ticks, and keeps its time when their length changes.
@@ -54,7 +54,7 @@ fn apply(settings: &mut Settings, &Placed { register, port, queue, .. }: &Placed
         Register::Weight => class.weight = value,
         Register::AlphaShift => class.alpha_log2 = ALPHA_MAX_LOG2 as i32 - value as i32,
         Register::Pmax => {
-            let pmax = f64::from(value) / CERTAIN;
+            let pmax = f64::from(value) / PMAX_ONE;
             class.marking = Some(Marking { kmin_bytes: 0, kmax_bytes: 0, pmax, mark: true, wred: false });
         }
         Register::ShaperRate => {

@@ -4,11 +4,9 @@ use crate::control_socket::number;
 use crate::error::invalid;
 use crate::{Driver, DriverError};
 use roce_spec::design::Design;
-use roce_spec::registers::{MIN_TICK_CYCLES, Register, SHAPER_FRACTION_BITS};
+use roce_spec::registers::{MIN_TICK_CYCLES, PMAX_ONE, Register, SHAPER_FRACTION_BITS};
 use roce_spec::time::{Clock, SECOND};
 use roce_spec::units::{self, UnitError};
-
-pub const CERTAIN: f64 = 65_536.0;
 
 #[derive(Clone, Copy)]
 pub enum Unit {
@@ -62,7 +60,7 @@ impl Unit {
                 let tick = tick_cycles(driver)?;
                 cycles().map(|cycles| cycles.div_ceil(tick))
             }
-            Self::Chance => units::probability(text).map(|chance| (chance * CERTAIN).round() as u64),
+            Self::Chance => units::probability(text).map(|chance| (chance * PMAX_ONE).round() as u64),
             Self::Rate if text == "off" => Ok(0),
             Self::Rate => units::rate(text).map(|rate| shaper_value(rate, design)),
             Self::Priorities => mask(text).ok_or_else(|| refuse("or list priorities in brackets: [3, 4]".into())),
@@ -83,7 +81,7 @@ impl Unit {
             Self::Cells => units::show_size(wide * u64::from(geometry.cell_bytes)),
             Self::Cycles => show_cycles(design.clock(), wide),
             Self::Ticks => show_cycles(design.clock(), wide * tick_cycles(driver)?),
-            Self::Chance => format!("{}%", (f64::from(value) / CERTAIN * 1e4).round() / 1e2),
+            Self::Chance => format!("{}%", (f64::from(value) / PMAX_ONE * 1e4).round() / 1e2),
             Self::Rate if value == 0 => "off".into(),
             Self::Rate => units::show_rate(rate_of(value, design)),
             Self::Priorities => show_mask(value.into()),

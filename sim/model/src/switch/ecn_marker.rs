@@ -22,16 +22,16 @@ impl EcnMarker {
 
     /// Decides for one frame. Every dequeue of any queue draws one random number.
     #[inline]
-    pub fn picks(&mut self, line: EcnProfile, bytes_behind: u32) -> bool {
+    pub fn picks(&mut self, profile: EcnProfile, bytes_behind: u32) -> bool {
         let draw = self.random;
         self.random ^= self.random << 13;
         self.random ^= self.random >> 17;
         self.random ^= self.random << 5;
-        if bytes_behind <= line.kmin || bytes_behind > line.kmax {
-            return bytes_behind > line.kmin;
+        if bytes_behind <= profile.kmin || bytes_behind > profile.kmax {
+            return bytes_behind > profile.kmin;
         }
         // One half of the draw gives the chance Pmax, and the other the way from Kmin to Kmax.
-        let point = (u64::from(draw >> 16) * u64::from(line.kmax - line.kmin)) >> 16;
-        draw & 0xffff < line.pmax && u64::from(bytes_behind - line.kmin) > point
+        let point = (u64::from(draw >> 16) * u64::from(profile.kmax - profile.kmin)) >> 16;
+        draw & 0xffff < profile.pmax && u64::from(bytes_behind - profile.kmin) > point
     }
 }

@@ -172,7 +172,7 @@ impl Collective {
 
     /// In the switch: whether a worker sends its input at this place of the vector, and whether it gets the result.
     pub fn role(&self, rank: usize, offset: u64) -> Role {
-        let is_owner = offset.checked_div(self.schedule.share_bytes).unwrap_or(0) == rank as u64;
+        let is_owner = self.schedule.owner_of(offset) == rank;
         let (has_input, wants_result) = match self.operation {
             Operation::AllReduce | Operation::AllToAll => (true, true),
             Operation::ReduceScatter | Operation::Reduce => (true, is_owner),

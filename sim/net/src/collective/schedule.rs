@@ -22,7 +22,7 @@ pub struct Schedule {
     pub streams: Vec<Stream>,
     pub stages: Vec<Stage>,
     /// In the switch, the part of the vector that each rank owns. It is 0 if rank 0 owns all.
-    pub(super) share_bytes: u64,
+    share_bytes: u64,
 }
 
 /// A part of the vector, which moves by itself.
@@ -129,6 +129,11 @@ impl Schedule {
             }
         }
         schedule
+    }
+
+    /// In the switch, the rank that owns this place of the vector.
+    pub(super) fn owner_of(&self, offset: u64) -> usize {
+        offset.checked_div(self.share_bytes).unwrap_or(0) as usize
     }
 
     fn add_channel(&mut self, (offset, bytes): (u64, u64), pattern: Pattern) {

@@ -37,9 +37,7 @@ impl Vectors {
             Pattern::Ring(order) if self.collective.operation == Operation::AllGather => {
                 order[(place / channel.chunk_bytes) as usize]
             }
-            Pattern::Switch if !self.collective.operation.reduces() => {
-                place.checked_div(self.collective.schedule.share_bytes).unwrap_or(0) as usize
-            }
+            Pattern::Switch if !self.collective.operation.reduces() => self.collective.schedule.owner_of(place),
             _ => return bytes.copy_from_slice(&self.results[number][place as usize..][..bytes.len()]),
         };
         self.input(source, channel.offset + place, bytes);

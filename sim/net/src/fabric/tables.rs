@@ -5,7 +5,7 @@ use crate::scenario::{End, Scenario, Switch, host_address, only_port};
 use rand::Rng;
 use roce_driver::{Driver, DriverError};
 use roce_spec::program::BalanceMode;
-use roce_spec::registers::Register;
+use roce_spec::registers::{PMAX_ONE, Register};
 use roce_spec::routing::{Group, NextHop, Route, Target};
 
 pub(super) fn load(scenario: &Scenario, switch: usize, driver: &mut Driver) -> Result<(), DriverError> {
@@ -51,7 +51,7 @@ fn load_markings(plan: &Switch, driver: &mut Driver) -> Result<(), DriverError> 
     for (&(port, priority), marking) in &plan.markings {
         driver.write(Register::Kmin, port, priority, marking.kmin_bytes.min(deepest) as u32)?;
         driver.write(Register::Kmax, port, priority, marking.kmax_bytes.min(deepest) as u32)?;
-        driver.write(Register::Pmax, port, priority, (marking.pmax * 65_536.0).round() as u32)?;
+        driver.write(Register::Pmax, port, priority, (marking.pmax * PMAX_ONE).round() as u32)?;
     }
     Ok(())
 }

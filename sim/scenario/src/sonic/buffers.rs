@@ -52,8 +52,8 @@ fn threshold(profile: &Entry) -> Result<Threshold> {
 }
 
 fn alpha(profile: &Entry, field: &str, log2: i32) -> Result<Number> {
-    let refusal = || profile.refuse(field, format!("it is {log2}, and a design's alpha is from 2^-7 to 2^3"));
-    ALPHAS_LOG2.contains(&log2).then(|| Number(2_f64.powi(log2))).ok_or_else(refusal)
+    let error = || profile.refuse(field, format!("it is {log2}, and a design's alpha is from 2^-7 to 2^3"));
+    ALPHAS_LOG2.contains(&log2).then(|| Number(2_f64.powi(log2))).ok_or_else(error)
 }
 
 impl<'d> Importer<'d> {

@@ -136,14 +136,14 @@ impl Importer<'_> {
             dscps.push((mapped(Some(map), class.unwrap_or(0), 0)?, map));
         }
         let Some(global) = global else {
-            let refusal = || {
+            let error = || {
                 cannot_carry(
                     "BUFFER_PROFILE".into(),
                     "it trims, and there is no SWITCH_TRIMMING",
                     "BUFFER_PROFILE.packet_discard_action",
                 )
             };
-            return if priorities.is_empty() { Ok(()) } else { Err(refusal()) };
+            return if priorities.is_empty() { Ok(()) } else { Err(error()) };
         };
         let dscp = if class.is_some() {
             agreed("the DSCP of a trimmed frame", dscps)?

@@ -37,8 +37,8 @@ fn profile(wred: &Entry, is_lossless: bool) -> Result<Option<Profile>> {
     let marks = wred.choice("ecn", &ECN_MODES)?.is_some_and(|mode| mode < 4);
     let drops = wred.choice("wred_green_enable", &["false", "true"])? == Some(1);
     if !marks {
-        let refusal = || wred.refuse("wred_green_enable", "without ECN it drops frames that are ECN-capable too");
-        return if drops { Err(refusal()) } else { Ok(None) };
+        let error = || wred.refuse("wred_green_enable", "without ECN it drops frames that are ECN-capable too");
+        return if drops { Err(error()) } else { Ok(None) };
     }
     let threshold =
         |field| wred.number(field)?.ok_or_else(|| wred.refuse("ecn", format!("it marks, and has no {field}")));

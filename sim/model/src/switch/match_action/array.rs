@@ -2,8 +2,8 @@
 
 use super::compute::Compute;
 use super::staging::Staging;
-use super::values::{Destination, Layout, Source, Tests, mask};
-use roce_spec::program::{self, Operand, Operation};
+use super::values::{Destination, Layout, Source, Tests};
+use roce_spec::program::{self, Operand, Operation, ones};
 use roce_spec::registers::BitField;
 
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Array {
         let source = |operand| layout.source(operand, None);
         Self {
             numbers: vec![0; 1 << array.index_bits],
-            mask: mask(array.bits) as u64,
+            mask: ones(array.bits) as u64,
             stored: array.stored.map(|variable| layout.destination(variable)),
             steps: array.steps.iter().map(|step| Compute::new(layout, step)).collect(),
             conditions: layout.tests(&array.conditions),

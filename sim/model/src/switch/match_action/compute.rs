@@ -1,7 +1,7 @@
 //! A single operation outside any table.
 
-use super::values::{Destination, Layout, Source, mask};
-use roce_spec::program::{self, Expression, Operator, Slice};
+use super::values::{Destination, Layout, Source};
+use roce_spec::program::{self, Expression, Operator, Slice, ones};
 
 #[derive(Clone)]
 pub(super) struct Compute {
@@ -22,7 +22,7 @@ impl Compute {
         let source = |operand| layout.source(operand, None);
         let part = |end: &mut u32, &Slice { operand, low, bits }| {
             *end += bits;
-            Some((source(operand), low, mask(bits), *end - bits))
+            Some((source(operand), low, ones(bits), *end - bits))
         };
         let value = match compute.expression {
             Expression::Binary(left, operator, right) => Value::Binary(source(left), operator, source(right)),

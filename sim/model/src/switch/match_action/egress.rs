@@ -1,10 +1,10 @@
 //! Runs the egress part of a program on one copy of a frame.
 
-use super::values::{Layout, Source, mask, slot};
+use super::values::{Layout, Source, slot};
 use super::{LaunchState, MatchAction};
 use crate::frame::Frame;
 use crate::parser::Headers;
-use roce_spec::program::{Deparser, TIME_BITS};
+use roce_spec::program::{Deparser, TIME_BITS, ones};
 use roce_spec::settings::Settings;
 
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl MatchAction {
         self.values.fill(0);
         self.egress.as_ref()?.bridged.iter().zip(copy.bridged).for_each(|(&slot, &value)| self.values[slot] = value);
         for (slot, value) in [
-            (slot::TIME, u128::from(now.cycle) & mask(TIME_BITS)),
+            (slot::TIME, u128::from(now.cycle) & ones(TIME_BITS)),
             (slot::EGRESS_PORT, copy.port as u128),
             (slot::QUEUE, copy.queue as u128),
             (slot::LENGTH, copy.length.into()),

@@ -31,7 +31,7 @@ use hash::Hash;
 use roce_spec::design::Design;
 use roce_spec::geometry::{MAX_PORTS, PortMask};
 use roce_spec::headers::{Field, Source};
-use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation};
+use roce_spec::program::{DropReason, FIRST_ARRAY_NUMBER, Node, Operation, TIME_BITS, ones};
 use roce_spec::registers::BitField;
 use roce_spec::time::Cycle;
 use staging::Staging;
@@ -180,7 +180,7 @@ impl MatchAction {
         state.fill(0);
         state[slot::INGRESS_PORT] = port as u128;
         state[slot::LENGTH] = frame.length().into();
-        state[slot::TIME] = u128::from(now.cycle) & values::mask(roce_spec::program::TIME_BITS);
+        state[slot::TIME] = u128::from(now.cycle) & ones(TIME_BITS);
         for (value, &source) in parsed.iter_mut().zip(&self.fields) {
             *value = headers.value(frame, source);
         }

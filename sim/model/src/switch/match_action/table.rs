@@ -5,11 +5,11 @@ use super::flow_cache::{Change, LearnUpdate, SideEffects};
 use super::memory::{Memory, Room, Slot};
 use super::packed::Packed;
 use super::staging::Staging;
-use super::values::{Destination, Layout, Packing, Step, Tests, mask};
+use super::values::{Destination, Layout, Packing, Step, Tests};
 use crate::journey::Lookup;
 use crate::switch::has_bit;
 use roce_spec::geometry::PortMask;
-use roce_spec::program::{self, EntryBits, Variable};
+use roce_spec::program::{self, EntryBits, Variable, ones};
 use roce_spec::registers::BitField;
 use std::sync::Arc;
 
@@ -108,7 +108,7 @@ impl<P: Packed> PackedTable<P> {
         };
         let flags = BitField::ENTRY_VALID.place(1)
             | BitField::ENTRY_LEARNED.place(table.learning.is_some().into())
-            | BitField::ENTRY_ACTION.place(mask(table.action_bits()) as u32);
+            | BitField::ENTRY_ACTION.place(ones(table.action_bits()) as u32);
         Self {
             memory: Memory::new(table, layout.program.bits(Variable::IngressPort)),
             key: layout.packing(&table.keys),

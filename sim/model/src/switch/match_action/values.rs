@@ -2,7 +2,7 @@
 
 use super::packed::Packed;
 use roce_spec::headers::Field;
-use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable};
+use roce_spec::program::{Action, Condition, Operand, Operator, Primitive, Program, Relation, Variable, ones};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -29,10 +29,6 @@ pub(super) mod slot {
     pub const ENQUEUE_FRAMES: usize = 18;
     pub const QUEUE: usize = 19;
     pub const METADATA: usize = 20;
-}
-
-pub(super) fn mask(bits: u32) -> u128 {
-    u128::MAX.checked_shr(128 - bits).unwrap_or(0)
 }
 
 pub(super) struct Layout<'a> {
@@ -121,7 +117,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn destination(&self, variable: Variable) -> Destination {
-        Destination { slot: self.slot(variable), mask: mask(self.program.bits(variable)) }
+        Destination { slot: self.slot(variable), mask: ones(self.program.bits(variable)) }
     }
 
     /// Outside an action, a parameter is 0.
@@ -131,7 +127,7 @@ impl<'a> Layout<'a> {
             Operand::Constant(value) => Source::Constant(value),
             Operand::Parameter(index) => action.map_or(Source::Constant(0), |action| Source::Data {
                 low: action.parameter_offset(index),
-                mask: mask(action.parameters[index].bits),
+                mask: ones(action.parameters[index].bits),
             }),
         }
     }
