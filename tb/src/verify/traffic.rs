@@ -93,15 +93,15 @@ impl<'a> Traffic<'a> {
     fn begin_phase(&mut self, random: &mut Random) {
         let ports = self.senders.len();
         self.cycles_in_phase = random.random_range(100..1500 + 2 * self.geometry.beats(self.geometry.mtu_bytes));
-        if self.workers.is_some() {
-            self.from_workers = pick(random, &[0.1, 0.5, 0.9, 1.0, 1.0]);
-        }
+        // The highest frame rate on all ports at once, which their own profiles would hardly ever meet.
+        let is_saturated = random.random_ratio(1, 16);
+        self.from_workers = if is_saturated { 0.0 } else { pick(random, &[0.1, 0.5, 0.9, 1.0, 1.0]) };
         let target = random.random_bool(0.6).then(|| random.random_range(0..ports));
         let dscp = pick(random, &[None, None, Some(0), Some(26), Some(26)]);
         for (port, sender) in self.senders.iter_mut().enumerate() {
             use Lengths::*;
             let [routed, own_header, directed_share] = [0; 3].map(|_| pick(random, &[0.0, 0.3, 0.9f64]));
-            sender.profile = Some(TrafficProfile {
+            let profile = TrafficProfile {
                 frame_mix: FrameMix {
                     port,
                     target,
@@ -118,7 +118,10 @@ impl<'a> Traffic<'a> {
                 pause: pick(random, &[0.0, 0.0, 0.03, 0.5]),
                 most_quanta: pick(random, &[2, 20, 20, 200, u16::MAX]),
                 link_falls: pick(random, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.002]),
-            });
+            };
+            let saturated =
+                TrafficProfile { lengths: Shortest, begin: 1.0, gap: 0.0, fault: 0.0, pause: 0.0, ..profile };
+            sender.profile = Some(if is_saturated { saturated } else { profile });
         }
     }
 }

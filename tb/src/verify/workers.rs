@@ -30,7 +30,8 @@ pub(super) fn groups(design: &Design) -> Vec<Group> {
         };
         let has_parent = peer.has_trees && number % 3 != 1;
         let most_workers = peer.workers.min(4).min(design.ports() - usize::from(has_parent));
-        let workers = (most_workers - number % 2).max(1);
+        // Without trees, every second group leaves a place of the ALU empty. With them, a parent may take a port anyway.
+        let workers = (most_workers - usize::from(!peer.has_trees) * (number % 2)).max(1);
         Group {
             element: peer.elements[(number + 1) % peer.elements.len()],
             operator: Operator::ALL[number % 3],
@@ -237,5 +238,7 @@ fn element(random: &mut Random, shared: &mut Random) -> [u8; 4] {
     let mut half = || if shared.random() { pick(shared, &HALVES) } else { shared.random() };
     let (common, any) = (u32::from(half()) << 16 | u32::from(half()), random.random::<u32>());
     let (sparse, low) = (any & random.random::<u32>() & random.random::<u32>(), any >> random.random_range(0..32));
-    (common ^ pick(random, &[0, any, sparse, low]) ^ random.random::<u32>() & 0x8000_8000).to_le_bytes()
+    // Where two cancel, a third of any size is left, so a sum is normalised by every distance.
+    let changes: &[u32] = if shared.random() { &[0, 0, any] } else { &[0, any, sparse, low] };
+    (common ^ pick(random, changes) ^ random.random::<u32>() & 0x8000_8000).to_le_bytes()
 }
