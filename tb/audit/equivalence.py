@@ -69,9 +69,7 @@ def is_equivalent(sound: dict[str, str], faulty: dict[str, str], top: str, folde
             raise Problem(f"Yosys could not read {folder / name}.v")
     command = [program("yosys-abc", "berkeley-abc"), "-c", "miter sound.aig faulty.aig; dprove"]
     try:
-        said = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
-        )
+        said = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False)
     except subprocess.TimeoutExpired:
         return False
     return "Networks are equivalent" in said.stdout
